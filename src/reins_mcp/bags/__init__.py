@@ -1,0 +1,1 @@
+"""Recordings: reading and writing bags and logs."""

@@ -1,0 +1,160 @@
+"""The errors that a user can meet. Each class is one `error_code` of a tool's result.
+
+ReinsError                      INTERNAL_ERROR
+├── InvalidArgumentError        INVALID_ARGUMENT
+│   └── SettingsError
+├── NotFoundError               NOT_FOUND
+├── CapabilityUnavailableError  CAPABILITY_UNAVAILABLE
+├── UnreachableError            ROBOT_UNREACHABLE
+├── NotReadyError               ROBOT_NOT_READY
+├── SensorStaleError            SENSOR_STALE
+├── TransformError              TF_UNAVAILABLE
+├── PermissionDeniedError       PERMISSION_DENIED
+├── SafetyRejectedError         SAFETY_REJECTED
+├── PendingConfirmationError    PENDING_CONFIRMATION
+├── BusyError                   BUSY
+├── DeadlineError               TIMEOUT
+├── CommandCancelledError       CANCELLED
+├── SafetyStopError             SAFETY_STOP
+├── NoSolutionError             NO_SOLUTION
+└── RobotError                  ROBOT_ERROR
+"""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+
+class ReinsError(Exception):
+    """A failure with a sentence for what happened, one for what to do, and keys for the result."""
+
+    code: ClassVar[str] = "INTERNAL_ERROR"
+    default_remediation: ClassVar[str] = "This is a fault in Reins. The server's log has the details."
+
+    def __init__(self, message: str, remediation: str | None = None, /, **data: Any) -> None:
+        super().__init__(message)
+        self.remediation = remediation or self.default_remediation
+        self.data = data
+
+    def result(self) -> dict[str, Any]:
+        """The failure as a tool's result."""
+        return {
+            "success": False,
+            "error_code": self.code,
+            "error": str(self),
+            "remediation": self.remediation,
+            **self.data,
+        }
+
+
+class InvalidArgumentError(ReinsError):
+    code = "INVALID_ARGUMENT"
+    default_remediation = "Correct the argument and call again."
+
+
+class SettingsError(InvalidArgumentError):
+    default_remediation = "Correct the setting and start Reins again."
+
+
+class NotFoundError(ReinsError):
+    code = "NOT_FOUND"
+    default_remediation = "Check the name."
+
+
+class CapabilityUnavailableError(ReinsError):
+    code = "CAPABILITY_UNAVAILABLE"
+    default_remediation = "Call get_capabilities to see what this robot offers."
+
+
+class UnreachableError(ReinsError):
+    code = "ROBOT_UNREACHABLE"
+    default_remediation = "Check that the robot is on and that --target names it. Reins keeps reconnecting."
+
+
+class NotReadyError(ReinsError):
+    code = "ROBOT_NOT_READY"
+    default_remediation = "Call again when the robot is ready."
+
+
+class SensorStaleError(ReinsError):
+    code = "SENSOR_STALE"
+    default_remediation = "Check that the sensor's driver is running and publishing."
+
+
+class TransformError(ReinsError):
+    code = "TF_UNAVAILABLE"
+    default_remediation = "Check that the nodes that publish these frames are running."
+
+
+class PermissionDeniedError(ReinsError):
+    code = "PERMISSION_DENIED"
+    default_remediation = "Only the person who runs Reins can allow this."
+
+
+class SafetyRejectedError(ReinsError):
+    """A write was refused. `rule`, `value` and `limit` say why, as data."""
+
+    code = "SAFETY_REJECTED"
+    default_remediation = "Ask for less. No argument widens a limit; only the configuration does."
+
+
+class PendingConfirmationError(ReinsError):
+    code = "PENDING_CONFIRMATION"
+
+
+class BusyError(ReinsError):
+    code = "BUSY"
+    default_remediation = "Wait for the running command, or cancel it."
+
+
+class DeadlineError(ReinsError):
+    code = "TIMEOUT"
+    default_remediation = "Check the robot's state before trying again."
+
+
+class CommandCancelledError(ReinsError):
+    code = "CANCELLED"
+    default_remediation = "Nothing resumes by itself. Check the robot's state before a new command."
+
+
+class SafetyStopError(ReinsError):
+    """A running command was ended by a monitor. `stop_reason` names which."""
+
+    code = "SAFETY_STOP"
+    default_remediation = "Remove the cause and check the robot's state before a new command."
+
+
+class NoSolutionError(ReinsError):
+    code = "NO_SOLUTION"
+    default_remediation = "Change the goal or its constraints."
+
+
+class RobotError(ReinsError):
+    code = "ROBOT_ERROR"
+    default_remediation = "The robot's own log may say more."
+
+
+def nearest(name: str, known: Iterable[str]) -> list[str]:
+    """The known names that `name` most resembles, best first, also across namespaces and letter case."""
+    by_spelling = {candidate.lower(): candidate for candidate in known}
+    spelling = name.lower()[:200]
+    leaf = "/" + spelling.rpartition("/")[2]
+    close = difflib.get_close_matches(spelling, by_spelling, n=3, cutoff=0.6)
+    same_leaf = [candidate for candidate in by_spelling if candidate.endswith(leaf)]
+    return [by_spelling[match] for match in dict.fromkeys(same_leaf[:3] + close)][:4]
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest names, with a leading space, or nothing."""
+    matches = nearest(name, known)
+    return f" Did you mean {' or '.join(matches)}?" if matches else ""
+
+
+def not_found(kind: str, name: str, known: Iterable[str], remediation: str) -> NotFoundError:
+    """The error for a misspelt name, offering the nearest real ones."""
+    names = list(known)
+    return NotFoundError(
+        f"There is no {kind} {name}.{did_you_mean(name, names)}",
+        remediation,
+        suggestions=nearest(name, names),
+    )

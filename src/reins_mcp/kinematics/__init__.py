@@ -1,0 +1,1 @@
+"""Arm models, kinematics, collisions and planning."""

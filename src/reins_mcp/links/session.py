@@ -1,0 +1,139 @@
+"""What a carrier provides: one connection to one robot, from its opening until it is lost.
+
+A session never reconnects and never validates; `Link` does both. Types are canonical in both directions.
+A received message is a dict in the robot's own spelling, with `uint8[]` as `bytes`, other arrays as
+lists, and None for a number that the carrier could not convey. A failure is an `UnreachableError` if the
+connection is gone, a `DeadlineError` if no answer came, and otherwise a `RobotError` with the reason.
+"""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from reins_mcp.links.writes import Message, Publish, Request, StopStep
+
+OnMessage = Callable[[Message], None]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """A node's end of a topic. The type and the QoS are known on some carriers only."""
+
+    node: str
+    type: str | None = None
+    qos: Mapping[str, str] | None = None
+
+
+@dataclass(frozen=True)
+class Endpoints:
+    """Who is on a topic, leaving out the bridge or relay that Reins itself uses."""
+
+    publishers: tuple[Endpoint, ...] = ()
+    subscribers: tuple[Endpoint, ...] = ()
+
+
+@dataclass(frozen=True)
+class NodeDetails:
+    publishing: tuple[str, ...] = ()
+    subscribing: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
+
+
+class Session(ABC):
+    ros_version: int
+    distro: str | None = None
+    discovery_sec: float = 0.0
+    """How long after opening the graph may still be incomplete."""
+
+    def __init__(self) -> None:
+        self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Resolved, with the reason, when the connection ends."""
+        self.on_lapse: Callable[[Sequence[str]], None] = lambda commands: None
+        """Told of the commands that the lease's holder has stopped, or can no longer stop."""
+
+    def lose(self, reason: str) -> None:
+        if not self.lost.done():
+            self.lost.set_result(reason)
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Release everything. The lease's holder first sends any stop that is still armed."""
+
+    # Reading
+
+    @abstractmethod
+    async def topics(self) -> dict[str, str]:
+        """The type of each topic."""
+
+    @abstractmethod
+    async def nodes(self) -> list[str]: ...
+
+    @abstractmethod
+    async def services(self) -> list[str]: ...
+
+    @abstractmethod
+    async def actions(self) -> list[str]: ...
+
+    @abstractmethod
+    async def endpoints(self, topic: str) -> Endpoints: ...
+
+    @abstractmethod
+    async def node_details(self, node: str) -> NodeDetails:
+        """A node's topics and services; empty for a node that does not exist."""
+
+    @abstractmethod
+    async def service_type(self, service: str) -> str | None: ...
+
+    @abstractmethod
+    async def definition(self, type_name: str) -> str | None:
+        """A message, service or action as `Definitions.add` takes it, or None if the robot cannot say."""
+
+    @abstractmethod
+    async def now(self) -> float:
+        """The time on the robot's side, in seconds."""
+
+    @abstractmethod
+    async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
+        """Deliver a topic's messages, latched ones included. Subscribing again replaces the subscription."""
+
+    @abstractmethod
+    async def unsubscribe(self, topic: str) -> None: ...
+
+    # Writing
+
+    @abstractmethod
+    async def advertise(self, topic: str, type_name: str) -> None:
+        """Return when a message on the topic would reach its subscribers. The publisher is kept."""
+
+    @abstractmethod
+    async def publish(self, write: Publish, command: str) -> None:
+        """Send on an advertised topic, in order with `send_stop` and never behind a slow call."""
+
+    @abstractmethod
+    async def flush(self) -> None:
+        """Return when the robot's side has taken everything published so far."""
+
+    @abstractmethod
+    async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
+        """Call a service. A slow one delays nothing else."""
+
+    # Stopping
+
+    @abstractmethod
+    async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        """Send the steps in order, advertising if need be, and return when the robot's side has them.
+
+        A step that fails or is slow does not hold back the later ones; its error is raised at the end.
+        """
+
+    @abstractmethod
+    async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+        """Return when the lease's holder is able to send these steps. Arming again replaces them."""
+
+    @abstractmethod
+    def renew(self) -> None:
+        """Tell the lease's holder that Reins is alive."""
+
+    @abstractmethod
+    def disarm(self, command: str) -> None: ...

@@ -1,0 +1,141 @@
+"""Message definitions: parsed from `.msg` text, or taken from the standard packages.
+
+The parts of a service or an action are messages named with a suffix, such as
+`std_srvs/srv/SetBool_Request` and `nav2_msgs/action/NavigateToPose_Goal`. ROS 1's `time` and `duration`
+appear as `builtin_interfaces/msg/Time` and `Duration`.
+"""
+
+import functools
+import keyword
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from reins_mcp.errors import RobotError
+from reins_mcp.messages.names import canonical_type
+from reins_mcp.messages.stamps import TIME_TYPES
+
+PARTS = {"msg": ("",), "srv": ("_Request", "_Response"), "action": ("_Goal", "_Result", "_Feedback")}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One field. An array has a fixed `length`, a `max_length`, or neither."""
+
+    name: str
+    type: str
+    is_array: bool = False
+    length: int | None = None
+    max_length: int | None = None
+
+    @property
+    def is_message(self) -> bool:
+        return "/" in self.type
+
+    @property
+    def is_bytes(self) -> bool:
+        """Whether the field travels as bytes (base64 in JSON)."""
+        return self.is_array and self.type in ("uint8", "char")
+
+    @property
+    def brackets(self) -> str:
+        if not self.is_array:
+            return ""
+        return f"[<={self.max_length}]" if self.max_length else f"[{self.length or ''}]"
+
+
+@dataclass(frozen=True)
+class Definition:
+    fields: tuple[Field, ...]
+    constants: Mapping[str, Any]
+
+
+class Definitions:
+    """The types of one ROS system. What is added from text outranks the standard packages."""
+
+    def __init__(self, ros_version: int) -> None:
+        self.ros_version = ros_version
+        self._added: dict[str, Definition] = {}
+
+    def add(self, name: str, text: str) -> None:
+        """Learn a type from its `.msg`, `.srv` or `.action` text.
+
+        Dependencies may follow, each behind a line of `=` and `MSG: package/Name`, as bags store them.
+        """
+        own, *dependencies = re.split(r"(?m)^={3,}[ \t\r]*\nMSG: *", text)
+        for section in dependencies:
+            title, _, body = section.partition("\n")
+            self._added[canonical_type(title)] = _parse(canonical_type(title), body)
+        suffixes = ("",) if _is_part(name) else PARTS[name.split("/")[1]]
+        bodies = re.split(r"(?m)^---.*$", own)
+        if len(bodies) != len(suffixes):
+            raise RobotError(f"The definition of {name} has {len(bodies)} parts, not {len(suffixes)}.")
+        for suffix, body in zip(suffixes, bodies, strict=True):
+            self._added[name + suffix] = _parse(name, body)
+
+    def get(self, name: str) -> Definition | None:
+        return self._added.get(name) or _standard(self.ros_version, name)
+
+    def __getitem__(self, name: str) -> Definition:
+        definition = self.get(name)
+        if definition is None:
+            raise RobotError(f"The definition of {name} is not known.")
+        return definition
+
+    def names(self) -> list[str]:
+        return sorted({*self._added, *_standard_store(self.ros_version)})
+
+
+def _is_part(name: str) -> bool:
+    return "/msg/" not in name and name.endswith(PARTS["srv"] + PARTS["action"])
+
+
+def _parse(name: str, text: str) -> Definition:
+    from rosbags.typesys import TypesysError, get_types_from_msg
+
+    # rosbags parses messages only, and needs just the package to resolve relative names.
+    stand_in = f"{name.partition('/')[0]}/msg/Parsed"
+    try:
+        return _from_rosbags(get_types_from_msg(text + "\n", stand_in)[stand_in])
+    except TypesysError as error:
+        raise RobotError(f"The definition of {name} cannot be read: {str(error)[:200]}") from error
+
+
+@functools.cache
+def _standard_store(ros_version: int) -> Mapping[str, Any]:
+    from rosbags.typesys import Stores, get_typestore
+
+    return get_typestore(Stores.ROS1_NOETIC if ros_version == 1 else Stores.ROS2_JAZZY).fielddefs
+
+
+@functools.lru_cache(maxsize=1024)
+def _standard(ros_version: int, name: str) -> Definition | None:
+    if ros_version == 1 and name == "tf2_msgs/msg/TFMessage":  # rosbags has it for ROS 2 only
+        return _standard(2, name)
+    found = _standard_store(2 if name in TIME_TYPES else ros_version).get(name)
+    return _from_rosbags(found) if found else None
+
+
+def _from_rosbags(parsed: Any) -> Definition:
+    constants, fields = parsed
+    return Definition(
+        tuple(_field(name, *node) for name, node in fields if name != "structure_needs_at_least_one_member"),
+        {name: value for name, _, value in constants},
+    )
+
+
+def _field(name: str, kind: Any, detail: Any) -> Field:
+    # rosbags appends _ to a name that is a Python keyword; the wire does not.
+    name = name[:-1] if name.endswith("_") and keyword.iskeyword(name[:-1]) else name
+    if kind.name in ("BASE", "NAME"):
+        return Field(name, _type(detail))
+    (_, element), size = detail
+    if kind.name == "ARRAY":
+        return Field(name, _type(element), is_array=True, length=size)
+    return Field(name, _type(element), is_array=True, max_length=size or None)
+
+
+def _type(detail: Any) -> str:
+    name: str = detail if isinstance(detail, str) else detail[0]
+    return "string" if name.endswith("/wstring") else name

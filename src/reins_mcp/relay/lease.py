@@ -1,0 +1,100 @@
+"""The lease: stops that are sent unless Reins keeps saying that it is alive.
+
+The relay and the guard both hold it. It watches from a thread of its own, because a timer that shares a
+thread with traffic is late exactly when it is needed.
+"""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections import deque
+from typing import Any, Callable, Sequence
+
+logger = logging.getLogger(__name__)
+
+# A stop is repeated after these pauses: a best-effort subscriber can miss one, and a command sent just
+# before it on another connection can arrive just after it.
+REPEAT_PAUSES_SEC = (0.05, 0.1, 0.2)
+
+
+class Lease:
+    """Holds each running command's stop, and sends them all when renewals cease or it is closed.
+
+    `send` gets a stop's steps and whether this is a repeat, which need only publish. `on_lapse` is told
+    the ids afterwards and must not block.
+    """
+
+    def __init__(
+        self, send: Callable[[Sequence[Any], bool], None], on_lapse: Callable[[list[str]], None]
+    ) -> None:
+        self._send = send
+        self._on_lapse = on_lapse
+        self._changed = threading.Condition()
+        self._stops: dict[str, Sequence[Any]] = {}
+        self._lapsed: deque[str] = deque(maxlen=1024)
+        self._seconds = 0.0
+        self._renewed = 0.0
+        self._closed = False
+        self._thread = threading.Thread(target=self._watch, name="lease", daemon=True)
+        self._thread.start()
+
+    def arm(self, command: str, steps: Sequence[Any], seconds: float) -> bool:
+        """Register or replace a command's stop. False if that command has already lapsed."""
+        with self._changed:
+            if self._closed or command in self._lapsed:
+                return False
+            self._stops[command] = steps
+            self._seconds = seconds
+            self._renewed = time.monotonic()
+            self._changed.notify()
+            return True
+
+    def renew(self) -> None:
+        with self._changed:
+            self._renewed = time.monotonic()
+
+    def disarm(self, command: str) -> None:
+        with self._changed:
+            self._stops.pop(command, None)
+
+    def write(self, command: str, action: Callable[[], None]) -> bool:
+        """Run a write, which must not block, unless its command has lapsed: none can follow the stop."""
+        with self._changed:
+            if self._closed or command in self._lapsed:
+                return False
+            action()
+            return True
+
+    def close(self) -> None:
+        """Send every stop that is still armed, and return when that is done."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _watch(self) -> None:
+        closed = False
+        while not closed:
+            with self._changed:
+                while not self._closed:
+                    left = self._renewed + self._seconds - time.monotonic()
+                    if self._stops and left <= 0:
+                        break
+                    self._changed.wait(left if self._stops else None)
+                due, self._stops = self._stops, {}
+                self._lapsed.extend(due)
+                closed = self._closed
+            if due:
+                self._stop(due)
+
+    def _stop(self, due: dict[str, Sequence[Any]]) -> None:
+        for attempt, pause in enumerate((0.0, *REPEAT_PAUSES_SEC)):
+            time.sleep(pause)
+            for command, steps in due.items():
+                try:
+                    self._send(steps, attempt > 0)
+                except Exception:  # One failed stop must not cost the others theirs.
+                    logger.exception("The stop of %s was not sent", command)
+        self._on_lapse(list(due))

@@ -1,0 +1,1 @@
+"""One robot: its link, what it can do, its pooled subscriptions and its transforms."""

@@ -1,0 +1,1 @@
+"""MCP: the tools and resources, served to a client."""

@@ -1,0 +1,213 @@
+"""Every setting, with its default and its meaning."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from reins_mcp.errors import InvalidArgumentError
+from reins_mcp.messages.names import resolve_name
+from reins_mcp.messages.paths import split_path
+
+Mode = Literal["readonly", "unpowered", "real", "sim"]
+MODES_BY_STRICTNESS: tuple[Mode, ...] = get_args(Mode)
+LEVELS: dict[Mode, str] = {"readonly": "L0", "sim": "L1", "unpowered": "L2", "real": "L3"}
+
+_PLAIN_TARGETS = ("ros1", "ros2", "sim", "sim:ros1", "sim:ros2", "sim:yunji", "none")
+_SCHEMES = ("ws", "wss", "ssh", "yunji")
+
+
+def _target(url: str) -> str:
+    if url.lower() in _PLAIN_TARGETS:
+        return url.lower()
+    parts = urlsplit(url)
+    if parts.scheme not in _SCHEMES or not parts.hostname or parts.port == 0:
+        forms = [*(f"{scheme}://HOST" for scheme in _SCHEMES), *_PLAIN_TARGETS]
+        raise ValueError(f"{url!r} is not a target; use one of {', '.join(forms)}")
+    return parts.geturl()
+
+
+def _graph_name(name: str) -> str:
+    try:
+        return resolve_name(name)
+    except InvalidArgumentError as error:
+        raise ValueError(str(error)) from None
+
+
+def _field_path(path: str) -> str:
+    try:
+        split_path(path)
+    except InvalidArgumentError as error:
+        raise ValueError(str(error)) from None
+    return path
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("a number is needed, not true or false")
+    return value
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound must come first")
+    return bounds
+
+
+def _word(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+# A choice among words may be typed in any letter case.
+Word = BeforeValidator(_word)
+GraphName = Annotated[str, AfterValidator(_graph_name)]
+Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
+Positive = Annotated[Number, Field(gt=0)]
+Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+
+class Target(Section):
+    url: Annotated[str, AfterValidator(_target)] = "ws://localhost:9090"
+    """The robot: `ws://HOST:PORT`, `wss://…`, `ros1`, `ros2`, `ssh://USER@HOST`, `yunji://HOST`, `sim`,
+    `sim:ros1`, `sim:yunji` or `none`."""
+    mode: Annotated[Mode | None, Word] = None
+    """`readonly`, `sim`, `unpowered` or `real`. By default `sim` for the built-in simulator, else `real`."""
+    setup: str | None = None
+    """The shell file that gives the relay its ROS environment. By default the one under `/opt/ros`."""
+    python: str = "python3"
+    """The Python that ROS was built for, on the machine where the relay runs."""
+    ssh_host: str | None = None
+    """With a `ws://` target, where launches and recordings run."""
+    env: dict[str, str] = {}
+    """More environment for the relay, such as `ROS_DOMAIN_ID`."""
+    headers: dict[str, str] = {}
+    """HTTP headers for a `ws://` or `wss://` target, such as `Authorization`."""
+    ca_file: str | None = None
+    """The certificate authority to trust for a `wss://` target, in place of the system's."""
+    robot_type: str | None = None
+    """The vehicle's name in an rm-controls workspace, as in `ROBOT_TYPE`."""
+
+    @property
+    def scheme(self) -> str:
+        return self.url.partition(":")[0]
+
+    @property
+    def is_simulator(self) -> bool:
+        return self.scheme == "sim"
+
+    @property
+    def label(self) -> str:
+        """The address without a password or a query, which may hold secrets."""
+        parts = urlsplit(self.url)
+        if self.scheme not in ("ws", "wss"):
+            return self.url
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+
+
+class Approval(Section):
+    method: Annotated[Literal["human", "token"], Word] = "human"
+    """`human`: a person must approve each token. `token`: repeating the call with the token is enough."""
+
+
+class Geofence(Section):
+    frame: str = "map"
+    """The frame of the polygon."""
+    polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3)]
+    """The corners, in metres, of the area that the centre of the base must stay in."""
+
+
+class Bound(Section):
+    fields: dict[Annotated[str, AfterValidator(_field_path)], Range] = {}
+    """The lowest and highest value of each field. A field that is not listed must be left at zero."""
+    stop: dict[str, Any] | None = None
+    """The message or request that stops what the write started."""
+
+
+class Safety(Section):
+    max_linear_mps: Positive = 0.5
+    """The highest linear speed in any velocity message."""
+    max_angular_rps: Positive = 1.0
+    """The highest angular speed in any velocity message, in rad/s."""
+    max_linear_acceleration_mps2: Positive = 0.5
+    """How fast a commanded speed may change, and the braking that Reins counts on. A stop is immediate."""
+    max_angular_acceleration_rps2: Positive = 1.0
+    """The same for turning."""
+    max_move_distance_m: Positive = 5
+    """The longest `move` or raw velocity."""
+    max_navigation_distance_m: Positive = 10
+    """The farthest navigation goal."""
+    max_navigation_mps: Positive = 1.0
+    """A navigation is cancelled above this measured speed."""
+    obstacle_stop_distance_m: Annotated[Number, Field(ge=0)] = 0.3
+    """The gap to keep between the edge of the base and anything in its path."""
+    require_scan: Annotated[Literal["auto"] | bool, Word] = "auto"
+    """`true`: no motion without a fresh scan. `auto`: the same once a scan has been seen. `false`: drive
+    blind where the scan is missing."""
+    odom_stale_sec: Positive = 0.5
+    """Odometry older than this stops a command."""
+    sensor_stale_sec: Positive = 1
+    """Any other reading older than this is stale."""
+    min_battery_percent: Annotated[Number, Field(ge=0, le=100)] = 15
+    """No base motion starts below this charge."""
+    lease_sec: Annotated[Number, Field(ge=0.1, le=10)] = 0.5
+    """How long Reins may be frozen or cut off before the relay or the guard stops the robot."""
+    max_commands_per_sec: Positive = 5
+    """The rate of accepted writes. Stopping is never limited."""
+    geofence: Geofence | None = None
+    """The area that the base may not leave."""
+    allow: tuple[str, ...] = ("*",)
+    """Patterns of the names that may be written."""
+    deny: tuple[str, ...] = ()
+    """Patterns of the names that may not be written. This outranks `allow`."""
+    red_lines: tuple[str, ...] = ("chassis", "shooter", "friction", "balance", "legged")
+    """Words that make a write need a token even in `sim` mode, and that no grant covers."""
+    bounds: dict[GraphName, Bound] = {}
+    """Limits and stops for topics, services, actions and parameters whose effect Reins does not know."""
+
+
+class Base(Section):
+    cmd_vel_topic: GraphName | None = None
+    """Where velocities go. By default discovered."""
+    odom_topic: GraphName | None = None
+    """The odometry. By default discovered."""
+    scan_topic: GraphName | None = None
+    """The lidar. By default discovered."""
+    frame: str | None = None
+    """The frame of the base. By default the odometry's child frame."""
+    radius_m: Positive = 0.25
+    """The radius of a circle about the turning centre that holds the whole robot."""
+
+
+class Arm(Section):
+    backend: Annotated[Literal["auto", "moveit", "builtin"], Word] = "auto"
+    """Who plans: MoveIt where it runs (`auto`), always MoveIt, or always Reins."""
+    urdf: str | None = None
+    """The robot's URDF file. By default the robot's own description."""
+    srdf: str | None = None
+    """The robot's SRDF file. By default the robot's own, if it has one."""
+    execution_enabled: bool | None = None
+    """Whether plans may be executed. By default only in the built-in simulator."""
+
+
+class Settings(Section):
+    target: Target = Target()
+    approval: Approval = Approval()
+    safety: Safety = Safety()
+    base: Base = Base()
+    arm: Arm = Arm()
+
+    @model_validator(mode="after")
+    def _patterns_are_not_empty(self) -> Self:
+        if "" in (*self.safety.allow, *self.safety.deny, *self.safety.red_lines):
+            raise ValueError("safety.allow, deny and red_lines cannot hold an empty entry")
+        return self
+
+    @property
+    def mode(self) -> Mode:
+        return self.target.mode or ("sim" if self.target.is_simulator else "real")

@@ -1,0 +1,1 @@
+"""Waveforms, response analysis and controller design, as pure functions."""

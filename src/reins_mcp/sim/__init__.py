@@ -1,0 +1,1 @@
+"""A simulated robot, served over the wire protocols that real robots speak."""
