@@ -24,7 +24,8 @@ async def sim_robot(dialect, folder, *args, module="reins_mcp.sim"):
         url = (await asyncio.wait_for(process.stdout.readline(), 2 * PATIENCE_SEC)).decode().strip()
         assert url, "the simulator ended before it was ready"
         version = 1 if dialect == "ros1" else 2
-        yield Rig({"url": url}, version, stamped=dialect == "ros2", process=process, log=log)
+        stamped = dialect == "ros2" and not {"--turtlesim", "--unstamped"} & set(args)
+        yield Rig({"url": url}, version, stamped=stamped, process=process, log=log)
     finally:
         with contextlib.suppress(ProcessLookupError):
             process.kill()

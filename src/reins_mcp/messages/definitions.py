@@ -1,4 +1,4 @@
-"""Message definitions: parsed from `.msg` text, or taken from the standard packages.
+"""Message definitions: parsed from `.msg` text, or taken from the standard packages or the catalogue.
 
 The parts of a service or an action are messages named with a suffix, such as
 `std_srvs/srv/SetBool_Request` and `nav2_msgs/action/NavigateToPose_Goal`. ROS 1's `time` and `duration`
@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reins_mcp.errors import RobotError
+from reins_mcp.messages import catalogue
 from reins_mcp.messages.names import canonical_type
 from reins_mcp.messages.stamps import TIME_TYPES
 
@@ -52,7 +53,7 @@ class Definition:
 
 
 class Definitions:
-    """The types of one ROS system. What is added from text outranks the standard packages."""
+    """The types of one ROS system. What is added from text outranks what Reins brings with it."""
 
     def __init__(self, ros_version: int) -> None:
         self.ros_version = ros_version
@@ -75,7 +76,8 @@ class Definitions:
             self._added[name + suffix] = _parse(name, body)
 
     def get(self, name: str) -> Definition | None:
-        return self._added.get(name) or _standard(self.ros_version, name)
+        version = self.ros_version
+        return self._added.get(name) or _standard(version, name) or _catalogued(version, name)
 
     def __getitem__(self, name: str) -> Definition:
         definition = self.get(name)
@@ -84,7 +86,9 @@ class Definitions:
         return definition
 
     def names(self) -> list[str]:
-        return sorted({*self._added, *_standard_store(self.ros_version)})
+        listed = (catalogue.interfaces(package, self.ros_version) for package in catalogue.packages())
+        parts = (name + suffix for names in listed for name in names for suffix in PARTS[name.split("/")[1]])
+        return sorted({*self._added, *_standard_store(self.ros_version), *parts})
 
 
 def _is_part(name: str) -> bool:
@@ -115,6 +119,17 @@ def _standard(ros_version: int, name: str) -> Definition | None:
         return _standard(2, name)
     found = _standard_store(2 if name in TIME_TYPES else ros_version).get(name)
     return _from_rosbags(found) if found else None
+
+
+@functools.lru_cache(maxsize=1024)
+def _catalogued(ros_version: int, name: str) -> Definition | None:
+    whole = name.rpartition("_")[0] if _is_part(name) else name
+    text = catalogue.text_of(whole, ros_version)
+    if text is None:
+        return None
+    parsed = Definitions(ros_version)
+    parsed.add(whole, text)
+    return parsed._added.get(name)
 
 
 def _from_rosbags(parsed: Any) -> Definition:

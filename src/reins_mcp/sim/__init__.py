@@ -1,1 +1,1 @@
-"""A simulated robot, served over the wire protocols that real robots speak."""
+"""The simulator: MuJoCo physics served over the wire protocols of real robots."""

@@ -1,0 +1,175 @@
+"""One socket, and the operations that arrive on it."""
+
+import asyncio
+import json
+import logging
+from typing import TYPE_CHECKING
+
+from websockets.asyncio.server import ServerConnection, broadcast
+from websockets.exceptions import ConnectionClosed
+from websockets.protocol import State
+
+from reins_mcp.errors import ReinsError, RobotError
+from reins_mcp.messages.names import resolve_name
+from reins_mcp.sim.bridge.calls import Calls
+from reins_mcp.sim.bridge.encoding import to_json
+from reins_mcp.sim.bridge.feeds import Feed, Tap
+from reins_mcp.sim.bridge.outlets import Outlet
+from reins_mcp.sim.ros.graph import Topic
+from reins_mcp.sim.ros.payloads import Message
+
+if TYPE_CHECKING:
+    from reins_mcp.sim.bridge.server import Rosbridge
+
+_MAX_UNSENT_BYTES = 2**24
+
+
+class Client:
+    def __init__(self, bridge: "Rosbridge", socket: ServerConnection) -> None:
+        self.bridge, self.socket = bridge, socket
+        self.taps: dict[str, Tap] = {}
+        self.fragment_size: int | None = None
+        self._faults = bridge.sim.options.faults
+        self._inbox: asyncio.Queue[Message] = asyncio.Queue()
+        self._calls = Calls(self)
+        self._at_once = {
+            "subscribe": self._subscribe,
+            "unsubscribe": self._unsubscribe,
+            "advertise": self._advertise,
+            "unadvertise": self._unadvertise,
+            "publish": self._publish,
+        }
+        self._lasting = {"call_service": self._calls.call_service}
+        if bridge.sim.ros_version == 2:
+            self._at_once["cancel_action_goal"] = self._calls.cancel_action_goal
+            self._lasting["send_action_goal"] = self._calls.send_action_goal
+
+    @property
+    def stalled(self) -> bool:
+        return bool(self.socket.transport.get_write_buffer_size() > _MAX_UNSENT_BYTES)
+
+    def write(self, data: str | bytes) -> None:
+        broadcast([self.socket], data)
+
+    def send(self, frame: Message) -> None:
+        text, size = to_json(frame), self.fragment_size
+        if not size or len(text) <= size:
+            self.write(text)
+            return
+        pieces = [text[start : start + size] for start in range(0, len(text), size)]
+        # Upstream's count is not a whole number.
+        total = len(text) / size + 1 if self._faults else len(pieces)
+        for number, piece in enumerate(pieces):
+            fragment = {"op": "fragment", "id": frame.get("id", 0), "data": piece, "num": number}
+            self.write(to_json({**fragment, "total": total}))
+
+    async def serve(self) -> None:
+        worker = asyncio.create_task(self._work())
+        try:
+            async for data in self.socket:
+                self._receive(data)
+        except ConnectionClosed:
+            pass
+        finally:
+            if not self._faults:
+                await self._inbox.join()
+            worker.cancel()
+            for tap in self.taps.values():
+                tap.close()
+            for outlet in self.bridge.outlets.values():
+                outlet.leave(self)
+
+    def _receive(self, data: str | bytes) -> None:
+        try:
+            frame = dict(json.loads(data))
+        except (ValueError, TypeError) as error:
+            self._complain({}, error)
+            return
+        self.bridge.frames.append(frame)
+        self._inbox.put_nowait(frame)
+
+    async def _work(self) -> None:
+        # Upstream drops whatever is still queued when the socket closes.
+        while (frame := await self._inbox.get()) is not None:
+            if self._faults and self.socket.state is not State.OPEN:
+                return
+            try:
+                await self._handle(frame)
+            except (ReinsError, KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+                self._complain(frame, error)
+            self._inbox.task_done()
+
+    async def _handle(self, frame: Message) -> None:
+        self.bridge.sim.clock.catch_up()
+        op = frame.get("op")
+        if "fragment_size" in frame:
+            self.fragment_size = frame["fragment_size"] and max(1, int(frame["fragment_size"]))
+        if op in self._at_once:
+            self._at_once[op](frame)
+        elif op in self._lasting:
+            job = self.bridge.spawn(self._lasting[op](frame))
+            if self._faults and self.bridge.sim.ros_version == 2:
+                await asyncio.wait([job])
+        else:
+            raise RobotError(f"Unknown operation: {op}.")
+
+    def _complain(self, frame: Message, error: Exception) -> None:
+        text = f"{frame.get('op', 'frame')}: {error}"
+        logging.info(text)
+        self.bridge.node.log("error", text)
+        if not self._faults:
+            self.send({"op": "status", "level": "error", "msg": text, "id": frame.get("id")})
+
+    def _topic(self, frame: Message) -> Topic:
+        """The frame's topic. Naming a type adds it to the graph."""
+        graph, name = self.bridge.sim.graph, resolve_name(frame["topic"])
+        known = graph.topics.get(name)
+        if not frame.get("type"):
+            if known is None or "/_action/" in name:
+                raise RobotError(f"Cannot infer topic type for topic {name} as it is not yet advertised")
+            return known
+        type_name = self.bridge.decoder.type(frame["type"])
+        if known and known.type != type_name:
+            raise RobotError(
+                f"Tried to register topic {name} with type {type_name} "
+                f"but it is already established with type {known.type}"
+            )
+        return graph.topic(name, type_name)
+
+    def _subscribe(self, frame: Message) -> None:
+        for option in ("throttle_rate", "queue_length"):
+            if not isinstance(frame.get(option, 0), int) or frame.get(option, 0) < 0:
+                raise RobotError(f"Expected field {option} to be a whole number")
+        topic = self._topic(frame)
+        raw = frame.get("compression") == "cbor-raw"
+        feed = self.bridge.feeds.get(topic.name) or Feed(self.bridge, topic, raw)
+        tap = self.taps.setdefault(frame["topic"], Tap(self, feed, frame["topic"]))
+        tap.requests[frame.get("id")] = frame
+        tap.configure()
+        feed.add(tap)
+
+    def _unsubscribe(self, frame: Message) -> None:
+        tap = self.taps.get(frame["topic"])
+        if tap is None:
+            return
+        tap.requests.pop(frame.get("id"), None)
+        if tap.requests and "id" in frame:
+            tap.configure()
+        else:
+            self.taps.pop(frame["topic"]).close()
+
+    def _advertise(self, frame: Message) -> None:
+        self._outlet(frame)
+
+    def _unadvertise(self, frame: Message) -> None:
+        self.bridge.outlets[resolve_name(frame["topic"])].leave(self)
+
+    def _publish(self, frame: Message) -> None:
+        outlet = self._outlet({**frame, "type": None})
+        outlet.publish(self.bridge.decoder.message(outlet.topic.type, frame.get("msg", {})))
+
+    def _outlet(self, frame: Message) -> Outlet:
+        topic = self._topic(frame)
+        outlet = self.bridge.outlets.get(topic.name) or Outlet(self.bridge, topic, bool(frame.get("latch")))
+        outlet.join(self)
+        return outlet

@@ -1,0 +1,74 @@
+"""From clients to the graph. The bridge has one publisher a topic, which outlives its last client."""
+
+import asyncio
+import time
+from typing import TYPE_CHECKING
+
+from reins_mcp.sim.ros.graph import Publisher, Topic
+from reins_mcp.sim.ros.payloads import Message
+
+if TYPE_CHECKING:
+    from reins_mcp.sim.bridge.client import Client
+    from reins_mcp.sim.bridge.server import Rosbridge
+
+_LINGER_SEC = 10.0
+_ROS1_REPLAY_SEC = 1.0
+_ROS1_CONNECT_SEC = 0.02
+_ROS1_REPLAY_CHANCE = 0.1
+_ROS2_MATCH_SEC = 0.05
+_ROS2_LOSS_CHANCE = 0.2
+
+
+class Outlet:
+    def __init__(self, bridge: "Rosbridge", topic: Topic, latch: bool) -> None:
+        self.topic = topic
+        self.clients: set[Client] = set()
+        self._bridge, sim = bridge, bridge.sim
+        self._publisher = Publisher(sim.graph, bridge.node.name, topic, int(latch), best_effort=False)
+        self._opened_at = time.monotonic()
+        self._closing: asyncio.TimerHandle | None = None
+        self._early: list[Message] = []
+        self._replays = sim.options.faults and sim.ros_version == 1 and not latch
+        self._loses_first = (
+            sim.options.faults and sim.ros_version == 2 and sim.random.random() < _ROS2_LOSS_CHANCE
+        )
+        if self._replays and sim.random.random() < _ROS1_REPLAY_CHANCE:
+            asyncio.get_running_loop().call_later(_ROS1_CONNECT_SEC, self._replay_late)
+        bridge.outlets[topic.name] = self
+
+    def publish(self, message: Message) -> None:
+        age = time.monotonic() - self._opened_at
+        lost, self._loses_first = self._loses_first and age < _ROS2_MATCH_SEC, False
+        if lost:
+            return
+        self._publisher.publish(message)
+        if self._replays and age < _ROS1_REPLAY_SEC and self._publisher.last is not None:
+            self._early.append(self._publisher.last)
+
+    def replayed(self) -> list[Message]:
+        """What ROS 1's bridge sends again to a subscriber that connects now."""
+        return list(self._early) if time.monotonic() - self._opened_at < _ROS1_REPLAY_SEC else []
+
+    def _replay_late(self) -> None:
+        """The replay to the robot's own subscribers races with newer messages, and loses."""
+        loop = asyncio.get_running_loop()
+        for message in self._early:
+            loop.call_later(_ROS1_CONNECT_SEC, self._publisher.deliver, message, self.topic.subscriptions)
+
+    def join(self, client: "Client") -> None:
+        self.clients.add(client)
+        if self._closing:
+            self._closing.cancel()
+
+    def leave(self, client: "Client") -> None:
+        if client in self.clients:
+            self.clients.remove(client)
+            if not self.clients:
+                self._closing = asyncio.get_running_loop().call_later(_LINGER_SEC, self.close)
+
+    def close(self) -> None:
+        if self._closing:
+            self._closing.cancel()
+        self.topic.publishers.remove(self._publisher)
+        del self._bridge.outlets[self.topic.name]
+        self._bridge.sim.graph.prune(self.topic)

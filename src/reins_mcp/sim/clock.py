@@ -1,0 +1,88 @@
+"""Simulated time, which moves in ticks of a millisecond and follows real time."""
+
+import asyncio
+import heapq
+import itertools
+import time
+from collections.abc import Callable
+
+TICK_SEC = 0.001
+_BATCH_SEC = 0.01
+_MAX_TICKS_AT_ONCE = 250
+
+
+def ticks(seconds: float) -> int:
+    return max(1, round(seconds / TICK_SEC))
+
+
+class Clock:
+    def __init__(self, simulated: bool, integrate: Callable[[int, int], None]) -> None:
+        """`integrate(start, end)` moves the world from one tick to another."""
+        self.simulated = simulated
+        self.paused = False
+        self._integrate = integrate
+        self._tick = 0
+        self._origin = time.monotonic()
+        self._epoch = 0.0 if simulated else time.time()
+        self._timers: list[tuple[int, int, Callable[[], object]]] = []
+        self._order = itertools.count()
+        self._advancing = False
+
+    def now(self) -> float:
+        """The time for stamps."""
+        return self._epoch + self.elapsed()
+
+    def elapsed(self) -> float:
+        """Simulated seconds since the start. Unlike `now`, this never jumps."""
+        return self._tick * TICK_SEC
+
+    def lag(self) -> float:
+        """How far the simulation is behind real time."""
+        return 0.0 if self.paused else time.monotonic() - self._origin - self.elapsed()
+
+    def after(self, delay_sec: float, callback: Callable[[], object]) -> None:
+        heapq.heappush(self._timers, (self._tick + ticks(delay_sec), next(self._order), callback))
+
+    def every(self, period_sec: float, callback: Callable[[], object]) -> None:
+        def repeat() -> None:
+            self.after(period_sec, repeat)
+            callback()
+
+        self.after(period_sec, repeat)
+
+    async def sleep(self, delay_sec: float) -> None:
+        """Wait in simulated time. The task goes on after the batch of ticks, so up to 10 ms late."""
+        due = asyncio.Event()
+        self.after(delay_sec, due.set)
+        await due.wait()
+
+    def pause(self, on: bool) -> None:
+        self.paused = on
+        self._origin = time.monotonic() - self.elapsed()
+        if not self.simulated:
+            self._epoch = time.time() - self.elapsed()
+
+    def jump(self, by: float) -> None:
+        self._epoch = max(self._epoch + by, -self.elapsed())
+
+    def catch_up(self) -> None:
+        """Run physics and timers up to real time, or part of the way if that is far off."""
+        if self._advancing:
+            return
+        self._advancing = True
+        end = self._tick + min(int(self.lag() / TICK_SEC), _MAX_TICKS_AT_ONCE)
+        try:
+            while self._tick < end:
+                stop = min(end, self._timers[0][0]) if self._timers else end
+                self._integrate(self._tick, stop)
+                self._tick = stop
+                while self._timers and self._timers[0][0] <= stop:
+                    heapq.heappop(self._timers)[2]()
+        finally:
+            self._advancing = False
+
+    async def run(self) -> None:
+        self.pause(False)
+        while True:
+            self.catch_up()
+            await asyncio.sleep(0 if self.lag() > _BATCH_SEC else _BATCH_SEC)

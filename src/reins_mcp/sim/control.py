@@ -1,0 +1,48 @@
+"""`--control`: orders as JSON lines on stdin, each answered by one on stdout."""
+
+import asyncio
+import contextlib
+import json
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from reins_mcp.errors import ReinsError
+from reins_mcp.sim.clock import Clock
+from reins_mcp.sim.journal import plain
+
+LINGER_SEC = 1.5
+"""How long the robot outlives its parent, so that the parent's guard can still stop it."""
+
+Orders = Mapping[str, Callable[..., dict[str, Any] | None]]
+
+
+async def obey(orders: Orders, clock: Clock) -> None:
+    lines: asyncio.Queue[bytes] = asyncio.Queue()
+    # A thread, since Windows cannot poll a pipe.
+    threading.Thread(target=_read, args=(asyncio.get_running_loop(), lines), daemon=True).start()
+    while line := await lines.get():
+        clock.catch_up()
+        with contextlib.suppress(BrokenPipeError):
+            print(json.dumps(_answer(orders, line), default=plain), flush=True)
+    await asyncio.sleep(LINGER_SEC)
+
+
+def _read(loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[bytes]) -> None:
+    # Not sys.stdin, whose lock a blocked reader would hold while Python shuts down.
+    with open(sys.stdin.fileno(), "rb", closefd=False) as stream, contextlib.suppress(RuntimeError):
+        for line in stream:
+            loop.call_soon_threadsafe(lines.put_nowait, line)
+        loop.call_soon_threadsafe(lines.put_nowait, b"")
+
+
+def _answer(orders: Orders, line: bytes) -> dict[str, Any]:
+    try:
+        arguments = dict(json.loads(line))
+        name = arguments.pop("op", None)
+        if name not in orders:
+            return {"error": f"There is no op {name}. There are: {', '.join(sorted(orders))}."}
+        return orders[name](**arguments) or {"ok": True}
+    except (TypeError, ValueError, ReinsError) as error:
+        return {"error": str(error)}

@@ -1,0 +1,54 @@
+"""Run the simulated robot on loopback. The first line printed is its URL."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reins_mcp.errors import ReinsError
+from reins_mcp.sim.parts import PARTS
+
+if TYPE_CHECKING:
+    from reins_mcp.sim.part import Part
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", type=int, default=9090, help="the port to listen on; 0 picks a free one (default: 9090)")
+    add(
+        "--as", dest="dialect", choices=("ros2", "ros1"), default="ros2", help="what to speak (default: ros2)"
+    )
+    add("--start", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="where in the room to start")
+    add("--without", action="append", default=[], choices=PARTS, metavar="PART", help="leave a part out")
+    add("--namespace", default="", metavar="NS", help="put the robot's nodes and topics under this name")
+    add("--sim-time", action="store_true", help="publish /clock, from 0, and stamp with it")
+    add("--unstamped", action="store_true", help="take Twist on ROS 2, not TwistStamped")
+    add("--twist-mux", action="store_true", help="put a twist_mux before /cmd_vel")
+    add("--turtlesim", action="store_true", help="offer only /turtle1/cmd_vel and /turtle1/pose")
+    add("--no-faults", dest="faults", action="store_false", help="be better behaved than upstream rosbridge")
+    add("--slow-service", action="store_true", help="offer /slow, which answers after 3 s")
+    add("--seed", type=int, default=0, help="the seed of sensor noise and of chance faults (default: 0)")
+    add("--log", type=Path, metavar="FILE", help="write what the robot receives as JSON lines")
+    add("--control", action="store_true", help="take JSON lines on stdin, and exit soon after it ends")
+
+
+def run(args: argparse.Namespace, more_parts: Sequence["type[Part]"] = ()) -> int:
+    """Serve until interrupted or, with `--control`, until the input ends."""
+    # The arrays are small, and a pool of BLAS threads only slows the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import asyncio
+
+    from reins_mcp.sim.simulation import simulate
+
+    logging.basicConfig(level=logging.WARNING, format="sim: %(message)s")
+    try:
+        asyncio.run(simulate(args, more_parts))
+    except ReinsError as error:
+        print(f"{error} {error.remediation}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        pass
+    return 0

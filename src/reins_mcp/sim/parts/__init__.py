@@ -1,0 +1,15 @@
+"""The robot and its room, as independent parts. To add one, subclass `sim.part.Part` and list it here."""
+
+# In the order in which they start. The name is what `--without` takes.
+PARTS = {
+    "room": "reins_mcp.sim.parts.room:Room",
+    "base": "reins_mcp.sim.parts.base:Base",
+    "driver": "reins_mcp.sim.parts.driver:Driver",
+    "turtlesim": "reins_mcp.sim.parts.turtlesim:Turtlesim",
+    "twist_mux": "reins_mcp.sim.parts.twist_mux:TwistMux",
+    "lidar": "reins_mcp.sim.parts.lidar:Lidar",
+    "battery": "reins_mcp.sim.parts.battery:Battery",
+    "system": "reins_mcp.sim.parts.system:System",
+    "rosapi": "reins_mcp.sim.bridge.rosapi:Rosapi",
+    "rosbridge": "reins_mcp.sim.bridge.server:Rosbridge",
+}

@@ -1,0 +1,82 @@
+"""The base's ROS driver: velocity commands in, odometry and transforms out."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from reins_mcp.sim.part import Part
+from reins_mcp.sim.parts.base import Base
+from reins_mcp.sim.physics import BASE_LINK_HEIGHT_M
+from reins_mcp.sim.ros.geometry import transform
+from reins_mcp.sim.ros.graph import Publisher
+from reins_mcp.sim.ros.payloads import Message
+
+if TYPE_CHECKING:
+    from reins_mcp.sim.simulation import Simulation
+
+NODE = "turtlebot3_node"
+_RATE_HZ = 50
+
+
+def twist_type(sim: "Simulation") -> str:
+    stamped = sim.ros_version == 2 and not sim.options.unstamped
+    return "geometry_msgs/msg/Twist" + "Stamped" * stamped
+
+
+def send_twist(sim: "Simulation", publisher: Publisher, linear: float, angular: float) -> None:
+    twist: Message = {"linear": {"x": linear}, "angular": {"z": angular}}
+    stamped = publisher.topic.type.endswith("Stamped")
+    publisher.publish({"header": {"stamp": sim.clock.now()}, "twist": twist} if stamped else twist)
+
+
+class Driver(Part):
+    def start(self) -> None:
+        self._base = self.sim.part(Base)
+        self._node = node = self.sim.node(NODE)
+        node.subscribe("cmd_vel", twist_type(self.sim), self._on_twist)
+        node.stream("odom", "nav_msgs/msg/Odometry", _RATE_HZ, self._odometry)
+        node.stream("/tf", "tf2_msgs/msg/TFMessage", _RATE_HZ, self._transforms)
+        node.parameter(
+            "wheels.separation", 0.287, description="Between the wheels, in metres", read_only=True
+        )
+        node.parameter("wheels.radius", 0.033, description="In metres", read_only=True)
+        node.log("info", "The base is ready. It has no command timeout.")
+        self.sim.node("robot_state_publisher").static_transforms(
+            transform("base_footprint", "base_link", (0, 0, BASE_LINK_HEIGHT_M)),
+            transform("base_link", "imu_link", (0, 0, 0.068)),
+        )
+        self._rival: Publisher | None = None
+        self.sim.clock.every(0.1, self._compete)
+
+    def reset(self) -> None:
+        self._rival_speed: float | None = None
+
+    def _on_twist(self, message: Message) -> None:
+        twist = message.get("twist", message)
+        self._base.drive(twist["linear"]["x"], twist["angular"]["z"])
+
+    def _odometry(self) -> Message:
+        linear, angular = self._base.velocity
+        return {
+            "header": self._node.header("odom"),
+            "child_frame_id": "base_footprint",
+            "pose": {"pose": self._base.odometry.message()},
+            "twist": {"twist": {"linear": {"x": linear}, "angular": {"z": angular}}},
+        }
+
+    def _transforms(self) -> Message:
+        x, y, yaw = self._base.odometry
+        return {
+            "transforms": [transform("odom", "base_footprint", (x, y, 0), (0, 0, yaw), self.sim.clock.now())]
+        }
+
+    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        return {"rival": self._set_rival}
+
+    def _set_rival(self, vx: float | None) -> None:
+        self._rival_speed = None if vx is None else float(vx)
+        if vx is not None:
+            self._rival = self.sim.node("rival").publisher("cmd_vel", twist_type(self.sim))
+
+    def _compete(self) -> None:
+        if self._rival and self._rival_speed is not None:
+            send_twist(self.sim, self._rival, self._rival_speed, 0.0)

@@ -1,0 +1,79 @@
+"""The MuJoCo model that the parts make together."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from reins_mcp.sim.clock import TICK_SEC, ticks
+from reins_mcp.sim.part import Part
+
+BASE_LINK_HEIGHT_M = 0.010
+_ROOM_GROUPS = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
+
+_MODEL = """
+<mujoco model="reins">
+  <compiler angle="radian"/>
+  <option timestep="{tick}" integrator="implicitfast"/>
+  <default>
+    <geom contype="1" conaffinity="2"/>
+    <default class="robot"><geom group="2" contype="2" conaffinity="1"/></default>
+  </default>
+  <worldbody>
+    {world}
+    <body name="base_link" pos="0 0 {height}" childclass="robot">{base}</body>
+  </worldbody>
+  {sections}
+</mujoco>
+"""
+
+
+class Physics:
+    def __init__(self, parts: Sequence[Part]) -> None:
+        shares = [part.mjcf() for part in parts]
+        text = _MODEL.format(
+            tick=TICK_SEC,
+            height=BASE_LINK_HEIGHT_M,
+            world="".join(share.world for share in shares),
+            base="".join(share.base for share in shares),
+            sections="".join(share.sections for share in shares),
+        )
+        self.model = mujoco.MjModel.from_xml_string(text)
+        self.data = mujoco.MjData(self.model)
+        self._parts = parts
+        self._steps = [(ticks(part.step_sec), part.step) for part in parts if part.step_sec]
+        self.refresh()
+
+    def integrate(self, start: int, end: int) -> None:
+        if not any(part.awake for part in self._parts):
+            return
+        for tick in range(start, end):
+            for period, step in self._steps:
+                if tick % period == 0:
+                    step()
+            mujoco.mj_step(self.model, self.data)
+
+    def reset(self) -> None:
+        mujoco.mj_resetData(self.model, self.data)
+
+    def refresh(self) -> None:
+        """Work out the poses of bodies after `qpos` was set by hand."""
+        mujoco.mj_forward(self.model, self.data)
+
+    def cast(
+        self, origin: NDArray[np.float64], directions: NDArray[np.float64], normals: bool = False
+    ) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.float64]]:
+        """For each ray, the distance to the room in lengths of its direction (inf for none), and the geom.
+
+        The third array has the surfaces' normals, if they were asked for.
+        """
+        count = len(directions)
+        distances, geoms = np.empty(count), np.empty(count, dtype=np.int32)
+        surface = np.empty(3 * count if normals else 0)
+        mujoco.mj_multiRay(
+            *(self.model, self.data, origin, directions.ravel(), _ROOM_GROUPS, True, -1),
+            *(geoms, distances, surface if normals else None, count, mujoco.mjMAXVAL),
+        )
+        distances[geoms < 0] = np.inf
+        return distances, geoms, surface.reshape(-1, 3)

@@ -1,0 +1,93 @@
+"""The parts, put together and run."""
+
+import asyncio
+import os
+import pkgutil
+import random
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from reins_mcp.errors import InvalidArgumentError
+from reins_mcp.sim.clock import Clock
+from reins_mcp.sim.control import obey
+from reins_mcp.sim.journal import Journal
+from reins_mcp.sim.part import Part
+from reins_mcp.sim.parts import PARTS
+from reins_mcp.sim.physics import Physics
+from reins_mcp.sim.ros.graph import Graph
+from reins_mcp.sim.ros.node import Node
+
+_P = TypeVar("_P", bound=Part)
+
+
+class Simulation:
+    def __init__(self, options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
+        self.options = options
+        self.ros_version = 1 if options.dialect == "ros1" else 2
+        self.random = random.Random(options.seed)
+        self.journal = Journal(options.log)
+        listed = [pkgutil.resolve_name(path) for name, path in PARTS.items() if name not in options.without]
+        self.parts: list[Part] = [kind(self) for kind in (*listed, *more_parts) if kind.wanted(options)]
+        self.physics = Physics(self.parts)
+        self.clock = Clock(options.sim_time, self.physics.integrate)
+        self.graph = Graph(self.ros_version, self.clock, self.journal, options.namespace)
+        for part in self.parts:
+            part.start()
+        self.reset()
+
+    def node(self, name: str) -> Node:
+        """The node of that name, made on first use. A relative name is in the robot's namespace."""
+        resolved = self.graph.resolve(name)
+        return self.graph.nodes.get(resolved) or Node(self.graph, resolved)
+
+    def part(self, kind: type[_P]) -> _P:
+        """Another part, which this one needs."""
+        for part in self.parts:
+            if isinstance(part, kind):
+                return part
+        raise InvalidArgumentError(
+            f"Other parts need the part {kind.__name__}.", "Do not leave it out, or leave them out too."
+        )
+
+    def reset(self) -> None:
+        self.clock.pause(False)
+        self.graph.reset()
+        self.physics.reset()
+        for part in self.parts:
+            part.reset()
+        self.physics.refresh()
+        self.journal.clear()
+
+    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        own: dict[str, Callable[..., dict[str, Any] | None]] = {
+            "reset": self.reset,
+            "state": lambda: {key: value for part in self.parts for key, value in part.state().items()},
+            "freeze": self.graph.freeze,
+            "pause": self.clock.pause,
+            "clock_jump": self.clock.jump,
+        }
+        return own | {name: order for part in self.parts for name, order in part.orders().items()}
+
+    async def listen(self) -> str:
+        port = self.options.port
+        try:
+            urls = [url for part in self.parts if (url := await part.listen(port))]
+        except (OSError, OverflowError) as error:
+            reason = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+            raise InvalidArgumentError(
+                f"The simulator cannot listen on port {port}: {reason}.", "Choose another with --port."
+            ) from error
+        if not urls:
+            raise InvalidArgumentError("No part is left to speak the protocol.", "Leave fewer parts out.")
+        return urls[0]
+
+
+async def simulate(options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
+    sim = Simulation(options, more_parts)
+    print(await sim.listen(), flush=True)
+    jobs = [asyncio.create_task(sim.clock.run())]
+    if options.control:
+        jobs.append(asyncio.create_task(obey(sim.orders(), sim.clock)))
+    done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
+    done.pop().result()
