@@ -24,6 +24,8 @@ def _target(url: str) -> str:
     if parts.scheme not in _SCHEMES or not parts.hostname or parts.port == 0:
         forms = [*(f"{scheme}://HOST" for scheme in _SCHEMES), *_PLAIN_TARGETS]
         raise ValueError(f"{url!r} is not a target; use one of {', '.join(forms)}")
+    if parts.scheme == "ssh" and parts.password is not None:
+        raise ValueError("an ssh:// target cannot hold a password; Reins logs in with keys only")
     return parts.geturl()
 
 
@@ -84,6 +86,8 @@ class Target(Section):
     """The Python that ROS was built for, on the machine where the relay runs."""
     ssh_host: str | None = None
     """With a `ws://` target, where launches and recordings run."""
+    ssh_config: str | None = None
+    """The configuration file for `ssh`, in place of `~/.ssh/config`."""
     env: dict[str, str] = {}
     """More environment for the relay, such as `ROS_DOMAIN_ID`."""
     headers: dict[str, str] = {}

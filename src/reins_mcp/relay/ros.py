@@ -1,0 +1,184 @@
+"""What the relay needs of ROS, and the part of it that both versions share."""
+
+from __future__ import annotations
+
+import base64
+import importlib
+import os
+import secrets
+import time
+from abc import ABC, abstractmethod
+from typing import Any, Callable
+
+from .frames import Frame, RelayError
+
+# Runs the act of sending unless the write has been called off, in which case it raises.
+Permit = Callable[[Callable[[], None]], None]
+Cancel = Callable[[], None]
+
+MATCH_TIMEOUT_SEC = 4.0
+# How long to wait for the other subscribers once one is connected: a dead node may stay listed.
+STRAGGLER_SEC = 1.0
+SEPARATOR = "\n" + "=" * 80 + "\nMSG: "
+
+
+def wait_until(condition: Callable[[], object], timeout_sec: float) -> bool:
+    deadline = time.monotonic() + timeout_sec
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def import_type(package: str, kind: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(f"{package}.{kind}"), name)
+    except (ImportError, AttributeError):
+        raise RelayError(
+            f"The type {package}/{kind}/{name} is not installed where the relay runs; "
+            "target.setup must source the workspace that has it."
+        ) from None
+
+
+class Ros(ABC):
+    """A node. Types are `package/kind/Name`. Any method may be called from any thread."""
+
+    version: int
+    discovery_sec = 0.0
+
+    def __init__(self) -> None:
+        self.name = f"/reins_relay_{os.getpid()}_{secrets.token_hex(2)}"
+        self._publishers: dict[tuple[str, str], Any] = {}
+        self._started = time.monotonic()
+        self._simulated = False
+        self._clock: float | None = None
+
+    def time(self) -> float:
+        """The robot's time as far as it is known, at once."""
+        return (self._clock or 0.0) if self._simulated else time.time()
+
+    def now(self) -> float:
+        self._follow_clock()
+        wait_until(lambda: not self._simulated or self._clock is not None, 2.0)
+        return self.time()
+
+    def is_advertised(self, name: str, type_name: str) -> bool:
+        return (name, type_name) in self._publishers
+
+    def is_heard(self, name: str, type_name: str) -> bool:
+        """Whether a message sent now would reach another node."""
+        publisher = self._publishers.get((name, type_name))
+        return publisher is not None and self._listeners(name, publisher) > 0
+
+    def advertise(self, name: str, type_name: str) -> None:
+        """Make a publisher, which is kept, and wait until a node other than this one would hear it."""
+        if self.is_heard(name, type_name):
+            return
+        publisher = self._publisher(name, type_name)
+
+        def expected() -> int:
+            return len(self.endpoints(name)["subscribers"])
+
+        if not wait_until(expected, self._discovery_left()):
+            raise RelayError(f"No node subscribes to {name}, so a message would reach nobody.")
+        if not wait_until(lambda: self._listeners(name, publisher), MATCH_TIMEOUT_SEC):
+            raise RelayError(
+                f"No subscriber of {name} connected to a publisher of {type_name}: "
+                "its type or QoS differs, or it cannot reach the relay's machine."
+            )
+        count = expected()
+        wait_until(lambda: self._listeners(name, publisher) >= count, STRAGGLER_SEC)
+        time.sleep(0.05)  # The subscriber's side of the match can lag behind ours.
+        self.now()  # The first message may need a stamp.
+
+    def publish(self, name: str, type_name: str, message: Frame) -> None:
+        """Send on an advertised topic, without blocking."""
+        if not self.is_advertised(name, type_name):
+            raise RelayError(f"{name} has not been advertised as {type_name}.")
+        self._publishers[name, type_name].publish(self.build(self.load(type_name), message))
+
+    def build(self, kind: Any, values: Frame) -> Any:
+        """A message of that class. A header without a stamp gets the robot's time."""
+        message, fields = kind(), self._fields(kind)
+        if kind.__name__.endswith("Header") and "stamp" in fields and "stamp" not in values:
+            keys = ("secs", "nsecs") if self.version == 1 else ("sec", "nanosec")
+            values = {**values, "stamp": dict(zip(keys, divmod(round(self.time() * 1e9), 10**9)))}
+        for name, value in values.items():
+            if name not in fields:
+                raise RelayError(f"{kind.__name__} has no field {name}.")
+            attribute, element, is_array = fields[name]
+            if is_array and element in ("uint8", "char"):
+                value = self._bytes(base64.b64decode(value) if isinstance(value, str) else bytes(value))
+            elif is_array:
+                value = [self._element(element, item) for item in value]
+            else:
+                value = self._element(element, value)
+            setattr(message, attribute, value)
+        return message
+
+    def ask_master(self, method: str, arguments: list[Any]) -> Any:
+        raise RelayError("Only ROS 1 has a master.")
+
+    def _discovery_left(self) -> float:
+        return self._started + self.discovery_sec - time.monotonic()
+
+    def _element(self, element: Any, value: Any) -> Any:
+        if not isinstance(element, str):
+            return self.build(element, value)
+        if element == "octet":
+            return bytes([value & 0xFF])
+        return float(value) if element.startswith(("float", "double")) else value
+
+    @abstractmethod
+    def load(self, type_name: str) -> Any: ...
+
+    @abstractmethod
+    def graph(self, query: str, name: str | None) -> Any:
+        """Ask the method of that name of the graph or the master, such as `topics` or `node_details`."""
+
+    @abstractmethod
+    def endpoints(self, name: str) -> Frame: ...
+
+    @abstractmethod
+    def definition(self, type_name: str) -> str: ...
+
+    @abstractmethod
+    def subscribe(
+        self, name: str, type_name: str, serialized: bool, deliver: Callable[[Any], None]
+    ) -> Cancel: ...
+
+    @abstractmethod
+    def prepare_call(self, name: str, type_name: str) -> None:
+        """Do now whatever would make the first call of this service slow."""
+
+    @abstractmethod
+    def call(
+        self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit
+    ) -> Frame: ...
+
+    @abstractmethod
+    def tend(self) -> None:
+        """Follow changes of the graph. Called a few times a second; an exception ends the relay."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _follow_clock(self) -> None:
+        """Keep `_simulated` and `_clock` up to date."""
+
+    @abstractmethod
+    def _publisher(self, name: str, type_name: str) -> Any: ...
+
+    @abstractmethod
+    def _listeners(self, name: str, publisher: Any) -> int:
+        """How many subscribers of other nodes are connected."""
+
+    @abstractmethod
+    def _fields(self, kind: Any) -> dict[str, tuple[str, Any, bool]]:
+        """Each field's attribute, its class or primitive type, and whether it is an array."""
+
+    @abstractmethod
+    def _bytes(self, data: bytes) -> Any:
+        """The value for a `uint8[]` field."""

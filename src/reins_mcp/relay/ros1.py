@@ -1,0 +1,172 @@
+"""ROS 1, through rospy."""
+
+from __future__ import annotations
+
+import keyword
+import os
+import socket
+import threading
+from typing import Any, Callable
+
+import genpy
+import genpy.dynamic
+import rospy
+
+from .frames import Frame, RelayError
+from .master import Master, canonical
+from .ros import SEPARATOR, Cancel, Permit, Ros, import_type
+
+_TIMES = {"time": genpy.Time, "duration": genpy.Duration}
+
+
+def _wire_name(slot: str) -> str:
+    """genpy appends _ to a field that is named like a Python keyword."""
+    return slot[:-1] if slot.endswith("_") and keyword.iskeyword(slot[:-1]) else slot
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, genpy.Message):
+        return {_wire_name(slot): _plain(getattr(value, slot)) for slot in value.__slots__}
+    if isinstance(value, genpy.TVal):
+        return {"secs": value.secs, "nsecs": value.nsecs}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+class Ros1(Ros):
+    version = 1
+
+    def __init__(self) -> None:
+        super().__init__()
+        uri = os.environ.setdefault("ROS_MASTER_URI", "http://localhost:11311")
+        self.master = Master(uri, self.name)
+        try:
+            self.master.ask("getPid")  # init_node would wait for a master for ever.
+        except OSError as error:
+            raise RelayError(f"No ROS master answers at {uri} ({error}). Is roscore running?") from None
+        os.environ.pop("ROS_NAMESPACE", None)
+        # rospy's own clock would fix the class of /clock for every other subscription of this node.
+        rospy.init_node(
+            self.name[1:], argv=[], disable_signals=True, disable_rostime=True, disable_rosout=True
+        )
+        self._lock = threading.RLock()
+        self._learned: dict[str, Any] = {}
+        self._by_checksum: dict[tuple[str, str], Any] = {}
+        self._follow_clock()
+
+    def load(self, type_name: str) -> Any:
+        return self._learned.get(type_name) or import_type(*type_name.split("/"))
+
+    def graph(self, query: str, name: str | None) -> Any:
+        return getattr(self.master, query)(*([name] if name else []))
+
+    def endpoints(self, name: str) -> Frame:
+        return self.master.endpoints(name)
+
+    def ask_master(self, method: str, arguments: list[Any]) -> Any:
+        return self.master.ask(method, *arguments)
+
+    def definition(self, type_name: str) -> str:
+        package, kind, name = type_name.split("/")
+        if kind == "action":
+            parts = [self.load(f"{package}/msg/{name}{part}") for part in ("Goal", "Result", "Feedback")]
+        elif kind == "srv":
+            parts = [self.load(type_name)._request_class, self.load(type_name)._response_class]
+        else:
+            parts = [self.load(type_name)]
+        texts = [part._full_text.split(SEPARATOR) for part in parts]
+        dependencies = dict.fromkeys(section for text in texts for section in text[1:])
+        return SEPARATOR.join(["\n---\n".join(text[0] for text in texts), *dependencies])
+
+    def subscribe(
+        self, name: str, type_name: str, serialized: bool, deliver: Callable[[Any], None]
+    ) -> Cancel:
+        def receive(raw: Any) -> None:
+            kind = self._class_of(raw._connection_header)
+            if canonical(kind._type) == type_name:
+                deliver(raw._buff if serialized else _plain(kind().deserialize(raw._buff)))
+
+        subscriber = rospy.Subscriber(name, rospy.AnyMsg, receive, buff_size=2**20, tcp_nodelay=True)
+        return subscriber.unregister  # type: ignore[no-any-return]
+
+    def _class_of(self, header: dict[str, str]) -> Any:
+        """A publisher sends its definition along, so a type need not be installed here to be read."""
+        key = type_name, checksum = header["type"], header["md5sum"]
+        if key not in self._by_checksum:
+            with self._lock:
+                try:
+                    kind = self.load(canonical(type_name))
+                except RelayError:
+                    kind = None
+                if kind is None or kind._md5sum != checksum:
+                    classes = genpy.dynamic.generate_dynamic(type_name, header["message_definition"])
+                    self._learned.update({canonical(name): made for name, made in classes.items()})
+                    kind = classes[type_name]
+                self._by_checksum[key] = kind
+        return self._by_checksum[key]
+
+    def prepare_call(self, name: str, type_name: str) -> None:
+        self.load(type_name)
+
+    def call(self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit) -> Frame:
+        kind = self.load(type_name)
+        request = self.build(kind._request_class, message)
+        proxy = rospy.ServiceProxy(name, kind)
+        permit(lambda: None)  # rospy cannot send without waiting for the answer, so this only checks.
+        try:
+            response: Frame = _plain(proxy.call(request))
+        except (rospy.ServiceException, rospy.ROSException) as error:
+            raise RelayError(f"{name} failed: {error}") from None
+        return response
+
+    def tend(self) -> None:
+        try:
+            if self.master.ask("lookupNode", self.name) is None:
+                raise RelayError("The ROS master was restarted.")
+            self._follow_clock()
+        except socket.timeout:
+            pass  # A slow master is no reason to drop connections that work without it.
+        except OSError:
+            raise RelayError(f"The ROS master at {self.master.uri} has gone.") from None
+
+    def close(self) -> None:
+        rospy.signal_shutdown("Reins has finished.")
+
+    def _follow_clock(self) -> None:
+        def tick(message: Frame) -> None:
+            self._clock = message["clock"]["secs"] + message["clock"]["nsecs"] / 1e9
+
+        simulated = self.master.ask("getParam", "/use_sim_time") is True
+        with self._lock:
+            if simulated and not self._simulated:
+                self._leave_clock = self.subscribe("/clock", "rosgraph_msgs/msg/Clock", False, tick)
+            elif self._simulated and not simulated:
+                self._leave_clock()
+                self._clock = None
+            self._simulated = simulated
+
+    def _publisher(self, name: str, type_name: str) -> Any:
+        with self._lock:
+            if not self.is_advertised(name, type_name):
+                # rospy has one publisher a topic, and would go on using the first one's type.
+                for key in [key for key in self._publishers if key[0] == name]:
+                    self._publishers.pop(key).unregister()
+                self._publishers[name, type_name] = rospy.Publisher(
+                    name, self.load(type_name), queue_size=1000, tcp_nodelay=True
+                )
+            return self._publishers[name, type_name]
+
+    def _listeners(self, name: str, publisher: Any) -> int:
+        return sum(not c.done and c.endpoint_id != self.name for c in publisher.impl.connections)
+
+    def _fields(self, kind: Any) -> dict[str, tuple[str, Any, bool]]:
+        if issubclass(kind, genpy.TVal):
+            return {name: (name, "int32", False) for name in ("secs", "nsecs")}
+        fields = {}
+        for slot, declared in zip(kind.__slots__, kind._slot_types):
+            element, bracket, _ = declared.partition("[")
+            resolved = self.load(canonical(element)) if "/" in element else _TIMES.get(element, element)
+            fields[_wire_name(slot)] = (slot, resolved, bool(bracket))
+        return fields
+
+    def _bytes(self, data: bytes) -> Any:
+        return data

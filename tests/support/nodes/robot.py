@@ -1,0 +1,151 @@
+"""The test robot for real ROS 1 and ROS 2: robot.py LOG. It takes orders as JSON lines on its input."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+
+from anyros import VERSION, Node, load, plain, stamp
+from base import Base, transform
+
+
+class Robot:
+    def __init__(self, log):
+        self.log_path = Path(log)
+        self.log_lock = threading.Lock()
+        self.heard_rival = threading.Event()
+        self.rival_process = None
+        self.extra = []
+        self.round = 0
+        self.node = Node("robot")
+        self.base = Base(self.node, self.log)
+        self.node.service("/slow", "std_srvs/Trigger", self.logged("/slow", success=True), delay_sec=3)
+        self.node.service("/enable", "std_srvs/SetBool", self.logged("/enable", success=True, message="done"))
+        self.node.subscribe("/chatter", "std_msgs/String", lambda message: self.log("/chatter", message))
+
+    def log(self, name, message):
+        line = json.dumps({"t": time.time(), "name": name, "message": plain(message)})
+        with self.log_lock, self.log_path.open("a") as file:
+            file.write(line + "\n")
+        self.heard_rival.set()
+
+    def logged(self, name, **response):
+        return lambda request: self.log(name, request) or response
+
+    def op_reset(self):
+        self.op_rival(None)
+        self.round += 1
+        if self.base.clock_offset and VERSION == 1:
+            sys.modules["rospy"].delete_param("/use_sim_time")
+        self.base.clock_offset = 0.0
+        while self.extra:
+            publisher, thread = self.extra.pop()
+            if thread:
+                thread.join()
+            self.node.withdraw(publisher)
+        self.base.reset()
+        with self.log_lock:
+            self.log_path.write_text("")
+
+    def op_state(self):
+        return self.base.state()
+
+    def op_freeze(self, topic, how):
+        self.base.frozen[topic] = how
+
+    def op_scan(self, ranges):
+        self.base.ranges = ranges
+
+    def op_jump(self, x):
+        self.base.odometry_error += x
+
+    def op_stall(self, on):
+        with self.base.lock:
+            self.base.state()
+            self.base.stalled = on
+
+    def op_battery(self, percent):
+        self.base.percent = float(percent)
+
+    def op_rival(self, vx):
+        if self.rival_process:
+            self.rival_process.communicate()
+            self.rival_process = None
+        if vx is not None:
+            self.heard_rival.clear()
+            command = [sys.executable, Path(__file__).with_name("rival.py"), str(vx)]
+            self.rival_process = subprocess.Popen(command, stdin=subprocess.PIPE)
+            assert self.heard_rival.wait(25), "the rival did not start"
+
+    def op_listen(self, topic, type, latched=False):  # noqa: A002
+        """Log another topic, for good."""
+        self.node.subscribe(topic, type, lambda message: self.log(topic, message), latched)
+
+    def op_warn(self, text):
+        self.node.warn(text)
+
+    def op_static(self, child):
+        """A second publisher of /tf_static. ROS 1 has one a node: start a node there instead."""
+        publisher = self.node.publisher("/tf_static", "tf2_msgs/TFMessage", latched=True)
+        publisher.publish(transform(self.base.now(), "base_link", child, (0.1, 0.0, 0.3)))
+        self.extra.append((publisher, None))
+
+    def op_stream(self, topic, rate_hz, count=10**9, image=None, best_effort=False, patient=True):
+        """Publish numbered Float64s, or images of `[width, height]`; if patient, once subscribed to."""
+
+        def message(number):
+            if image is None:
+                return load("std_msgs/Float64")(data=float(number))
+            picture = load("sensor_msgs/Image")(width=image[0], height=image[1], encoding="rgb8")
+            picture.step, picture.data = image[0] * 3, bytes([number % 256]) * (image[0] * image[1] * 3)
+            return picture
+
+        type_name = "std_msgs/Float64" if image is None else "sensor_msgs/Image"
+        depth = 30 if image else 5000 if VERSION == 1 else 400
+        publisher = self.node.publisher(topic, type_name, best_effort=best_effort, depth=depth)
+        self.repeat(publisher, message, rate_hz, count, patient)
+
+    def op_clock(self, start):
+        """Run on simulated time from this instant on."""
+        self.base.clock_offset = start - time.time()
+        if VERSION == 1:
+            sys.modules["rospy"].set_param("/use_sim_time", True)
+        clock, publisher = load("rosgraph_msgs/Clock"), self.node.publisher("/clock", "rosgraph_msgs/Clock")
+        self.repeat(publisher, lambda _: clock(clock=stamp(self.base.now())), 100, 10**9, patient=False)
+
+    def repeat(self, publisher, message, rate_hz, count, patient):
+        def run(this_round):
+            while patient and self.round == this_round and not self.node.listeners(publisher):
+                time.sleep(0.02)
+            time.sleep(0.5 if patient else 0)
+            for number in range(count):
+                if self.round != this_round:
+                    return
+                publisher.publish(message(number))
+                time.sleep(1 / rate_hz - time.monotonic() % (1 / rate_hz))
+
+        self.extra.append((publisher, threading.Thread(target=run, args=(self.round,), daemon=True)))
+        self.extra[-1][1].start()
+
+
+def main():
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(2, 1)
+    robot = Robot(sys.argv[1])
+    for line in sys.stdin:
+        order = json.loads(line)
+        try:
+            answer = getattr(robot, f"op_{order.pop('op')}")(**order) or {}
+        except Exception:
+            answer = {"error": traceback.format_exc()}
+        print(json.dumps(answer), file=answers)
+    robot.op_rival(None)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

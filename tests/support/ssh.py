@@ -1,0 +1,79 @@
+"""A real sshd in front of a ROS test robot, with keys of its own."""
+
+import contextlib
+import dataclasses
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.ros import namespace
+from tests.support.waiting import until
+
+SSHD = "/usr/sbin/sshd"
+ROBOT_ADDRESS, LAPTOP_ADDRESS = "192.0.2.1", "192.0.2.2"
+
+
+def _configure(rig, name, route):
+    """Write the files of both sides. Gives sshd's configuration and the target."""
+    if not shutil.which(SSHD):
+        pytest.skip("sshd is not installed")
+    Path("/run/sshd").mkdir(exist_ok=True)
+    folder = rig.ros.folder / name
+    folder.mkdir(exist_ok=True)
+    for key in ("host", "user"):
+        if not (folder / key).exists():
+            subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key], check=True)
+    (folder / "known_hosts").write_text("robot " + (folder / "host.pub").read_text())
+    (folder / "sshd_config").write_text(
+        f"HostKey {folder}/host\nAuthorizedKeysFile {folder}/user.pub\nStrictModes no\nUsePAM no\n"
+        f"PidFile none\nLogLevel ERROR\nSetEnv HOME={folder}\nKexAlgorithms curve25519-sha256\n"
+        "Subsystem sftp internal-sftp\n"
+    )
+    (folder / "ssh_config").write_text(
+        f"Host robot\n{route.format(config=folder / 'sshd_config')}\nHostKeyAlias robot\n"
+        f"IdentityFile {folder}/user\nIdentitiesOnly yes\nIdentityAgent none\n"
+        f"UserKnownHostsFile {folder}/known_hosts\nGlobalKnownHostsFile /dev/null\n"
+    )
+    target = {**rig.target, "url": "ssh://root@robot", "ssh_config": str(folder / "ssh_config")}
+    return folder / "sshd_config", target
+
+
+def over_ssh(rig):
+    """The same robot as an `ssh://` target that any process can reach: ssh starts sshd in its namespace."""
+    _, target = _configure(rig, "ssh", f"ProxyCommand {' '.join(rig.prefix)} {SSHD} -i -e -f {{config}}")
+    return dataclasses.replace(rig, target=target, prefix=[])
+
+
+@contextlib.asynccontextmanager
+async def across_a_network(rig):
+    """The same robot at the far end of a veth link. Yields its rig, and `blackhole(on)` for that link."""
+    config, target = _configure(rig, "network", f"HostName {ROBOT_ADDRESS}")
+
+    def inside(netns, *command, script):
+        subprocess.run(["ip", "netns", "exec", netns, *command, "-"], input=script, text=True, check=True)
+
+    def blackhole(on):
+        chains = "".join(
+            f"chain {hook} {{ type filter hook {hook} priority 0; policy drop; }}\n" for hook in hooks
+        )
+        inside(
+            laptop,
+            "nft",
+            "-f",
+            script=f"table inet hole {{\n{chains}}}\n" if on else "delete table inet hole\n",
+        )
+
+    hooks = ("input", "output")
+    with namespace() as laptop:
+        wire = f"link add wire type veth peer name wire netns {rig.ros.netns}\n"
+        for netns, first, address in ((laptop, wire, LAPTOP_ADDRESS), (rig.ros.netns, "", ROBOT_ADDRESS)):
+            inside(netns, "ip", "-batch", script=f"{first}addr add {address}/30 dev wire\nlink set wire up\n")
+        sshd = await rig.ros.start(SSHD, "-D", "-e", "-f", config, "-o", f"ListenAddress={ROBOT_ADDRESS}")
+        try:
+            listening = [*rig.prefix, "ss", "-Hltn", "sport", "22"]
+            await until(lambda: subprocess.run(listening, capture_output=True, check=True).stdout, "sshd")
+            yield dataclasses.replace(rig, target=target, prefix=["ip", "netns", "exec", laptop]), blackhole
+        finally:
+            await rig.ros.stop(sshd)
