@@ -50,6 +50,7 @@ class Field:
 class Definition:
     fields: tuple[Field, ...]
     constants: Mapping[str, Any]
+    constant_types: Mapping[str, str]
 
 
 class Definitions:
@@ -137,6 +138,7 @@ def _from_rosbags(parsed: Any) -> Definition:
     return Definition(
         tuple(_field(name, *node) for name, node in fields if name != "structure_needs_at_least_one_member"),
         {name: value for name, _, value in constants},
+        {name: kind for name, kind, _ in constants},
     )
 
 
