@@ -72,7 +72,7 @@ def stopped(rig):
 
 
 def relay_of(session):
-    return psutil.Process(session._relay._process.pid)
+    return psutil.Process(session._relay._process.pid).children()[0]
 
 
 async def test_a_fast_topic_and_images_arrive_whole(session, rig):
@@ -205,7 +205,7 @@ async def test_the_lease_holds_while_images_fill_an_unread_pipe(session, rig):
     assert stopped(rig)
 
 
-@pytest.mark.parametrize("ending", ["close", "SIGTERM", "broken pipe"])
+@pytest.mark.parametrize("ending", ["close", "SIGTERM", "broken pipe", "the loop closes"])
 async def test_it_stops_the_robot_however_it_ends(rig, ending):
     # The variable makes ROS 2 log to descriptor 1.
     session = await connect(rig, env={"RCUTILS_LOGGING_USE_STDOUT": "1"})
@@ -220,9 +220,11 @@ async def test_it_stops_the_robot_however_it_ends(rig, ending):
         session._tasks[0].cancel()
         session._relay._process._transport.get_pipe_transport(1).close()
         await until(lambda: stopped(rig))
+    elif ending == "the loop closes":
+        session._relay._process._transport.close()
     await session.close()
     await until(lambda: stopped(rig))
-    assert not relay.is_running()
+    await until(lambda: not relay.is_running() or relay.status() == psutil.STATUS_ZOMBIE)
     with pytest.raises(UnreachableError):
         await session.topics()
 
@@ -259,7 +261,7 @@ async def test_a_type_that_is_not_installed_here_is_read_on_ros_1(tmp_path):
     ("settings", "complaint"),
     [
         ({"setup": "/no/such $(setup).bash"}, r"/no/such \$\(setup\).bash, which is not a file"),
-        ({"python": "no-such-python"}, "no-such-python: not found"),
+        ({"python": "no-such-python"}, "no-such-python: command not found"),
         ({"python": sys.executable}, "cannot import rclpy"),
     ],
 )

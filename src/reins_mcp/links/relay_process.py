@@ -5,6 +5,8 @@ import contextlib
 import functools
 import itertools
 import logging
+import os
+import signal
 from collections import deque
 from collections.abc import Callable
 from importlib import resources
@@ -19,6 +21,8 @@ logger = logging.getLogger(__name__)
 START_TIMEOUT_SEC = 30.0
 ANSWER_TIMEOUT_SEC = 15.0
 _LOADER = "import sys;exec(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())))"
+# Not `exec`: asyncio kills its child when the loop closes, and the relay must outlive that to send its stops.
+_SCRIPT = 'case $1 in "~/"*) set -- "$HOME/${1#"~/"}" "$2";; esac; "$1" -c "$2"; exit'
 _REMEDY = (
     "Check that ROS is running, that target.setup names its setup file, and that target.python is the "
     "Python it was built for."
@@ -50,8 +54,7 @@ class RelayProcess:
     @classmethod
     async def start(cls, shell: Shell, python: str) -> Self:
         """Return when the relay has joined ROS."""
-        script = 'case $1 in "~/"*) exec "$HOME/${1#"~/"}" -c "$2";; esac; exec "$1" -c "$2"'
-        relay = cls(shell, await shell.start(script, python, _LOADER))
+        relay = cls(shell, await shell.start(_SCRIPT, python, _LOADER))
         try:
             async with asyncio.timeout(START_TIMEOUT_SEC):
                 await relay._greet()
@@ -120,7 +123,7 @@ class RelayProcess:
     async def close(self, patience_sec: float = 5) -> None:
         """End the relay and wait for it. Nothing else may be reading its output."""
         self.end("The connection to the relay was closed.")
-        for wait_sec, insist in ((patience_sec, self._process.terminate), (2, self._process.kill)):
+        for wait_sec, insistence in ((patience_sec, signal.SIGTERM), (2, signal.SIGKILL)):
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(wait_sec):
                     while await self._output.read(2**16):
@@ -128,7 +131,7 @@ class RelayProcess:
                     await self._process.wait()
                     break
             with contextlib.suppress(ProcessLookupError):
-                insist()
+                os.killpg(self._process.pid, insistence)
         self._logging.cancel()
 
     async def _read(self) -> Frame:

@@ -155,7 +155,7 @@ class Ros2(Ros):
 
     def close(self) -> None:
         self._closed = True
-        self._executor.wake()
+        self._executor.shutdown()
         self._spinner.join()
         self._node.destroy_node()  # Otherwise the others list this node until its DDS lease runs out.
         rclpy.shutdown()
