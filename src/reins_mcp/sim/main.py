@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--as", dest="dialect", choices=("ros2", "ros1"), default="ros2", help="what to speak (default: ros2)"
     )
+    add("--map", type=Path, metavar="FILE.yaml", help="build the room from a ROS map")
     add("--start", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="where in the room to start")
     add("--without", action="append", default=[], choices=PARTS, metavar="PART", help="leave a part out")
     add("--namespace", default="", metavar="NS", help="put the robot's nodes and topics under this name")

@@ -41,6 +41,8 @@ class Physics:
         )
         self.model = mujoco.MjModel.from_xml_string(text)
         self.data = mujoco.MjData(self.model)
+        self._scenery = mujoco.MjData(self.model)
+        mujoco.mj_forward(self.model, self._scenery)
         self._parts = parts
         self._steps = [(ticks(part.step_sec), part.step) for part in parts if part.step_sec]
         self.refresh()
@@ -62,18 +64,31 @@ class Physics:
         mujoco.mj_forward(self.model, self.data)
 
     def cast(
-        self, origin: NDArray[np.float64], directions: NDArray[np.float64], normals: bool = False
+        self,
+        origin: NDArray[np.float64],
+        directions: NDArray[np.float64],
+        reach: float,
+        picture: bool = False,
     ) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.float64]]:
         """For each ray, the distance to the room in lengths of its direction (inf for none), and the geom.
 
-        The third array has the surfaces' normals, if they were asked for.
+        Geoms beyond `reach` are ignored. For a `picture`, the third array has the surfaces' normals, and the
+        call may come from another thread: it then reads a copy of the room that nothing steps.
         """
         count = len(directions)
         distances, geoms = np.empty(count), np.empty(count, dtype=np.int32)
-        surface = np.empty(3 * count if normals else 0)
+        surface = np.empty(3 * count if picture else 0)
         mujoco.mj_multiRay(
-            *(self.model, self.data, origin, directions.ravel(), _ROOM_GROUPS, True, -1),
-            *(geoms, distances, surface if normals else None, count, mujoco.mjMAXVAL),
+            *(
+                self.model,
+                self._scenery if picture else self.data,
+                origin,
+                directions.ravel(),
+                _ROOM_GROUPS,
+                True,
+                -1,
+            ),
+            *(geoms, distances, surface if picture else None, count, reach),
         )
         distances[geoms < 0] = np.inf
         return distances, geoms, surface.reshape(-1, 3)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reins_mcp.sim.part import Mjcf, Part
+from reins_mcp.sim.parts.room import Room
 from reins_mcp.sim.ros.geometry import Pose
 
 RESPONSE_DELAY_SEC = 0.1
@@ -47,7 +48,7 @@ class Base(Part):
         self._position = data.qpos[first.qposadr[0] :][:3]
         self._velocity = data.qvel[first.dofadr[0] :][:3]
         self._servos = data.ctrl[model.actuator("base_forward").id :][:3]
-        self.start_pose = Pose(*(self.sim.options.start or ()))
+        self.start_pose = self.sim.part(Room).start_pose
         self._resets = 0
 
     def reset(self) -> None:

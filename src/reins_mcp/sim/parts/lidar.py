@@ -37,7 +37,7 @@ class Lidar(Part):
 
     def _measure(self) -> NDArray[np.float64]:
         site = self.sim.physics.data.site("base_scan")
-        ranges, _, _ = self.sim.physics.cast(site.xpos, self._beams @ site.xmat.reshape(3, 3).T)
+        ranges, _, _ = self.sim.physics.cast(site.xpos, self._beams @ site.xmat.reshape(3, 3).T, RANGE_MAX_M)
         ranges += self._random.normal(0, self._noise.value, _BEAMS)
         ranges[ranges > RANGE_MAX_M] = np.inf
         ranges[ranges < RANGE_MIN_M] = -np.inf

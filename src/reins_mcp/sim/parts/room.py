@@ -1,9 +1,14 @@
 """A living room and a kitchen. The robot starts at the origin, facing the kitchen's wall at x = 3."""
 
 from argparse import Namespace
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from reins_mcp.sim.floorplan import FREE, OCCUPIED, UNKNOWN, Floorplan
 from reins_mcp.sim.part import Mjcf, Part
+from reins_mcp.sim.ros.geometry import Pose
 
 
 @dataclass(frozen=True)
@@ -68,18 +73,48 @@ FLAT = (
     _round("bottle", 5.7, 0.02, 0.016, (_TOP + 0.18, _TOP + 0.26), ".1 .5 .3"),
     _round("orange", 5.5, -0.25, 0.045, (_TOP, _TOP + 0.09), "1 .55 .05", "ellipsoid"),
 )
+_FLOOR = '<geom name="floor" type="plane" size="0 0 1" rgba=".72 .66 .56 1" contype="0" conaffinity="0"/>'
 PLACES = {"home": (0.0, 0.0, 0.0), "kitchen": (4.3, 0.0, 0.0), "couch": (0.4, -1.5, -1.57)}
 """Poses in the flat that are worth a name."""
 
 
 class Room(Part):
+    """The flat, or with `--map` a wall on every occupied cell."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
         return True
 
     def mjcf(self) -> Mjcf:
-        self.solids = () if self.sim.options.turtlesim else FLAT
-        floor = (
-            '<geom name="floor" type="plane" size="0 0 1" rgba=".72 .66 .56 1" contype="0" conaffinity="0"/>'
+        options = self.sim.options
+        self.start_pose, frame = Pose(*(options.start or ())), Pose()
+        if options.map:
+            from reins_mcp.sim.mapfile import read_map
+
+            self.floorplan = plan = read_map(options.map)
+            solids, frame = [_wall(plan, *rectangle) for rectangle in plan.rectangles()], plan.origin
+            if not options.start:
+                self.start_pose = Pose(*plan.roomy_point_near(0.0, 0.0))
+        else:
+            self.floorplan = _survey(FLAT)
+            solids = [] if options.turtlesim else list(FLAT)
+        geoms = "".join(solid.mjcf(index) for index, solid in enumerate(solids))
+        return Mjcf(
+            world=f'{_FLOOR}<frame pos="{frame.x} {frame.y} 0" euler="0 0 {frame.yaw}">{geoms}</frame>'
         )
-        return Mjcf(world=floor + "".join(solid.mjcf(index) for index, solid in enumerate(self.solids)))
+
+
+def _wall(plan: Floorplan, row: int, row_end: int, column: int, column_end: int) -> Solid:
+    size = plan.resolution
+    return Solid("wall", (column * size, column_end * size), (row * size, row_end * size), (0, 1.0), WALL)
+
+
+def _survey(solids: Sequence[Solid]) -> Floorplan:
+    """The flat from above, with a margin of unknown cells outside its walls."""
+    size, origin = 0.05, Pose(-3.0, -3.5)
+    y, x = (np.indices((140, 200)) + 0.5) * size + np.reshape((origin.y, origin.x), (2, 1, 1))
+    cells = np.where((abs(x - 2.0) < 4.6) & (abs(y) < 3.1), FREE, UNKNOWN).astype(np.int8)
+    for solid in solids:
+        across = abs(x - solid.centre[0]) / solid.half[0], abs(y - solid.centre[1]) / solid.half[1]
+        cells[(np.maximum if solid.shape == "box" else np.hypot)(*across) <= 1] = OCCUPIED
+    return Floorplan(cells, size, origin)

@@ -66,13 +66,13 @@ class Reconfigure:
         values = {name: parameter.value for name, parameter in self._parameters.items()}
         for name, value in values.items():
             self._graph.parameter_server.set(f"{self._namespace}/{name}", value)
-        config = _config(values | self._unknown)
+        config = {**_config(values | self._unknown), "groups": [{"name": "Default", "state": True}]}
         self._updates.publish(config)
         return config
 
 
 def _config(values: Mapping[str, Any]) -> Message:
-    config: Message = {"groups": [{"name": "Default", "state": True}]}
+    config: Message = {}
     for name, value in values.items():
         config.setdefault(f"{_NAMES[type(value)]}s", []).append({"name": name, "value": value})
     return config

@@ -1,0 +1,100 @@
+"""The map server, and a localizer with AMCL's topics. It believes its odometry and any initial pose."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from reins_mcp.sim.part import Part
+from reins_mcp.sim.parts.base import Base
+from reins_mcp.sim.parts.room import Room
+from reins_mcp.sim.ros.geometry import Pose, transform
+from reins_mcp.sim.ros.node import Node
+from reins_mcp.sim.ros.payloads import Message
+
+_UPDATE_M, _UPDATE_RAD = 0.25, 0.2
+_TRANSFORM_TOLERANCE_SEC = 1.0
+_ESTIMATE = "geometry_msgs/msg/PoseWithCovarianceStamped"
+
+
+def serve_lifecycle(node: Node, active: Callable[[], bool]) -> None:
+    def state(_: Message) -> Message:
+        return {"current_state": {"id": 3, "label": "active"} if active() else {"id": 2, "label": "inactive"}}
+
+    node.service(f"{node.name}/get_state", "lifecycle_msgs/srv/GetState", state, journaled=False)
+
+
+class Localization(Part):
+    def start(self) -> None:
+        self._base = self.sim.part(Base)
+        self._node = node = self.sim.node("amcl")
+        self._estimates = node.publisher("amcl_pose", _ESTIMATE, latch=1)
+        node.subscribe("initialpose", _ESTIMATE, self._relocalize)
+        node.stream("/tf", "tf2_msgs/msg/TFMessage", 20, self._transforms)
+        if self.sim.ros_version == 2:
+            serve_lifecycle(node, lambda: True)
+        self.sim.clock.every(0.1, self._update)
+        plan, server = self.sim.part(Room).floorplan, self.sim.node("map_server")
+        rows, columns = plan.cells.shape
+        info = {
+            "resolution": plan.resolution,
+            "width": columns,
+            "height": rows,
+            "origin": plan.origin.message(),
+        }
+        grid = {"header": server.header("map"), "info": info, "data": plan.cells.ravel()}
+        server.publisher("map", "nav_msgs/msg/OccupancyGrid", latch=1).publish(grid)
+
+    def reset(self) -> None:
+        self._odom_in_map: Pose | None = self._base.start_pose
+        self._announced: Pose | None = None
+        self._update()
+
+    @property
+    def pose(self) -> Pose | None:
+        """Where the robot believes it is on the map, if it is localized."""
+        return self._odom_in_map.then(self._base.odometry) if self._odom_in_map else None
+
+    def on_map(self, stamped: Message) -> Pose | None:
+        """A PoseStamped in the map's frame, if its own frame is known."""
+        frames = {
+            "map": Pose(),
+            "odom": self._odom_in_map,
+            "base_link": self.pose,
+            "base_footprint": self.pose,
+        }
+        frame = frames.get(stamped["header"]["frame_id"])
+        return frame.then(Pose.of(stamped["pose"])) if frame and self.pose else None
+
+    def _relocalize(self, message: Message) -> None:
+        pose = Pose.of(message["pose"]["pose"])
+        if message["header"]["frame_id"] == "map" and all(map(math.isfinite, pose)):
+            self._odom_in_map, self._announced = pose.then(self._base.odometry.inverse()), None
+
+    def _update(self) -> None:
+        """Like AMCL's, the estimate is published only after some motion."""
+        pose, last = self.pose, self._announced
+        if pose is None:
+            return
+        if (
+            last is None
+            or math.dist(pose[:2], last[:2]) > _UPDATE_M
+            or abs(pose.yaw - last.yaw) > _UPDATE_RAD
+        ):
+            self._announced = pose
+            covariance = [0.0025 * (index in (0, 7, 35)) for index in range(36)]
+            estimate = {"pose": pose.message(), "covariance": covariance}
+            self._estimates.publish({"header": self._node.header("map"), "pose": estimate})
+
+    def _transforms(self) -> Message | None:
+        if self._odom_in_map is None:
+            return None
+        x, y, yaw = self._odom_in_map
+        stamp = self.sim.clock.now() + _TRANSFORM_TOLERANCE_SEC
+        return {"transforms": [transform("map", "odom", (x, y, 0), (0, 0, yaw), stamp)]}
+
+    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        return {"unlocalize": self._forget}
+
+    def _forget(self) -> None:
+        self._odom_in_map = None
+        self._estimates.latched.clear()

@@ -1,0 +1,66 @@
+"""Nav2's interface, with Jazzy's results: an error code, and no message."""
+
+from reins_mcp.errors import NoSolutionError, RobotError
+from reins_mcp.sim.floorplan import Points
+from reins_mcp.sim.parts.localization import serve_lifecycle
+from reins_mcp.sim.parts.navigation_server import POSE_STAMPED, NavigationServer
+from reins_mcp.sim.parts.pilot import length
+from reins_mcp.sim.ros.actions import Goal
+from reins_mcp.sim.ros.geometry import Pose
+from reins_mcp.sim.ros.payloads import Message
+
+_CODES = {
+    "FAILED_TO_MAKE_PROGRESS": 105,
+    "TF_ERROR": 202,
+    "START_OUTSIDE_MAP": 203,
+    "GOAL_OUTSIDE_MAP": 204,
+    "GOAL_OCCUPIED": 206,
+    "NO_VALID_PATH": 208,
+}
+
+
+class Nav2(NavigationServer):
+    dialects = ("ros2",)
+
+    def start(self) -> None:
+        navigator, planner = self.sim.node("bt_navigator"), self.sim.node("planner_server")
+        self.wire(self.sim.node("controller_server"), planner, "plan")
+        server = navigator.action(
+            "navigate_to_pose", "nav2_msgs/action/NavigateToPose", self._navigate, self._accept
+        )
+        navigator.subscribe("goal_pose", POSE_STAMPED, lambda pose: server.submit({"pose": pose}))
+        planner.action(
+            "compute_path_to_pose", "nav2_msgs/action/ComputePathToPose", self._compute, self._accept
+        )
+        for node in (navigator, planner):
+            serve_lifecycle(node, lambda: self.pilot.active)
+
+    def _accept(self, _: Message) -> str | None:
+        return None if self.pilot.active else "The server is inactive."
+
+    async def _navigate(self, goal: Goal) -> None:
+        began = self.sim.clock.elapsed()
+
+        def feedback(pose: Pose, rest: Points) -> None:
+            goal.feedback(
+                {
+                    "current_pose": self.stamped(pose),
+                    "navigation_time": self.sim.clock.elapsed() - began,
+                    "estimated_time_remaining": length(rest) / self.pilot.speed,
+                    "distance_remaining": length(rest),
+                }
+            )
+
+        try:
+            await self.go(goal.request["pose"], feedback)
+        except NoSolutionError as error:
+            why = error.data["why"]
+            raise RobotError(str(error), error_code=0 if why == "TF_ERROR" else _CODES[why]) from error
+
+    async def _compute(self, goal: Goal) -> Message:
+        request, locate = goal.request, self.localization.on_map
+        start = locate(request["start"]) if request["use_start"] else self.localization.pose
+        try:
+            return {"path": self.path_message(await self.pilot.plan(start, locate(request["goal"])))}
+        except NoSolutionError as error:
+            raise RobotError(str(error), error_code=_CODES[error.data["why"]]) from error

@@ -1,0 +1,57 @@
+"""What Nav2 and move_base have in common."""
+
+import functools
+from argparse import Namespace
+from collections.abc import Callable
+
+from reins_mcp.sim.floorplan import Points
+from reins_mcp.sim.part import Part
+from reins_mcp.sim.parts.driver import send_twist, twist_type
+from reins_mcp.sim.parts.localization import Localization
+from reins_mcp.sim.parts.pilot import Pilot
+from reins_mcp.sim.ros.geometry import Pose
+from reins_mcp.sim.ros.node import Node
+from reins_mcp.sim.ros.payloads import Message
+
+POSE_STAMPED = "geometry_msgs/msg/PoseStamped"
+_FEEDBACK_SEC, _PLAN_SEC = 0.2, 1.0
+
+
+class NavigationServer(Part):
+    @classmethod
+    def wanted(cls, options: Namespace) -> bool:
+        return super().wanted(options) and not {"localization", "pilot"} & set(options.without)
+
+    def wire(self, controller: Node, planner: Node, plan_topic: str) -> None:
+        self.pilot, self.localization = self.sim.part(Pilot), self.sim.part(Localization)
+        self._plans = planner.publisher(plan_topic, "nav_msgs/msg/Path")
+        output = controller.publisher(
+            "nav_vel" if self.sim.options.twist_mux else "cmd_vel", twist_type(self.sim)
+        )
+        self._drive = functools.partial(send_twist, self.sim, output)
+
+    def stamped(self, pose: Pose) -> Message:
+        return {"header": {"stamp": self.sim.clock.now(), "frame_id": "map"}, "pose": pose.message()}
+
+    def path_message(self, path: Points) -> Message:
+        header = self.stamped(Pose())["header"]
+        return {"header": header, "poses": [self.stamped(Pose(x, y)) for x, y in path.tolist()]}
+
+    async def go(self, target: Message, feedback: Callable[[Pose, Points], object]) -> None:
+        """Plan and drive to a PoseStamped."""
+        goal = self.localization.on_map(target)
+        path = await self.pilot.plan(self.localization.pose, goal)
+        due = {"feedback": 0.0, "plan": 0.0}
+
+        def report(pose: Pose, rest: Points) -> None:
+            now = self.sim.clock.elapsed()
+            if now >= due["feedback"]:
+                due["feedback"] = now + _FEEDBACK_SEC
+                feedback(pose, rest)
+            if now >= due["plan"] and self._plans.wanted:
+                due["plan"] = now + _PLAN_SEC
+                self._plans.publish(self.path_message(rest))
+
+        await self.pilot.follow(
+            path, (goal or Pose()).yaw, lambda: self.localization.pose, self._drive, report
+        )
