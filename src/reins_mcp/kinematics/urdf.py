@@ -89,6 +89,8 @@ class Urdf:
     links: Mapping[str, tuple[Collision, ...]]
     joints: Mapping[str, Joint]
     """Every joint, each after the joint above it."""
+    bare_links: tuple[str, ...]
+    """The links that are drawn but have no collision shape."""
 
     @cached_property
     def joint_above(self) -> Mapping[str, Joint]:
@@ -130,14 +132,16 @@ def parse_urdf(text: str | bytes) -> Urdf:
     """Read a URDF, or raise InvalidArgumentError with what is wrong with it."""
     robot = read_robot_element(text, "URDF")
     # Only direct children count: <transmission> and <gazebo> hold <joint> elements of their own.
-    links = {name: _collisions(name, link) for name, link in _by_name(robot, "link").items()}
+    elements = _by_name(robot, "link")
+    links = {name: _collisions(name, link) for name, link in elements.items()}
+    bare = tuple(name for name, link in elements.items() if link.findall("visual") and not links[name])
     joints = {name: _joint(name, joint) for name, joint in _by_name(robot, "joint").items()}
     _check_references(links, joints)
     roots = sorted(set(links) - {joint.child for joint in joints.values()})
     if len(roots) != 1:
         found = ", ".join(roots) or "none"
         raise InvalidArgumentError(f"A URDF has one root link, and this has: {found}.", _CORRECT)
-    return Urdf(robot.get("name", ""), roots[0], links, _parents_first(roots[0], joints))
+    return Urdf(robot.get("name", ""), roots[0], links, _parents_first(roots[0], joints), bare)
 
 
 def _by_name(robot: Element, tag: str) -> dict[str, Element]:

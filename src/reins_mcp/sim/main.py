@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--unstamped", action="store_true", help="take Twist on ROS 2, not TwistStamped")
     add("--twist-mux", action="store_true", help="put a twist_mux before /cmd_vel")
     add("--turtlesim", action="store_true", help="offer only /turtle1/cmd_vel and /turtle1/pose")
+    add("--moveit", action="store_true", help="run a stand-in for MoveIt's move_group")
     add("--no-faults", dest="faults", action="store_false", help="be better behaved than upstream rosbridge")
     add("--slow-service", action="store_true", help="offer /slow, which answers after 3 s")
     add("--seed", type=int, default=0, help="the seed of sensor noise and of chance faults (default: 0)")

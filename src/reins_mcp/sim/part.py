@@ -41,6 +41,10 @@ class Part:
     def mjcf(self) -> Mjcf:
         return Mjcf()
 
+    def urdf(self) -> str:
+        """The part's links and joints below `base_link`, for the robot's description."""
+        return ""
+
     def start(self) -> None:
         """Create nodes, topics and timers. The model is compiled, and earlier parts have started."""
 

@@ -1,0 +1,48 @@
+"""Why there is no plan, in the same words whoever planned. Each error has a `reason` for programs."""
+
+import math
+
+from reins_mcp.errors import NoSolutionError
+from reins_mcp.kinematics.model import Model
+from reins_mcp.kinematics.poses import Positions
+from reins_mcp.kinematics.scene import Contact
+
+
+def require_goal_in_range(model: Model, goal: Positions, start: Positions) -> None:
+    """A joint that is to stay where it is may be past a limit: arms rest against their stops."""
+    if findings := model.beyond_limits({name: value for name, value in goal.items() if value != start[name]}):
+        raise NoSolutionError(
+            f"The goal is outside the joint limits: {'; '.join(findings)}.",
+            "describe_manipulator lists the limits.",
+            reason="joint_limit",
+        )
+
+
+def collision_error(what: str, contacts: list[Contact], reason: str) -> NoSolutionError:
+    return NoSolutionError(
+        f"{what}: {'; '.join(map(str, contacts[:4]))}.",
+        "Choose a goal further from what it hits."
+        if reason == "goal_in_collision"
+        else "Check that the scene is right. If it is, a person must move the arm clear.",
+        reason=reason,
+        contacts=[contact.summary() for contact in contacts[:10]],
+    )
+
+
+def no_path(time_sec: float, straight: str) -> NoSolutionError:
+    """The start and the goal are valid, and `straight` is what blocks the straight way, if that is known."""
+    return NoSolutionError(
+        f"The start and the goal are valid, but no path between them was found in {time_sec:g} s."
+        + (f" On the straight way, {straight}." if straight else ""),
+        "Allow more planning_time_sec, or go by way of a pose in the open.",
+        reason="no_path",
+    )
+
+
+def partial_path(fraction: float, why: str, reason: str) -> NoSolutionError:
+    return NoSolutionError(
+        f"Only {math.floor(fraction * 100)}% of the path can be followed: {why}.",
+        "No plan was kept. Shorten the path, or use plan_to_pose_goal, which need not go straight.",
+        fraction=round(fraction, 3),
+        reason=reason,
+    )

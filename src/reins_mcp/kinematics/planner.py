@@ -1,0 +1,102 @@
+"""The built-in planner. Its functions take and return plain data, to be run in the worker process."""
+
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from reins_mcp.kinematics.cartesian import follow
+from reins_mcp.kinematics.checking import broken_limits, sweep
+from reins_mcp.kinematics.collisions import Checker
+from reins_mcp.kinematics.failures import collision_error, no_path, partial_path, require_goal_in_range
+from reins_mcp.kinematics.mechanism import Mechanism
+from reins_mcp.kinematics.poses import Positions, Target
+from reins_mcp.kinematics.problem import Motion, Problem, Verdict
+from reins_mcp.kinematics.reaching import reach
+from reins_mcp.kinematics.scene import Contact
+from reins_mcp.kinematics.search import search
+from reins_mcp.kinematics.shapes import Array
+from reins_mcp.kinematics.timing import timed
+from reins_mcp.kinematics.trajectory import Trajectory
+
+_STEP_M = 0.04
+_GOALS = 8
+
+
+def contacts_at_start(problem: Problem) -> list[Contact]:
+    checker = Checker(problem)
+    return checker.contacts(checker.arm.start)
+
+
+def solve_pose(
+    problem: Problem, link: str, target: Target, avoid_collisions: bool = True
+) -> dict[str, float]:
+    """A state that puts the link at the target: the one downhill from the start, if that does."""
+    if not avoid_collisions:
+        arm = Mechanism(problem)
+        return arm.named(reach(arm, link, target, lambda _: [], 1)[0])
+    checker = Checker(problem)
+    return checker.arm.named(reach(checker.arm, link, target, checker.contacts, 1)[0])
+
+
+def plan_to_joints(problem: Problem, goal: Positions) -> Motion:
+    require_goal_in_range(problem.model, goal, problem.start)
+    checker = _from_clear_start(problem)
+    q = np.array([goal[name] for name in problem.joints], dtype=float)
+    if contacts := checker.contacts(q):
+        raise collision_error("The goal is in collision", contacts, "goal_in_collision")
+    return _plan(checker, [q], time.monotonic() + problem.time_sec)
+
+
+def plan_to_pose(problem: Problem, link: str, target: Target) -> Motion:
+    checker = _from_clear_start(problem)
+    deadline = time.monotonic() + problem.time_sec
+    goals = reach(checker.arm, link, target, checker.contacts, _GOALS)
+    # Prefer the states with room about them, since the clearance that is kept follows from theirs.
+    rooms = [min(checker.gaps(goal)[1], 2 * problem.clearance_m) for goal in goals]
+    return _plan(
+        checker, [g for g, room in zip(goals, rooms, strict=True) if room >= 0.8 * max(rooms)], deadline
+    )
+
+
+def plan_line(problem: Problem, link: str, waypoints: Sequence[Target]) -> Motion:
+    checker = _from_clear_start(problem)
+    trajectory = timed(problem, follow(checker, link, waypoints), lambda a, b: True)
+    verdict = _last_check(checker, trajectory)
+    if verdict.findings:
+        raise partial_path(0.0, verdict.findings[0], "collision")
+    return Motion(trajectory, verdict.clearance_m)
+
+
+def check_trajectory(problem: Problem, trajectory: Trajectory) -> Verdict:
+    """Check a trajectory of the problem's joints, wherever it came from."""
+    return _last_check(Checker(problem), trajectory)
+
+
+def _from_clear_start(problem: Problem) -> Checker:
+    checker = Checker(problem)
+    if contacts := checker.contacts(checker.arm.start):
+        raise collision_error("The start is in collision", contacts, "start_in_collision")
+    return checker
+
+
+def _last_check(checker: Checker, trajectory: Trajectory) -> Verdict:
+    if findings := broken_limits(checker.arm.problem, trajectory):
+        return Verdict(tuple(findings))
+    return sweep(checker, trajectory)
+
+
+def _plan(checker: Checker, goals: list[Array], deadline: float) -> Motion:
+    problem, start, step = checker.arm.problem, checker.arm.start, _STEP_M
+    checker.pad([start, *goals])
+    while corners := search(checker, goals, step, deadline):
+        trajectory = timed(problem, corners, lambda a, b: checker.is_clear_between(a, b, _STEP_M / 2))
+        verdict = _last_check(checker, trajectory)
+        if not verdict.findings:
+            return Motion(trajectory, verdict.clearance_m)
+        if time.monotonic() > deadline:
+            break
+        # The search looks at states some way apart, and something thin lay between two of them.
+        step /= 2
+    straight = sweep(checker, timed(problem, [start, goals[0]], lambda a, b: True))
+    raise no_path(problem.time_sec, "".join(straight.findings).rpartition(" at ")[0])

@@ -1,0 +1,44 @@
+"""What the planner is asked and what it answers, as plain data that crosses to the worker process."""
+
+from dataclasses import dataclass
+
+from reins_mcp.kinematics.model import Model
+from reins_mcp.kinematics.poses import Positions
+from reins_mcp.kinematics.scene import Obstacle
+from reins_mcp.kinematics.trajectory import Trajectory
+
+POSITION_TOLERANCE_M = 1e-3
+ORIENTATION_TOLERANCE_RAD = 1e-2
+STEP_M = 0.004
+"""The spacing of the states along a Cartesian path."""
+JUMP_RAD = 0.2
+"""A joint that turns further than this in one such step is crossing a singularity."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    model: Model
+    joints: tuple[str, ...]
+    """The joints that may move."""
+    start: Positions
+    """Every joint of the robot."""
+    obstacles: tuple[Obstacle, ...] = ()
+    velocity_scaling: float = 1.0
+    acceleration_scaling: float = 1.0
+    clearance_m: float = 0.01
+    """The gap to keep from an obstacle, unless the start or the goal is nearer than twice that."""
+    time_sec: float = 5.0
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What is wrong with a trajectory, and how near it comes to an obstacle if that is under 3 cm."""
+
+    findings: tuple[str, ...] = ()
+    clearance_m: float | None = None
+
+
+@dataclass(frozen=True)
+class Motion:
+    trajectory: Trajectory
+    clearance_m: float | None = None
