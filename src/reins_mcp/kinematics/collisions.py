@@ -118,10 +118,8 @@ def _owners(arm: Mechanism) -> "np.ndarray[tuple[int], np.dtype[np.int_]]":
 @functools.lru_cache(maxsize=1024)
 def _coarse_to_fine(count: int) -> Array:
     """The fractions 1/count … 1 as a column: the end first, then by halving, to meet a collision early."""
-    steps = np.arange(1, count)
-    return (
-        np.array([count, *steps[np.argsort(-(steps & -steps), kind="stable")]], float).reshape(-1, 1) / count
-    )
+    order = [count, *sorted(range(1, count), key=lambda step: -(step & -step))]
+    return np.array([[step / count] for step in order])
 
 
 def _always_touching(problem: Problem) -> set[Pair]:
