@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from reins_mcp.bags.sources import open_log
+from reins_mcp.errors import InvalidArgumentError, NotFoundError
+from tests.support.shared import shared
+
+SAME_LOG = {
+    "plain": "time_s,speed\n0,1.5\n0.5,1200.25\n1,-3\n",
+    "windows": "\ufeffTime (s),Speed\r\n0,1.5\r\n0.5,1200.25\r\n1,-3\r\n,\r\n",
+    "european": "sep=;\nZeit [s];speed\n0;1,5\n0,5;1.200,25\n1;\u22123\n",
+    "titled": 'Run 7,2024\n\nnote,time_ms,speed\n\na,0,1.5\nb,500,"1,200.25"\n\nc,1000,-3\n',
+    "units row": "time\tspeed\nms\trpm\n0\t1.5\n500\t1200.25\n1000\t-3\n",
+    "spaces": "# t_s   speed\n  0   1.5\n0.5 1200.25\n  1  -3\n",
+    "newest first": "time_s|speed\n1|-3\n0.5|1200.25\n0|1.5\n",
+    "dates": "time,speed\n2024-05-01T23:59:59.5,1.5\n2024-05-02 00:00:00,1200.25\n"
+    "2024-05-02T00:00:00.5Z,-3\n",
+    "rostopic": "%time,field.header.frame_id,field.speed\n5000000000,a,1.5\n"
+    "5500000000,a,1200.25\n6000000000,a,-3\n",
+    "plotjuggler": "__time,/a/other,/b/speed\n10,,1.5\n10.2,7,\n10.5,,1200.25\n11,8,-3\n",
+}
+
+
+def table(tmp_path, text):
+    (tmp_path / "log.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+    return open_log(str(tmp_path / "log.csv"))
+
+
+@pytest.mark.parametrize("form", SAME_LOG)
+def test_every_way_to_save_a_log_reads_the_same(tmp_path, form):
+    log = table(tmp_path, SAME_LOG[form])
+    [series] = log.read(["speed"])
+    assert (series.time.tolist(), series.values.tolist()) == ([0, 0.5, 1], [1.5, 1200.25, -3])
+    assert not log.warnings
+
+
+def test_a_plotjuggler_export_answers_to_the_names_of_its_bag(tmp_path):
+    log = table(tmp_path, SAME_LOG["plotjuggler"])
+    assert (log.topics(), log.fields("/a")) == (["/a", "/b"], ["other"])
+    assert log.read(["/a.other"])[0].values.tolist() == [7, 8]
+
+
+def test_what_was_assumed_or_left_out_is_said(tmp_path):
+    log = table(tmp_path, "time,speed\n0,1\n10,2\ntime,speed\n20,3\nmean,2\n")
+    assert log.read(["speed"])[0].values.tolist() == [1, 2, 3]
+    assert "line 4" in log.warnings["skipped_rows"]
+    assert "seconds" in log.warnings["time_unit_assumed"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("t;speed\n0;1,250\n1;2,500\n", "comma in 1,250"),
+        ("t,speed\n0,1\n1,2\n2,oops\n", "Line 4 .* 'oops'"),
+        ("t,speed\n0,1\n1,2\n2,3\n0,4\n", "jumps back on line 5"),
+        ("t,speed,speed\n0,1,2\n1,2,3\n", "column_1 .* or column_2"),
+        ("t,speed\n01/02/2024,1,2\n02/02/2024,2,2\n", "holds no times"),
+        ("t,speed\n", "no rows of numbers"),
+        ("t,speed\n0,1\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_an_ambiguous_or_broken_log_is_refused_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(InvalidArgumentError, match=cause):
+        table(tmp_path, text).read(["speed"])
+
+
+def test_a_misspelt_column_gets_the_nearest(tmp_path):
+    with pytest.raises(NotFoundError, match="Did you mean speed"):
+        table(tmp_path, SAME_LOG["plain"]).read(["sped"])
+
+
+@pytest.mark.parametrize("name", ["stm32_pi_speed_run2.csv", "tclab_heater_open_loop.csv"])
+def test_a_real_log_gives_its_known_answers(name):
+    expected = json.loads(shared("corpus/expected.json").read_text())["csv"][f"bags/csv/{name}"]
+    log = open_log(str(shared(f"corpus/bags/csv/{name}")))
+    stats = log.read([str(expected["field"].pop("column"))])[0].stats()
+    assert {key: stats[key] for key in expected["field"]} == pytest.approx(expected["field"])
+    assert log.overview()["message_count"] == expected["rows"]
+    assert log.overview()["duration_sec"] == pytest.approx(expected["duration_s"])
