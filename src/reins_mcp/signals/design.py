@@ -1,0 +1,176 @@
+"""Choose PID gains for a model: the best rejection of a load that robustness and noise allow.
+
+For each pair of integral and derivative times, the largest gain within the bound on peak sensitivity has a
+closed form. The pairs are then compared by the integrated absolute error (IAE) after a step in load.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reins_mcp.bags.log import Array
+from reins_mcp.errors import NoSolutionError
+from reins_mcp.signals.model import Model, Spectrum
+
+FILTER_RATIO = 10
+_TIME_POINTS = 2048
+
+
+@dataclass(frozen=True)
+class Pid:
+    """u = p·e + i·∫e + d·de/dt, with the derivative through a lag of `filter_sec`."""
+
+    p: float
+    i: float = 0.0
+    d: float = 0.0
+    filter_sec: float = 0.0
+
+    def at(self, omega: Array) -> Spectrum:
+        s = 1j * omega
+        return np.asarray(self.p + self.i / s + self.d * s / (1 + self.filter_sec * s))
+
+    def scaled(self, factor: float) -> "Pid":
+        return Pid(self.p * factor, self.i * factor + 0.0, self.d * factor + 0.0, self.filter_sec)
+
+    @property
+    def noise_gain(self) -> float:
+        """The gain at high frequency."""
+        return abs(self.p + (self.d / self.filter_sec if self.d else 0.0))
+
+
+@dataclass(frozen=True)
+class Demands:
+    hold_sec: float
+    """The delay that sampling adds to the loop."""
+    max_sensitivity: float = 1.6
+    max_noise_gain: float = math.inf
+    derivative: bool = True
+    filter_sec: float | None = None
+    """The controller's derivative filter. If unknown, the gains suit both none and a tenth of d/p."""
+    max_gains: tuple[float, float, float] = (math.inf, math.inf, math.inf)
+
+
+def frequencies(model: Model, hold_sec: float) -> Array:
+    """A grid from far below the model's dynamics to where the delay has turned the loop many times."""
+    delay = max(model.delay + hold_sec, hold_sec)
+    wide = np.geomspace(1e-5 / delay, 30 / delay, 1200)
+    phase = np.unwrap(np.angle(model.at(wide, hold_sec) / model.gain))
+    crossover = wide[np.argmax(phase < -math.pi)]
+    return np.geomspace(crossover / 3000, min(30 * crossover, 30 / delay), 700)
+
+
+def peak_sensitivity(loop: Spectrum) -> float:
+    """The peak of |1 / (1 + L)|, or infinity if the closed loop is unstable."""
+    distance = 1 + loop
+    phase = np.unwrap(np.angle(distance))
+    phase -= math.tau * (phase[0] > math.pi / 4)
+    return math.inf if abs(phase[-1]) > math.pi else float(1 / np.abs(distance).min())
+
+
+def largest_gain(loop: Spectrum, max_sensitivity: float) -> float:
+    """The first k at which k·L, coming from high frequency, touches the circle of that sensitivity."""
+    phase = np.unwrap(np.angle(loop))
+    phase -= math.tau * (phase[0] > math.pi / 4)
+    rising = np.flatnonzero((np.diff(phase) > 0) & (phase[1:] > -math.pi) & (phase[1:] < -math.pi / 2))
+    lead = np.split(rising, np.flatnonzero(np.diff(rising) > 1) + 1)[0]
+    # The dip in phase that an integral makes at low frequency limits the gain from below, not from above.
+    upper = loop[lead[-1] :] if lead.size else loop
+    size = np.abs(upper) ** 2
+    spread = upper.real**2 - size * (1 - max_sensitivity**-2)
+    touches = (upper.real < 0) & (spread >= 0)
+    return float(np.min((-upper.real[touches] - np.sqrt(spread[touches])) / size[touches], initial=math.inf))
+
+
+def in_time(response: Spectrum) -> Array:
+    """The response to a unit step, from a transfer function on `time_frequencies`."""
+    pulse = np.fft.irfft(response * np.cos(np.linspace(0, math.pi / 2, response.size)) ** 2)
+    return np.asarray(np.cumsum(pulse) - pulse / 2)[: pulse.size * 3 // 4]
+
+
+def time_frequencies(horizon_sec: float, points: int = _TIME_POINTS) -> Array:
+    return np.maximum(np.arange(points // 2 + 1), 1e-6) * math.tau / horizon_sec
+
+
+def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> float:
+    omega = time_frequencies(horizon_sec)
+    process = model.at(omega, hold_sec)
+    error = in_time(process / (1 + process * pid.at(omega))) * math.copysign(1, pid.i)
+    # The signed integral is exactly 1/i, so only what swings to the other side needs summing.
+    return 1 / abs(pid.i) - 2 * float(error[error < 0].sum()) * horizon_sec / _TIME_POINTS
+
+
+def crossover_of(model: Model, pid: Pid, hold_sec: float) -> float:
+    omega = frequencies(model, hold_sec)
+    return float(omega[np.argmax(np.abs(model.at(omega) * pid.at(omega)) < 1)])
+
+
+def design_pid(model: Model, rivals: Sequence[Model], demands: Demands) -> Pid:
+    """Gains that meet the demands on the model and on all its rivals."""
+    omega = frequencies(model, demands.hold_sec)
+    sign = math.copysign(1, model.gain)
+    processes = [sign * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in (model, *rivals)]
+    unit = 1 / (omega[0] * 3000)
+    best: tuple[float, Pid, float, float] | None = None
+    integrals = np.geomspace(0.2 * unit, 300 * unit, 16)
+    ratios = [0.0, *np.geomspace(0.02, 0.6, 6)] if demands.derivative else [0.0]
+    for spread in (1.5, 1.15, 1.05):
+        for integral, ratio in itertools.product(integrals, ratios):
+            if pid := _strongest(processes, omega, integral, ratio * integral, demands):
+                crossover = omega[np.argmax(np.abs(processes[0] * pid.at(omega)) < 1)]
+                horizon = 25 * (1 / crossover + min(integral, 10 / crossover) + unit)
+                # A derivative has to earn its noise.
+                cost = load_iae(model, pid.scaled(sign), demands.hold_sec, horizon) * (1.05 if ratio else 1)
+                if best is None or cost < best[0]:
+                    best = (cost, pid, integral, ratio)
+        if best is None:
+            raise NoSolutionError(
+                f"No gains keep the peak sensitivity under {demands.max_sensitivity:g} on this model.",
+                "Record a larger or richer test, or allow a higher max_sensitivity or noise gain.",
+            )
+        around = np.geomspace(1 / spread, spread, 5)
+        integrals, ratios = best[2] * around, list(np.unique(best[3] * around))
+    assert best is not None
+    return best[1].scaled(sign)
+
+
+def _strongest(
+    processes: Sequence[Spectrum], omega: Array, integral: float, derivative: float, demands: Demands
+) -> Pid | None:
+    unknown = demands.filter_sec is None
+    lag = derivative / FILTER_RATIO if demands.filter_sec is None else demands.filter_sec
+    shape = Pid(1.0, 1 / integral, derivative, lag if derivative else 0.0)
+    forms = [
+        shape.at(omega),
+        *([Pid(1.0, 1 / integral, derivative).at(omega)] if unknown and derivative else []),
+    ]
+    loops: list[Any] = [process * form for process in processes for form in forms]
+    caps = (cap / term for cap, term in zip(demands.max_gains, (1, shape.i, shape.d), strict=True) if term)
+    gain = min(demands.max_noise_gain / shape.noise_gain, *caps)
+    for loop in loops:
+        if gain == math.inf or peak_sensitivity(gain * loop) > demands.max_sensitivity:
+            gain = min(gain, 0.999 * largest_gain(loop, demands.max_sensitivity))
+            if gain == math.inf or peak_sensitivity(gain * loop) > demands.max_sensitivity:
+                return None
+    robust = all(peak_sensitivity(gain * loop) <= demands.max_sensitivity for loop in loops)
+    return shape.scaled(gain) if robust else None
+
+
+def design_outer(inner: Pid, models: Sequence[Model], demands: Demands) -> float:
+    """The largest proportional gain around a velocity loop that neither overshoots nor spoils its margin."""
+    omega = frequencies(models[0], demands.hold_sec)
+    loops = [inner.at(omega) * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in models]
+    crossover = crossover_of(models[0], inner, demands.hold_sec)
+    for gain in np.geomspace(crossover / 2, crossover / 50, 50):
+        outer = gain / (1j * omega)
+        # Broken at the actuator, the loop contains both controllers.
+        whole = [loop * (1 + outer) for loop in loops]
+        tracking = np.abs(loops[0] * outer / (1 + whole[0])).max()
+        if tracking <= 1.02 and max(map(peak_sensitivity, whole)) <= demands.max_sensitivity:
+            break
+    else:
+        raise NoSolutionError("No position gain suits this velocity loop.", "Allow a higher max_sensitivity.")
+    return float(gain)

@@ -1,0 +1,137 @@
+"""What the worker runs for the analysis tools. Results are plain data; a picture is under `png`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from reins_mcp.bags.log import Log, on_best_clock
+from reins_mcp.bags.sources import Source, open_log
+from reins_mcp.errors import NoSolutionError
+from reins_mcp.signals.analysis import analyze
+from reins_mcp.signals.response import Warnings, respond
+from reins_mcp.worker import Progress
+
+_LISTED_STEPS = 12
+_LISTED_PATHS = 300
+_BRIEF = ("step_time_sec", "step_size", "rise_time_sec", "overshoot_pct", "settling_time_sec")
+_BRIEF_ERRORS = ("steady_state_error", "max_steady_error")
+
+
+def inspect_log(
+    source: Source, fields: Sequence[str] = (), plot: bool = False, progress: Progress | None = None
+) -> dict[str, Any]:
+    log = open_log(source, progress)
+    series = log.read(fields)
+    result = log.overview()
+    share = max(_LISTED_PATHS // (sum("fields" in topic for topic in result["topics"]) or 1), 3)
+    for topic in result["topics"]:
+        if (more := len(topic.get("fields", ())) - share) > 0:
+            topic |= {"fields": topic["fields"][:share], "more_fields": more}
+    result["stats"] = {name: one.stats() for name, one in zip(fields, series, strict=True)}
+    if plot and series:
+        from reins_mcp.signals.plots import series_plot
+
+        result["png"] = series_plot(series[:8])
+    return result | {"warnings": listed(log.warnings)}
+
+
+def analyze_log(
+    source: Source,
+    setpoint_field: str,
+    feedback_field: str,
+    kind: str = "auto",
+    topic_filter: str | None = None,
+    window: tuple[float, float | None] = (0.0, None),
+    band: float = 0.05,
+    threshold: float | None = None,
+    plot: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    log = open_log(source, progress)
+    (setpoint, feedback), clock = on_best_clock(log.read([setpoint_field, feedback_field], topic_filter))
+    response = respond(setpoint, feedback, *window)
+    result = analyze(response, kind, band, threshold) | {"samples": response.time.size, "time_source": clock}
+    if plot:
+        from reins_mcp.signals.plots import response_plot
+
+        result["png"] = response_plot({feedback.name: response}, threshold)
+    return finished(result, log, response.warnings)
+
+
+def propose_gains(
+    source: Source,
+    input_field: str,
+    output_field: str,
+    max_sensitivity: float = 1.6,
+    derivative: bool = True,
+    max_noise_gain: float | None = None,
+    filter_sec: float | None = None,
+    window: tuple[float, float | None] = (0.0, None),
+    plot: bool = False,
+    progress: Progress | None = None,
+) -> dict[str, Any]:
+    # scipy takes a second or two to import, which the other reports are spared.
+    from reins_mcp.signals import proposal
+    from reins_mcp.signals.design import Demands
+
+    log = open_log(source, progress)
+    warnings: Warnings = {}
+    (inputs, outputs), _ = on_best_clock(log.read([input_field, output_field]))
+    data = proposal.record(inputs, outputs, window[0], window[1] or math.inf, warnings)
+    fit = proposal.identify(data)
+    result = proposal.describe(fit)
+    noise_gain = max_noise_gain or proposal.noise_bound(data, fit)
+    demands = Demands(data.period / 2, max_sensitivity, noise_gain, derivative, filter_sec)
+
+    def picture(step: Any) -> dict[str, bytes]:
+        if not plot:
+            return {}
+        from reins_mcp.signals.plots import fit_plot
+
+        return {"png": fit_plot(data.time, data.input, fit, step)}
+
+    try:
+        pid = proposal.propose(fit, demands)
+    except NoSolutionError as error:
+        error.data |= finished(result | {"gains": None} | picture(None), log, warnings)
+        raise
+    predicted, *step = proposal.predict(fit.model, pid, demands.hold_sec)
+    if pid.noise_gain > 0.99 * noise_gain:
+        warnings["noise_limited"] = (
+            "Noise, not stability, limits these gains. max_noise_gain sets that bound."
+        )
+    result |= {
+        "gains": {"p": pid.p, "i": pid.i, "d": pid.d},
+        "derivative_filter_sec": pid.filter_sec,
+        "max_noise_gain": noise_gain,
+        "predicted": predicted,
+    }
+    return finished(result | picture(tuple(step)), log, warnings)
+
+
+def listed(warnings: Warnings) -> list[dict[str, str]]:
+    return [{"code": code, "message": message} for code, message in warnings.items()]
+
+
+def finished(result: dict[str, Any], log: Log, warnings: Warnings) -> dict[str, Any]:
+    """A report as plain data, with its warnings and with no more steps than can be read."""
+    if steps := result.get("steps"):
+        brief = [{key: step[key] for key in _BRIEF + _BRIEF_ERRORS if key in step} for step in steps]
+        result["steps"] = brief[:_LISTED_STEPS]
+        if len(steps) > _LISTED_STEPS:
+            warnings["steps_cut"] = f"{_LISTED_STEPS} of {len(steps)} steps are listed. All are judged."
+    return {key: plain(value) for key, value in result.items()} | {
+        "warnings": listed(log.warnings | warnings)
+    }
+
+
+def plain(value: Any) -> Any:
+    """Without numpy's types, and rounded to the six digits that a measurement can bear."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return float(f"{value:.6g}") if isinstance(value, float) else value
