@@ -1,9 +1,10 @@
 """What a carrier provides: one connection to one robot, from its opening until it is lost.
 
 A session never reconnects and never validates; `Link` does both. Types are canonical in both directions.
-A received message is a dict in the robot's own spelling, with `uint8[]` as `bytes`, other arrays as
-lists, and None for a number that the carrier could not convey. A failure is an `UnreachableError` if the
-connection is gone, a `DeadlineError` if no answer came, and otherwise a `RobotError` with the reason.
+A received message is a dict in the robot's own spelling, with `uint8[]` as `bytes` (or base64, where
+it came as JSON), other arrays as lists, and None for a number that the carrier could not convey. A failure
+is an `UnreachableError` if the connection is gone, a `DeadlineError` if no answer came, and otherwise a
+`RobotError` with the reason.
 """
 
 import asyncio
@@ -14,6 +15,15 @@ from dataclasses import dataclass
 from reins_mcp.links.writes import Message, Publish, Request, StopStep
 
 OnMessage = Callable[[Message], None]
+
+BULKY_TYPES = frozenset(
+    {
+        "nav_msgs/msg/OccupancyGrid",
+        "sensor_msgs/msg/CompressedImage",
+        "sensor_msgs/msg/Image",
+        "sensor_msgs/msg/PointCloud2",
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -40,27 +50,15 @@ class NodeDetails:
     services: tuple[str, ...] = ()
 
 
-class Session(ABC):
+class Reader(ABC):
+    """The half of a session that changes nothing on the robot."""
+
     ros_version: int
     distro: str | None = None
+    is_simulator = False
+    """Whether the other end says that it is Reins' simulator. This labels results, and loosens nothing."""
     discovery_sec: float = 0.0
     """How long after opening the graph may still be incomplete."""
-
-    def __init__(self) -> None:
-        self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        """Resolved, with the reason, when the connection ends."""
-        self.on_lapse: Callable[[Sequence[str]], None] = lambda commands: None
-        """Told of the commands that the lease's holder has stopped, or can no longer stop."""
-
-    def lose(self, reason: str) -> None:
-        if not self.lost.done():
-            self.lost.set_result(reason)
-
-    @abstractmethod
-    async def close(self) -> None:
-        """Release everything. The lease's holder first sends any stop that is still armed."""
-
-    # Reading
 
     @abstractmethod
     async def topics(self) -> dict[str, str]:
@@ -99,6 +97,26 @@ class Session(ABC):
 
     @abstractmethod
     async def unsubscribe(self, topic: str) -> None: ...
+
+
+class Session(Reader):
+    """A whole session. Above the link, only the gate holds one."""
+
+    def __init__(self) -> None:
+        self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Resolved, with the reason, when the connection ends."""
+        self.on_lapse: Callable[[Sequence[str]], None] = lambda commands: None
+        """Told of the commands that the lease's holder has stopped, or can no longer stop."""
+        self.on_malformed: Callable[[str], None] = lambda reason: None
+        """Told of a frame that could not be read and was ignored."""
+
+    def lose(self, reason: str) -> None:
+        if not self.lost.done():
+            self.lost.set_result(reason)
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Release everything. The lease's holder first sends any stop that is still armed."""
 
     # Writing
 

@@ -28,3 +28,8 @@ def step_frame(step: StopStep) -> Message:
     """A step of a stop as the relay and the guard receive it."""
     op = "publish" if isinstance(step, Publish) else "call_service"
     return {"op": op, "name": step.name, "type": step.type, "message": step.message}
+
+
+def frame_step(frame: Message) -> StopStep:
+    """The reverse of `step_frame`."""
+    return (Publish if frame["op"] == "publish" else Request)(frame["name"], frame["type"], frame["message"])

@@ -182,6 +182,8 @@ class Base(Section):
     """The odometry. By default discovered."""
     scan_topic: GraphName | None = None
     """The lidar. By default discovered."""
+    battery_topic: GraphName | None = None
+    """The battery. By default discovered."""
     frame: str | None = None
     """The frame of the base. By default the odometry's child frame."""
     radius_m: Positive = 0.25

@@ -1,0 +1,207 @@
+"""The link to one robot: a session that is opened again whenever it is lost."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from reins_mcp.errors import CapabilityUnavailableError, ReinsError, UnreachableError, not_found
+from reins_mcp.links.carriers import Carrier
+from reins_mcp.links.session import OnMessage, Reader, Session
+from reins_mcp.links.types import Types
+from reins_mcp.links.writes import StopStep
+from reins_mcp.settings.sections import Target
+
+logger = logging.getLogger(__name__)
+
+_BACK_OFF_SEC = (0.1, 0.2, 0.5, 1, 2, 5)
+_LISTING_SEC = 2
+
+
+class Link:
+    """The reading half. `Writer` is the other, and only the gate has one.
+
+    Subscriptions are made again on each new session. Commands are not: nothing resumes.
+    """
+
+    def __init__(self, target: Target, carrier: Carrier | None = None) -> None:
+        self.target = target
+        self.problem: ReinsError | None = None
+        """Why there is no connection."""
+        self.malformed_frames = 0
+        self.last_malformed: str | None = None
+        self.connected_since_unix: float | None = None
+        self.on_lost: list[Callable[[str], None]] = []
+        self._carrier = carrier or Carrier(target)
+        self._session: Session | None = None
+        self._types: Types | None = None
+        self._settles_at = 0.0
+        self._subscriptions: dict[str, tuple[str, OnMessage]] = {}
+        self._owed_stops: list[StopStep] = []
+        self._listing: tuple[float, dict[str, str]] = (0, {})
+        self._keeper: asyncio.Task[None] | None = None
+        self._hurry = asyncio.Event()
+        self._attempted = asyncio.Event()
+
+    @property
+    def connected(self) -> bool:
+        return self._session is not None and not self._session.lost.done()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the graph has had time to be discovered whole."""
+        return self.connected and time.monotonic() >= self._settles_at
+
+    @property
+    def is_simulator(self) -> bool:
+        return self._session is not None and self._session.is_simulator
+
+    @property
+    def subscriptions(self) -> list[str]:
+        return sorted(self._subscriptions)
+
+    def start(self) -> None:
+        """Connect in the background, and stay connected."""
+        if self._keeper is None and self.target.url != "none":
+            self._keeper = asyncio.create_task(self._keep())
+
+    async def close(self) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+            await asyncio.wait([self._keeper])
+        self.problem = UnreachableError(f"The link to {self.target.label} was closed.")
+        self._attempted.set()
+        self._carrier.close()
+
+    async def reader(self) -> Reader:
+        """The present session. Without one, try to connect now, and raise why that failed."""
+        return await self._connect()
+
+    async def types(self) -> Types:
+        await self._connect()
+        assert self._types
+        return self._types
+
+    async def settle(self) -> None:
+        """Wait until a name that is missing from the graph can be called missing."""
+        await self._connect()
+        await asyncio.sleep(self._settles_at - time.monotonic())
+
+    async def topics(self, max_age_sec: float = 0) -> dict[str, str]:
+        """The type of each topic, from a listing no older than `max_age_sec`."""
+        session = await self._connect()
+        if time.monotonic() - self._listing[0] >= max_age_sec:
+            self._listing = (time.monotonic(), await session.topics())
+        return self._listing[1]
+
+    async def topic_type(self, topic: str) -> str:
+        """A topic's type, or an error that offers the nearest names."""
+        topics = await self.topics(_LISTING_SEC)
+        while topic not in topics:
+            is_final = self.is_settled
+            topics = await self.topics()
+            if topic not in topics:
+                if is_final:
+                    raise not_found("topic", topic, topics, "Call list_topics to see the topics.")
+                await asyncio.sleep(0.1)
+        return topics[topic]
+
+    async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
+        session = await self._connect()
+        self._subscriptions[topic] = (type_name, on_message)
+        await session.subscribe(topic, type_name, on_message)
+
+    async def unsubscribe(self, topic: str) -> None:
+        self._subscriptions.pop(topic, None)
+        if self._session:
+            with suppress(UnreachableError):
+                await self._session.unsubscribe(topic)
+
+    async def _connect(self) -> Session:
+        if self.target.url == "none":
+            raise CapabilityUnavailableError(
+                "There is no robot: the target is none.", "Start Reins with --target, such as --target sim."
+            )
+        self.start()
+        assert self._keeper
+        if not self.connected and not self._keeper.done():
+            self._hurry.set()
+            await self._attempted.wait()
+        if self._session is None or not self.connected:
+            problem = self.problem or UnreachableError(f"The connection to {self.target.label} was lost.")
+            raise type(problem)(str(problem), problem.remediation, **problem.data)
+        return self._session
+
+    async def _keep(self) -> None:
+        failures = 0
+        while True:
+            began = time.monotonic()
+            try:
+                await self._hold(await self._carrier.open())
+            except ReinsError as error:
+                self._fail(error)
+            except Exception as error:
+                logger.exception("The link failed")
+                self._fail(UnreachableError(f"The link to {self.target.label} failed: {error!r}."))
+            failures = 0 if time.monotonic() - began > _BACK_OFF_SEC[-1] else failures + 1
+            with suppress(TimeoutError):
+                await asyncio.wait_for(
+                    self._hurry.wait(), _BACK_OFF_SEC[min(failures, len(_BACK_OFF_SEC) - 1)]
+                )
+
+    async def _hold(self, session: Session) -> None:
+        try:
+            await self._restore(session)
+            self._session, self._types, self.problem = session, Types(session), None
+            self._listing = (0, {})
+            self.connected_since_unix = time.time()
+            self._end_attempt()
+            logger.info("Connected to %s", self.target.label)
+            reason = await asyncio.shield(session.lost)
+            logger.warning("%s", reason)
+            self.problem = UnreachableError(reason)
+            for listener in self.on_lost:
+                listener(reason)
+        finally:
+            self._session = self.connected_since_unix = None
+            await session.close()
+
+    async def _restore(self, session: Session) -> None:
+        self._settles_at = time.monotonic() + session.discovery_sec
+        session.on_malformed = self._count_malformed
+        await self._pay_stops(session)
+        for topic, (type_name, on_message) in list(self._subscriptions.items()):
+            try:
+                await session.subscribe(topic, type_name, on_message)
+            except UnreachableError:
+                raise
+            except ReinsError as error:
+                logger.warning("%s was not subscribed again: %s", topic, error)
+        await self._pay_stops(session)  # any that came to be owed meanwhile
+
+    async def _pay_stops(self, session: Session) -> None:
+        while self._owed_stops:
+            steps = list(self._owed_stops)
+            try:
+                await session.send_stop(steps)
+            except UnreachableError:
+                raise
+            except ReinsError as error:
+                logger.warning("A stop that was owed failed: %s", error)
+            del self._owed_stops[: len(steps)]
+
+    def _fail(self, error: ReinsError) -> None:
+        if str(error) != str(self.problem):
+            logger.warning("%s", error)
+        self.problem = error
+        self._end_attempt()
+
+    def _end_attempt(self) -> None:
+        self._hurry.clear()
+        self._attempted.set()
+        self._attempted = asyncio.Event()
+
+    def _count_malformed(self, reason: str) -> None:
+        self.malformed_frames += 1
+        self.last_malformed = reason

@@ -1,0 +1,1 @@
+"""The `ws://` and `wss://` carriers: a stock rosbridge, worked around where it misbehaves."""

@@ -1,0 +1,88 @@
+"""The connection that is reserved for publishing and stopping.
+
+Velocities and stops share it, so that no older command can overtake a stop. No call that might be slow is
+ever made on it.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Self
+
+from reins_mcp.errors import DeadlineError, UnreachableError
+from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
+from reins_mcp.links.writes import Message, Publish, StopStep
+from reins_mcp.messages.names import wire_type
+
+# rosbridge acknowledges no publish, but handles a socket's frames in order, and refuses an unknown service
+# at once and by itself, with no node that could hang.
+_FLUSH = {"op": "call_service", "service": "/reins_flush_this_error_is_expected", "args": {}}
+_FLUSH_TIMEOUT_SEC = 2
+# A new publisher's first message is lost to subscribers that have not matched it yet.
+_MATCH_SEC = {1: 0.3, 2: 0.1}
+_STOP_CALL_TIMEOUT_SEC = 3
+_STOP_CALL_HEAD_START_SEC = 0.1
+
+
+class Control:
+    def __init__(self, socket: Socket, address: Address, ros_version: int) -> None:
+        self.closed = socket.closed
+        self._socket = socket
+        self._address = address
+        self._ros_version = ros_version
+        self._matched_at: dict[str, float] = {}
+
+    @classmethod
+    async def open(cls, address: Address, ros_version: int) -> Self:
+        return cls(await Socket.open(address), address, ros_version)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    async def advertise(self, topic: str, type_name: str) -> None:
+        loop = asyncio.get_running_loop()
+        if topic not in self._matched_at:
+            type_name = wire_type(type_name, self._ros_version)
+            await self._socket.send({"op": "advertise", "topic": topic, "type": type_name, "queue_size": 100})
+            await self.flush()
+            self._matched_at.setdefault(topic, loop.time() + _MATCH_SEC[self._ros_version])
+        if (wait := self._matched_at[topic] - loop.time()) > 0:
+            await asyncio.sleep(wait)
+
+    async def prepare(self, steps: Sequence[StopStep]) -> None:
+        """Advertise what a stop will publish."""
+        await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
+
+    async def publish(self, write: Publish) -> None:
+        await self._socket.send({"op": "publish", "topic": write.name, "msg": write.message})
+
+    async def flush(self) -> None:
+        try:
+            await self._socket.exchange(_FLUSH, _FLUSH_TIMEOUT_SEC)
+        except DeadlineError:
+            self.close()
+            raise UnreachableError(
+                f"{self._address.label} did not acknowledge a write in {_FLUSH_TIMEOUT_SEC} s."
+            ) from None
+
+    async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        calls: list[asyncio.Task[Message]] = []
+        try:
+            for step in steps:
+                if isinstance(step, Publish):
+                    await self.advertise(step.name, step.type)
+                    await self.publish(step)
+                else:
+                    call = call_apart(self._address, step.name, step.message, _STOP_CALL_TIMEOUT_SEC)
+                    calls.append(asyncio.create_task(call))
+                    await asyncio.wait(calls[-1:], timeout=_STOP_CALL_HEAD_START_SEC)
+            await self.flush()
+        finally:
+            outcomes = await asyncio.gather(*calls, return_exceptions=True)
+        for outcome in outcomes:
+            if isinstance(outcome, BaseException):
+                raise outcome
+
+
+async def open_stopper(address: dict[str, Any], ros_version: int) -> Control:
+    """The guard's way to the robot."""
+    return await Control.open(Address(**address), ros_version)

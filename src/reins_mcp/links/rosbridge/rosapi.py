@@ -1,0 +1,126 @@
+"""The graph, as rosapi tells it. The calls that kill rosapi on ROS 2 are never made."""
+
+import asyncio
+from typing import Any
+
+from reins_mcp.errors import DeadlineError, NotReadyError, RobotError
+from reins_mcp.links.rosbridge.socket import Address, Socket
+from reins_mcp.links.session import Endpoint, Endpoints, NodeDetails
+from reins_mcp.links.writes import Message
+from reins_mcp.messages.names import canonical_type, wire_type
+from reins_mcp.messages.stamps import to_seconds
+
+_TIMEOUT_SEC = 8
+_START_ROSAPI = "Start rosapi beside rosbridge; its stock launch file starts both."
+
+
+class Rosapi:
+    """Has a socket to itself, which is replaced if a call wedges it."""
+
+    def __init__(self, address: Address) -> None:
+        self.ros_version = 2
+        self._address = address
+        self._socket: Socket | None = None
+        self._opening = asyncio.Lock()
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+
+    async def call(self, name: str, **args: Any) -> Message:
+        async with self._opening:
+            if self._socket is None or self._socket.closed.done():
+                self._socket = await Socket.open(self._address, watched=False)
+            socket = self._socket
+        try:
+            return await socket.call(f"/rosapi/{name}", args, _TIMEOUT_SEC)
+        except DeadlineError as error:
+            socket.close()
+            raise NotReadyError(f"rosbridge is up, but {error}", _START_ROSAPI) from error
+        except RobotError as error:
+            if f"/rosapi/{name} does not exist" in str(error):
+                raise NotReadyError(f"rosbridge is up, but {error}.", _START_ROSAPI) from error
+            raise
+
+    async def names(self, name: str, key: str, **args: Any) -> list[str]:
+        return _strings(await self.call(name, **args), key)
+
+    async def identify(self) -> str | None:
+        """Learn the version of ROS, and return the distribution's name if it is told."""
+        try:
+            answer = await self.call("get_ros_version")
+        except NotReadyError:
+            # ROS 1 and early ROS 2 lack that service, but spell a time differently.
+            self.ros_version = 1 if "secs" in (await self.call("get_time")).get("time", {}) else 2
+            return None
+        self.ros_version = 1 if answer.get("version") == 1 else 2
+        return answer.get("distro")
+
+    async def topics(self) -> dict[str, str]:
+        answer = await self.call("topics")
+        return _typed(_strings(answer, "topics"), _strings(answer, "types"))
+
+    async def endpoints(self, topic: str) -> Endpoints:
+        sides = await asyncio.gather(*(self.names(s, s, topic=topic) for s in ("publishers", "subscribers")))
+        return Endpoints(*(tuple(Endpoint(node) for node in side if not _is_bridge(node)) for side in sides))
+
+    async def node_details(self, node: str) -> NodeDetails:
+        if self.ros_version == 2 and node not in await self.names("nodes", "nodes"):
+            return NodeDetails()
+        answer = await self.call("node_details", node=node)
+        return NodeDetails(*(tuple(_strings(answer, k)) for k in ("publishing", "subscribing", "services")))
+
+    async def service_type(self, service: str) -> str | None:
+        name = (await self.call("service_type", service=service)).get("type")
+        return canonical_type(name, "srv") if name else None
+
+    async def now(self) -> float:
+        return to_seconds((await self.call("get_time")).get("time", {}))
+
+    async def definition(self, type_name: str) -> str | None:
+        try:
+            if "/msg/" in type_name and (text := await self._topic_definition(type_name)) is not None:
+                return text
+            return await self._ros1_definition(type_name) if self.ros_version == 1 else None
+        except (RobotError, NotReadyError):
+            return None
+
+    async def _topic_definition(self, type_name: str) -> str | None:
+        answer = await self.call("topics_and_raw_types")
+        texts = dict(zip(_strings(answer, "types"), _strings(answer, "typedefs_full_text"), strict=False))
+        return texts.get(wire_type(type_name, self.ros_version))
+
+    async def _ros1_definition(self, type_name: str) -> str | None:
+        if "/action/" in type_name:
+            return None
+        calls = ["service_request_details", "service_response_details"]
+        parts = [
+            (await self.call(call, type=wire_type(type_name, 1)))["typedefs"]
+            for call in (calls if "/srv/" in type_name else ["message_details"])
+        ]
+        if not all(parts):
+            return None
+        needed = (f"\n===\nMSG: {t['type']}\n{_msg_text(t)}" for part in parts for t in part[1:])
+        return "\n---\n".join(_msg_text(part[0]) for part in parts) + "".join(needed)
+
+
+def _is_bridge(node: str) -> bool:
+    return node.rpartition("/")[2].startswith("rosbridge_websocket")
+
+
+def _strings(answer: Message, key: str) -> list[str]:
+    values = answer.get(key)
+    if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
+        raise RobotError(f"rosapi's answer is malformed: {key} is not a list of names.")
+    return values
+
+
+def _typed(names: list[str], types: list[str]) -> dict[str, str]:
+    """Hidden topics have an empty type, and ROS 1's wildcard subscriptions have `*`."""
+    return {name: canonical_type(kind) for name, kind in zip(names, types, strict=False) if "/" in kind}
+
+
+def _msg_text(typedef: Message) -> str:
+    fields = zip(typedef["fieldtypes"], typedef["fieldarraylen"], typedef["fieldnames"], strict=True)
+    brackets = {-1: "", 0: "[]"}
+    return "\n".join(f"{kind}{brackets.get(size, f'[{size}]')} {name}" for kind, size, name in fields)

@@ -1,0 +1,142 @@
+"""One WebSocket to rosbridge."""
+
+import asyncio
+import itertools
+import logging
+import ssl
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import orjson
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed, WebSocketException
+
+from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
+from reins_mcp.links.rosbridge.frames import decode_frame
+from reins_mcp.links.writes import Message
+
+logger = logging.getLogger(__name__)
+
+MAX_FRAME_BYTES = 128 * 2**20
+OPEN_TIMEOUT_SEC = 5
+START_ROSBRIDGE = (
+    "Check the address, and that rosbridge runs there: `ros2 launch rosbridge_server "
+    "rosbridge_websocket_launch.xml`, or `roslaunch rosbridge_server rosbridge_websocket.launch`. "
+    "The targets ros2, ros1 and ssh://USER@HOST need no rosbridge, and sim needs no robot."
+)
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    label: str
+    """The URL without its secrets, for messages."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    ca_file: str | None = None
+
+
+class Socket:
+    """Matches replies to calls, and hands every other frame to `on_frame`."""
+
+    def __init__(self, connection: ClientConnection, label: str) -> None:
+        self.on_frame: Callable[[Message], None] = lambda frame: None
+        self.on_malformed: Callable[[str], None] = lambda reason: None
+        self._connection = connection
+        self._label = label
+        self._ids = itertools.count(1)
+        self._replies: dict[str, asyncio.Future[Message]] = {}
+        self.closed = asyncio.create_task(self._read())
+        """Done when the connection has ended."""
+
+    @classmethod
+    async def open(cls, address: Address, *, watched: bool = True) -> Self:
+        """Connect. A `watched` socket is pinged, so that a dead network closes it."""
+        try:
+            secure = address.url.startswith("wss:")
+            connection = await connect(
+                address.url,
+                ssl=ssl.create_default_context(cafile=address.ca_file) if secure else None,
+                additional_headers=address.headers,
+                proxy=None,
+                compression=None,
+                max_size=MAX_FRAME_BYTES,
+                open_timeout=OPEN_TIMEOUT_SEC,
+                ping_interval=2 if watched else None,
+                ping_timeout=5,
+            )
+        except (OSError, ValueError, WebSocketException) as error:
+            reason = str(error).replace(address.url, address.label) or "no answer"
+            raise UnreachableError(f"Cannot reach {address.label}: {reason}.", START_ROSBRIDGE) from error
+        return cls(connection, address.label)
+
+    @property
+    def is_simulator(self) -> bool:
+        response = self._connection.response
+        return response is not None and "reins-sim" in response.headers.get_all("Server")
+
+    async def send(self, frame: Message) -> None:
+        try:
+            await self._connection.send(orjson.dumps(frame), text=True)
+        except ConnectionClosed as error:
+            raise self._gone() from error
+
+    async def exchange(self, frame: Message, timeout_sec: float) -> Message:
+        """Send a service call and return its whole reply. rosbridge ignores `timeout`, so it is kept here."""
+        call_id = f"reins:{next(self._ids)}"
+        reply: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+        self._replies[call_id] = reply
+        try:
+            async with asyncio.timeout(timeout_sec):
+                await self.send({**frame, "id": call_id})
+                await asyncio.wait((reply, self.closed), return_when=asyncio.FIRST_COMPLETED)
+        except TimeoutError:
+            raise DeadlineError(f"{frame['service']} gave no answer in {timeout_sec:g} s.") from None
+        finally:
+            del self._replies[call_id]
+        if not reply.done():
+            raise self._gone()
+        return reply.result()
+
+    async def call(self, service: str, args: Message, timeout_sec: float) -> Message:
+        reply = await self.exchange({"op": "call_service", "service": service, "args": args}, timeout_sec)
+        values = reply.get("values", {})
+        if reply.get("result") is False or not isinstance(values, dict):
+            raise RobotError(f"{service} failed: {values!s:.500}")
+        return values
+
+    def close(self) -> None:
+        """Drop the connection without a handshake, which a blocked rosbridge would not answer."""
+        self._connection.transport.abort()
+
+    def _gone(self) -> UnreachableError:
+        return UnreachableError(f"The connection to {self._label} was lost.")
+
+    async def _read(self) -> None:
+        try:
+            async for data in self._connection:
+                try:
+                    self._dispatch(decode_frame(data))
+                except (ValueError, TypeError, KeyError) as error:
+                    logger.warning("A malformed frame from %s was ignored: %.200s", self._label, error)
+                    self.on_malformed(f"{error!s:.200}")
+        except ConnectionClosed as error:
+            logger.debug("%s closed: %s", self._label, error)
+        finally:
+            self.close()
+
+    def _dispatch(self, frame: Message) -> None:
+        reply = self._replies.get(frame.get("id", "")) if frame["op"] == "service_response" else None
+        if reply is None:
+            self.on_frame(frame)
+        elif not reply.done():
+            reply.set_result(frame)
+
+
+async def call_apart(address: Address, service: str, args: Message, timeout_sec: float) -> Message:
+    """Call a service on a socket of its own: on ROS 2 a call blocks everything else on its socket."""
+    socket = await Socket.open(address, watched=False)
+    try:
+        return await socket.call(service, args, timeout_sec)
+    finally:
+        socket.close()

@@ -1,0 +1,49 @@
+"""What a LaserScan's beams mean (REP 117)."""
+
+import enum
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from reins_mcp.errors import SensorStaleError
+from reins_mcp.messages.geometry import wrap_angle
+
+
+class Echo(enum.Enum):
+    HIT = "a measured range"
+    TOO_CLOSE = "-inf"
+    NOTHING = "+inf: nothing within range"
+    INVALID = "NaN, or a number outside the declared range"
+    UNTOLD = "null: one of +inf, -inf and NaN, and the carrier does not say which"
+
+
+class Beam(NamedTuple):
+    angle_rad: float
+    """From the lidar's own x axis, counter-clockwise, from -π to π."""
+    range_m: float
+    """Of a hit; the lidar's least range for something too close, and otherwise meaningless."""
+    echo: Echo
+
+
+def beams(scan: Mapping[str, Any]) -> list[Beam]:
+    """Every beam of a scan. Raises SensorStaleError if the scan is malformed."""
+    try:
+        start, step, least = (float(scan[key]) for key in ("angle_min", "angle_increment", "range_min"))
+        most = math.inf if scan["range_max"] is None else float(scan["range_max"])
+        if not math.isfinite(start + step + least):
+            raise ValueError("its angles or its least range are not finite")
+        return [
+            Beam(wrap_angle(start + index * step), *_read(value, least, most))
+            for index, value in enumerate(scan["ranges"])
+        ]
+    except (KeyError, TypeError, ValueError) as error:
+        raise SensorStaleError(f"The scan is malformed: {error}.") from error
+
+
+def _read(value: float | None, least: float, most: float) -> tuple[float, Echo]:
+    if value is None:
+        return math.nan, Echo.UNTOLD
+    if math.isinf(value):
+        return (value, Echo.NOTHING) if value > 0 else (least, Echo.TOO_CLOSE)
+    # Some drivers declare a least range of 0 and also send 0 for no reading.
+    return value, Echo.HIT if value > 0 and least <= value <= most else Echo.INVALID

@@ -1,0 +1,136 @@
+"""Flags outrank the environment, which outranks the file; of the last two, the stricter mode wins."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from reins_mcp.errors import SettingsError, did_you_mean
+from reins_mcp.settings.sections import MODES_BY_STRICTNESS, Settings
+
+# Earlier rows outrank later ones.
+ENVIRONMENT = {
+    "REINS_TARGET": ("target", "url"),
+    "ROSBRIDGE_URL": ("target", "url"),
+    "ROBOT_TYPE": ("target", "robot_type"),
+    "ROS_DISTRO_SETUP": ("target", "setup"),
+    "ROS_MCP_BASE_FRAME": ("base", "frame"),
+}
+_SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+
+
+def load_settings(
+    environment: Mapping[str, str],
+    config: str | None = None,
+    target: str | None = None,
+    mode: str | None = None,
+) -> Settings:
+    """Combine the three sources. Each is checked by itself, so that an error names where it is."""
+    path = config or environment.get("REINS_CONFIG")
+    settings = _validate(_read(Path(path).expanduser()), path) if path else Settings()
+    for name, (section, key) in reversed(ENVIRONMENT.items()):
+        if environment.get(name):
+            settings = override(settings, section, key, environment[name], name)
+    modes = [settings.target.mode, *_environment_modes(environment)]
+    strictest = min(filter(None, modes), key=MODES_BY_STRICTNESS.index, default=None)
+    settings = override(settings, "target", "mode", mode or strictest, "--mode")
+    return override(settings, "target", "url", target, "--target") if target else settings
+
+
+def override(settings: Settings, section: str, key: str, value: Any, source: str) -> Settings:
+    """The settings with one value replaced, and checked."""
+    values = settings.model_dump(exclude_unset=True)
+    values.setdefault(section, {})[key] = value
+    return _validate(values, source)
+
+
+def _environment_modes(environment: Mapping[str, str]) -> list[Any]:
+    modes: list[Any] = [
+        override(Settings(), "target", "mode", environment[name], name).target.mode
+        for name in ("REINS_MODE", "TARGET_MODE")
+        if environment.get(name)
+    ]
+    switch = environment.get("ROSBRIDGE_MCP_READONLY", "").strip().lower() or "false"
+    if switch not in _SWITCH:
+        raise SettingsError(f"ROSBRIDGE_MCP_READONLY is {switch!r}; it must be true or false.")
+    return [*modes, "readonly" if _SWITCH[switch] else None]
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML would settle silently in favour of the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def _read(path: Path) -> Any:
+    try:
+        values = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}.") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise SettingsError(f"{path}{line} is not valid YAML: {error.problem}.") from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise SettingsError(f"{path} is not YAML in UTF-8 or UTF-16: {error}") from error
+    if not isinstance(values, dict | None):
+        raise SettingsError(f"{path} must hold sections such as `safety:`, not {values!r:.60}.")
+    return _spell_keys(values or {}, Settings, path)
+
+
+def _spell_keys(values: Any, model: type[BaseModel] | None, path: Path) -> Any:
+    """Match settings' names in any letter case, and take an empty section as a missing one."""
+    if model is None or not isinstance(values, dict):
+        return values
+    spelt: dict[Any, Any] = {}
+    for key, value in values.items():
+        name = str(key).lower() if str(key).lower() in model.model_fields else key
+        if name in spelt:
+            raise SettingsError(f"{path}: {name} is given twice.")
+        section = _section(model, name)
+        if value is not None or section is None:
+            spelt[name] = _spell_keys(value, section, path)
+    return spelt
+
+
+def _section(model: type[BaseModel], name: Any) -> type[BaseModel] | None:
+    """The section that a field holds, alone or as an option."""
+    annotation = model.model_fields[name].annotation if name in model.model_fields else None
+    options = get_args(annotation) if get_origin(annotation) is UnionType else (annotation,)
+    return next((o for o in options if isinstance(o, type) and issubclass(o, BaseModel)), None)
+
+
+def _validate(values: Any, source: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise SettingsError(f"{source}: {' '.join(_explain(e) for e in error.errors()[:5])}") from None
+
+
+def _explain(error: ErrorDetails) -> str:
+    where = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        return f"{where} is not a setting.{did_you_mean(where, _names(Settings))}"
+    if error["type"] == "model_type":
+        return f"{where} must be a section of `key: value` lines."
+    return f"{where or 'the configuration'}: {error['msg'].removeprefix('Value error, ')}."
+
+
+def _names(model: type[BaseModel], prefix: str = "") -> list[str]:
+    names = []
+    for name in model.model_fields:
+        section = _section(model, name)
+        names += [prefix + name, *(_names(section, f"{prefix}{name}.") if section else ())]
+    return names
