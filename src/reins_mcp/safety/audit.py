@@ -1,0 +1,55 @@
+"""The audit log: a JSON object a line, in a file for each run of the server."""
+
+import logging
+import os
+from collections import deque
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from reins_mcp.errors import NotReadyError
+from reins_mcp.messages.plain import plain
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+class Audit:
+    def __init__(self, home: Path, target: str, mode: str) -> None:
+        self.path = home / "audit" / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}Z-{os.getpid()}.jsonl"
+        self.recent: deque[dict[str, Any]] = deque(maxlen=200)
+        self._context = {"target": target, "mode": mode}
+
+    def require(self, event: str, **fields: Any) -> None:
+        """Write an entry, or raise: what cannot be audited is not done."""
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        entry = plain(
+            {"format_version": FORMAT_VERSION, "time": now, "event": event, **self._context, **fields}
+        )
+        try:
+            self._append(orjson.dumps(entry) + b"\n")
+        except OSError as error:
+            raise NotReadyError(
+                f"The audit log {self.path} cannot be written ({error.strerror}), so the write is refused.",
+                "Free some disk space, or point REINS_HOME at a writable folder. Stopping still works.",
+            ) from error
+        self.recent.append(entry)
+
+    def record(self, event: str, **fields: Any) -> None:
+        """Write an entry about something that must go on whether or not it can be written."""
+        try:
+            self.require(event, **fields)
+        except NotReadyError as error:
+            logger.error("%s was not audited: %s", event, error.__cause__)
+
+    def _append(self, line: bytes) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.path.open("ab", buffering=0) as file:
+            end = file.tell()
+            if file.write(line) != len(line):
+                # Half a line would spoil the next one too.
+                file.truncate(end)
+                raise OSError(0, "the disk is full")

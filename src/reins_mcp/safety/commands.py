@@ -1,0 +1,133 @@
+"""Commands: everything that lasts has an id, a state and one ending."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from enum import StrEnum, auto
+from typing import Any
+
+from reins_mcp.errors import BusyError, ReinsError, not_found
+
+MAX_ACTIVE = 16
+_MAX_KEPT = 200
+
+
+class State(StrEnum):
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
+        return name
+
+    RECEIVED = auto()
+    VALIDATING = auto()
+    SAFETY_CHECK = auto()
+    AWAITING_APPROVAL = auto()
+    PLANNING = auto()
+    EXECUTING = auto()
+    MONITORING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    TIMEOUT = auto()
+    CANCELLED = auto()
+    SAFETY_STOP = auto()
+    REJECTED = auto()
+    SAFETY_REJECTED = auto()
+    CAPABILITY_UNAVAILABLE = auto()
+
+
+_REFUSALS = {
+    "PENDING_CONFIRMATION": State.AWAITING_APPROVAL,
+    "SAFETY_REJECTED": State.SAFETY_REJECTED,
+    "PERMISSION_DENIED": State.SAFETY_REJECTED,
+    "CAPABILITY_UNAVAILABLE": State.CAPABILITY_UNAVAILABLE,
+    "CANCELLED": State.CANCELLED,
+}
+_ENDINGS = {"TIMEOUT": State.TIMEOUT, "CANCELLED": State.CANCELLED, "SAFETY_STOP": State.SAFETY_STOP}
+
+
+def refusal_state(error: ReinsError) -> State:
+    """The state of a command that never started."""
+    return _REFUSALS.get(error.code, State.REJECTED)
+
+
+class Command:
+    def __init__(
+        self, tool: str, summary: str, actuators: frozenset[str], report: Callable[[], dict[str, Any]]
+    ) -> None:
+        self.id = f"{tool}-{secrets.token_hex(4)}"
+        self.tool = tool
+        self.summary = summary
+        self.actuators = actuators
+        self.state = State.SAFETY_CHECK
+        self.progress = 0.0
+        self.progress_message: str | None = None
+        self.ending: asyncio.Future[ReinsError | None] = asyncio.get_running_loop().create_future()
+        """Resolved as soon as the command may write no more, with the reason unless its work is complete."""
+        self.done = asyncio.Event()
+        """Set once its stop is sent and its outcome measured."""
+        self._report = report
+        self._result: dict[str, Any] | None = None
+
+    def end(self, reason: ReinsError | None) -> None:
+        """Take away the command's right to write, at once. The first reason stands."""
+        if not self.ending.done():
+            self.ending.set_result(reason)
+
+    def finish(self, error: ReinsError | None) -> None:
+        self.state = _ENDINGS.get(error.code, State.FAILED) if error else State.SUCCEEDED
+        try:
+            figures = self._report()
+        finally:
+            self._report = dict
+            self.done.set()
+        outcome = {**figures, **error.result()} if error else {"success": True, **figures}
+        self._result = {"success": error is None, **outcome}
+
+    def result(self) -> dict[str, Any]:
+        """The command as a tool's result."""
+        identity = {"command_id": self.id, "state": self.state, "done": self.done.is_set()}
+        if self._result is not None:
+            return {**self._result, **identity}
+        return {
+            "success": not self.done.is_set(),
+            **self._report(),
+            "progress": round(self.progress, 3),
+            **identity,
+        }
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "command_id": self.id,
+            "tool": self.tool,
+            "summary": self.summary,
+            "state": self.state,
+            "progress": round(self.progress, 3),
+        }
+
+
+class Commands:
+    """The running commands and the latest finished ones."""
+
+    def __init__(self) -> None:
+        self._commands: dict[str, Command] = {}
+
+    def active(self) -> list[Command]:
+        return [command for command in self._commands.values() if not command.done.is_set()]
+
+    def get(self, command_id: str) -> Command:
+        if command_id not in self._commands:
+            raise not_found("command", command_id, self._commands, "get_state lists the active commands.")
+        return self._commands[command_id]
+
+    def check_free(self, actuators: frozenset[str]) -> None:
+        """Raise if a running command owns one of these."""
+        active = self.active()
+        for command in active:
+            if shared := command.actuators & actuators:
+                raise BusyError(f"The command {command.id} is using {min(shared)}.", busy_with=command.id)
+        if len(active) >= MAX_ACTIVE:
+            raise BusyError(f"{MAX_ACTIVE} commands are already running.")
+
+    def add(self, command: Command) -> None:
+        self._commands[command.id] = command
+        if len(self._commands) > _MAX_KEPT:
+            del self._commands[next(key for key, old in self._commands.items() if old.done.is_set())]
