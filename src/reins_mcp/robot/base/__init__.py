@@ -1,0 +1,1 @@
+"""The mobile base: where it is, what is around it, and driving it."""

@@ -1,0 +1,1 @@
+"""What a robot can do, found from the types and the wiring of its graph."""

@@ -1,0 +1,16 @@
+"""Every capability that is looked for."""
+
+from collections.abc import Awaitable, Callable
+
+from reins_mcp.robot.discovery import base, sensors
+from reins_mcp.robot.discovery.capability import Finding
+from reins_mcp.robot.discovery.survey import Survey
+
+FINDERS: tuple[Callable[[Survey], Awaitable[Finding]], ...] = (
+    base.find_base,
+    sensors.find_odometry,
+    sensors.find_scan,
+    sensors.find_battery,
+    sensors.find_transforms,
+    sensors.find_simulated_time,
+)

@@ -1,0 +1,168 @@
+"""Pooled subscriptions: one for each topic however many read it, dropped when nobody has for a while."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from reins_mcp.links.link import Link
+from reins_mcp.links.session import BULKY_TYPES
+from reins_mcp.links.writes import Message
+from reins_mcp.messages.stamps import stamp_of
+
+logger = logging.getLogger(__name__)
+
+IDLE_SEC = 30
+_BULKY_IDLE_SEC = 10
+_KEPT = 64
+_RESUBSCRIBE_SEC = 1.5
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    message: Message
+    received: float
+    """When it arrived, by the monotonic clock."""
+    fresh_since: float
+    """When its stamp first arrived: a driver that repeats its last message gives nothing new."""
+
+    @property
+    def age_sec(self) -> float:
+        return time.monotonic() - self.fresh_since
+
+    def freshness(self, stale_sec: float) -> dict[str, Any]:
+        """The keys that every reading has in a result."""
+        return {"data_age_sec": round(self.age_sec, 3), "stale": self.age_sec > stale_sec}
+
+
+class Feed:
+    """One topic's latest messages."""
+
+    def __init__(self, topic: str, type_name: str) -> None:
+        self.topic = topic
+        self.type = type_name
+        self.recent: deque[Reading] = deque(maxlen=1 if type_name in BULKY_TYPES else _KEPT)
+        self.opened = self.used = time.monotonic()
+        self.listeners: list[Callable[[Reading], None]] = []
+        self._arrivals: deque[float] = deque(maxlen=16)
+        self._arrived = asyncio.Event()
+
+    @property
+    def latest(self) -> Reading | None:
+        self.used = time.monotonic()
+        return self.recent[-1] if self.recent else None
+
+    @property
+    def period_sec(self) -> float | None:
+        """The mean time between the latest messages; None for a topic that has shown no rhythm."""
+        span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
+        # Several publishers' latched messages come in one burst, which is no rhythm.
+        if len(self._arrivals) < 3 or (span < 0.1 and len(self._arrivals) != self._arrivals.maxlen):
+            return None
+        return span / (len(self._arrivals) - 1)
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether there is no message, or the latest is over two periods old."""
+        latest, period = self.latest, self.period_sec
+        return latest is None or (period is not None and time.monotonic() - latest.received > 2 * period)
+
+    @contextmanager
+    def listening(self, listener: Callable[[Reading], None]) -> Iterator[None]:
+        """Hear every message. The feed is not dropped meanwhile."""
+        self.listeners.append(listener)
+        try:
+            yield
+        finally:
+            self.listeners.remove(listener)
+            self.used = time.monotonic()
+
+    async def next(self, timeout_sec: float) -> Reading | None:
+        """The newest message once another has come, or None if none does in time."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_sec):
+                await self._arrived.wait()
+            return self.latest
+        return None
+
+    def deliver(self, message: Message) -> None:
+        now = time.monotonic()
+        before = self.recent[-1] if self.recent else None
+        stamp = stamp_of(message)
+        repeated = before if before and stamp is not None and stamp == stamp_of(before.message) else None
+        reading = Reading(message, now, repeated.fresh_since if repeated else now)
+        self.recent.append(reading)
+        self._arrivals.append(now)
+        for listener in list(self.listeners):
+            try:
+                listener(reading)
+            except Exception:  # One reader's fault must not end the link for all.
+                logger.exception("A message on %s could not be used", self.topic)
+        self._arrived.set()
+        self._arrived.clear()
+
+    def forget(self) -> None:
+        self.recent.clear()
+        self._arrivals.clear()
+
+
+class Feeds:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._feeds: dict[str, Feed] = {}
+        link.on_lost.append(self._forget)
+
+    async def open(self, topic: str, type_name: str | None = None) -> Feed:
+        """A topic's feed. Without a type, the topic must be in the graph."""
+        await self._link.reader()
+        if topic not in self._feeds:
+            # Subscribing to a misspelt name would add it to the graph.
+            type_name = type_name or await self._link.topic_type(topic)
+            if topic not in self._feeds:
+                await self._subscribe(Feed(topic, type_name))
+        feed = self._feeds[topic]
+        feed.used = time.monotonic()
+        return feed
+
+    async def read(self, topic: str, timeout_sec: float, type_name: str | None = None) -> Reading | None:
+        """A message at most two periods old. If none comes in time, the last there was, or None."""
+        feed = await self.open(topic, type_name)
+        if feed.is_overdue:
+            await self.wait(feed, timeout_sec)
+        return feed.latest
+
+    async def wait(self, feed: Feed, timeout_sec: float) -> Reading | None:
+        """A feed's next message. rosbridge misses a late best-effort publisher until asked again."""
+        reading = await feed.next(min(timeout_sec, _RESUBSCRIBE_SEC))
+        if reading is None and timeout_sec > _RESUBSCRIBE_SEC:
+            before = feed.latest
+            await self._link.subscribe(feed.topic, feed.type, feed.deliver)
+            reading = (
+                feed.latest if feed.latest is not before else await feed.next(timeout_sec - _RESUBSCRIBE_SEC)
+            )
+        return reading
+
+    async def drop_idle(self) -> None:
+        for feed in list(self._feeds.values()):
+            idle_sec = _BULKY_IDLE_SEC if feed.type in BULKY_TYPES else IDLE_SEC
+            if not feed.listeners and time.monotonic() - feed.used > idle_sec:
+                del self._feeds[feed.topic]
+                await self._link.unsubscribe(feed.topic)
+
+    async def _subscribe(self, feed: Feed) -> None:
+        self._feeds[feed.topic] = feed
+        try:
+            await self._link.subscribe(feed.topic, feed.type, feed.deliver)
+        except BaseException:
+            del self._feeds[feed.topic]
+            await self._link.unsubscribe(feed.topic)
+            raise
+
+    def _forget(self, reason: str) -> None:
+        """What comes back may be a restarted robot, of which the old messages say nothing."""
+        for feed in self._feeds.values():
+            feed.forget()

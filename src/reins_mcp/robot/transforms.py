@@ -1,0 +1,118 @@
+"""The robot's TF tree, at its latest: transforms are not interpolated in time."""
+
+import asyncio
+import math
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+
+from reins_mcp.errors import TransformError, did_you_mean
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.messages.stamps import stamp_of
+from reins_mcp.robot.feeds import Feed, Reading
+
+TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+
+
+@dataclass(frozen=True)
+class Edge:
+    parent: str
+    transform: Transform
+    is_static: bool
+    stamp: float | None
+    fresh_since: float
+
+    @property
+    def age_sec(self) -> float:
+        return 0.0 if self.is_static else time.monotonic() - self.fresh_since
+
+
+def frame_name(name: str) -> str:
+    """A frame as tf2 spells it, without tf1's leading slash."""
+    return name.lstrip("/")
+
+
+class TransformTree:
+    """Built from the recent messages of some feeds, and kept current while `following` them."""
+
+    def __init__(self, feeds: Iterable[Feed]) -> None:
+        self.edges: dict[str, Edge] = {}
+        """By child frame."""
+        self._feeds = list(feeds)
+
+    @contextmanager
+    def following(self) -> Iterator["TransformTree"]:
+        with ExitStack() as stack:
+            for feed in self._feeds:
+                is_static = feed.topic.endswith("tf_static")
+
+                def take(reading: Reading, is_static: bool = is_static) -> None:
+                    self._take(reading, is_static)
+
+                for reading in feed.recent:
+                    take(reading)
+                stack.enter_context(feed.listening(take))
+            yield self
+
+    @property
+    def frames(self) -> set[str]:
+        return {*self.edges, *(edge.parent for edge in self.edges.values())}
+
+    def lookup(self, target: str, source: str, max_age_sec: float = math.inf) -> Transform:
+        """The pose of `source` in `target`."""
+        up, down = self._ancestry(frame_name(source)), self._ancestry(frame_name(target))
+        if up[-1] != down[-1]:
+            raise self._unconnected(frame_name(target), frame_name(source))
+        while up and down and up[-1] == down[-1]:
+            del up[-1], down[-1]
+        for child in (*up, *down):
+            if (edge := self.edges[child]).age_sec > max_age_sec:
+                raise TransformError(
+                    f"The transform from {edge.parent} to {child} is {edge.age_sec:.1f} s old, "
+                    f"over the limit of {max_age_sec:g} s."
+                )
+        return self._compose(down).inverse() @ self._compose(up)
+
+    async def wait(
+        self, target: str, source: str, timeout_sec: float, max_age_sec: float = math.inf
+    ) -> Transform:
+        """`lookup`, allowing time for the transforms to arrive."""
+        deadline = time.monotonic() + (timeout_sec if self._feeds else 0)
+        while time.monotonic() < deadline:
+            with suppress(TransformError):
+                return self.lookup(target, source, max_age_sec)
+            await asyncio.sleep(0.02)
+        return self.lookup(target, source, max_age_sec)
+
+    def _take(self, reading: Reading, is_static: bool) -> None:
+        for stamped in reading.message.get("transforms", ()):
+            # tf2 too ignores a transform that is not finite or has no rotation.
+            with suppress(KeyError, TypeError, ValueError, AttributeError):
+                child, stamp = frame_name(stamped["child_frame_id"]), stamp_of(stamped)
+                before = self.edges.get(child)
+                since = before.fresh_since if before and stamp and stamp == before.stamp else reading.received
+                transform = Transform.from_message(stamped["transform"])
+                self.edges[child] = Edge(
+                    frame_name(stamped["header"]["frame_id"]), transform, is_static, stamp, since
+                )
+
+    def _ancestry(self, frame: str) -> list[str]:
+        chain = [frame]
+        while edge := self.edges.get(chain[-1]):
+            if edge.parent in chain:
+                raise TransformError(f"The TF tree has a loop at {edge.parent}.")
+            chain.append(edge.parent)
+        return chain
+
+    def _compose(self, chain: list[str]) -> Transform:
+        pose = Transform()
+        for child in chain:
+            pose = self.edges[child].transform @ pose
+        return pose
+
+    def _unconnected(self, target: str, source: str) -> TransformError:
+        for frame in (target, source):
+            if frame not in self.frames:
+                return TransformError(f"There is no frame {frame} in TF.{did_you_mean(frame, self.frames)}")
+        return TransformError(f"The frames {target} and {source} are in separate TF trees.")
