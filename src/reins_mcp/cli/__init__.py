@@ -1,1 +1,63 @@
-"""The command line."""
+"""The command line. A command imports what it needs only when it runs, so that `stop` starts quickly."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from reins_mcp.cli import call, demo, operator, serve
+from reins_mcp.errors import ReinsError
+from reins_mcp.sim import main as sim
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
+        print(f"reins-mcp {version('reins-mcp')}")
+        parser.exit()
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reins-mcp",
+        description="An MCP server that lets an AI agent work a robot without being able to run it away.",
+        epilog="With no command, it serves: `reins-mcp --target sim`. See `reins-mcp serve --help`.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary, add_arguments, run in (
+        ("serve", "serve MCP (the default)", serve.add_arguments, serve.run),
+        ("demo", "a short MCP conversation with the simulator", demo.add_arguments, demo.run),
+        ("sim", "run the simulator alone, on loopback", sim.add_arguments, sim.run),
+        ("call", "call one tool and print its result", call.add_arguments, call.run),
+        (
+            "approve",
+            "show what is pending, and ask whether to allow it",
+            operator.add_approve,
+            operator.approve,
+        ),
+        ("deny", "refuse something that is pending", operator.add_deny, operator.deny),
+        ("stop", "stop the robot of every running server", operator.add_stop, operator.stop),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        add_arguments(command)
+        command.set_defaults(run=run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
+        words.insert(0, "serve")
+    args = make_parser().parse_args(words)
+    if words[0] != "sim":
+        logging.basicConfig(level=logging.WARNING, format="reins-mcp: %(message)s")
+    try:
+        status: int = args.run(args)
+    except ReinsError as error:
+        print(f"reins-mcp: {error}\n{error.remediation}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status

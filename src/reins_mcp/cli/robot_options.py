@@ -1,0 +1,48 @@
+"""What the commands that reach a robot have in common."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from reins_mcp.settings.sections import Settings
+    from reins_mcp.toolsets.host import Host
+
+
+def add_robot_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--target",
+        metavar="T",
+        help="ws://HOST:PORT, wss://…, ros1, ros2, ssh://USER@HOST, yunji://HOST, sim, "
+        "sim:ros1, sim:yunji or none (default: ws://localhost:9090)",
+    )
+    add("--mode", metavar="M", help="readonly, sim, unpowered or real (default: real; sim for the simulator)")
+    add("--config", metavar="FILE", help="a YAML file of settings")
+    add(
+        "--toolsets",
+        default="auto",
+        metavar="LIST",
+        help="auto, discovered, or names with commas (default: auto)",
+    )
+
+
+def settings_from(args: argparse.Namespace) -> "Settings":
+    from reins_mcp.settings.loading import load_settings
+
+    return load_settings(os.environ, args.config, args.target, args.mode)
+
+
+def run_and_exit(
+    settings: "Settings", work: Callable[["Host"], Coroutine[Any, Any, int]], on_signal: int
+) -> NoReturn:
+    """Exit with the work's status once the robot is let go, without waiting for threads that read input."""
+    import asyncio
+
+    from reins_mcp.server.lifetime import run_host
+
+    status = asyncio.new_event_loop().run_until_complete(run_host(settings, work))
+    sys.stdout.flush()
+    os._exit(on_signal if status is None else status)

@@ -1,0 +1,17 @@
+"""Asking the person at the terminal."""
+
+import sys
+
+
+def has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def printable(text: str) -> str:
+    """Text from the agent or the robot, with what could redraw the terminal spelt out."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def confirm(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

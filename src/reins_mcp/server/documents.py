@@ -1,0 +1,108 @@
+"""Resources and prompts."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import mcp_types as types
+import orjson
+from mcp.server.context import ServerRequestContext
+from mcp.shared.exceptions import MCPError
+from mcp.shared.uri_template import UriTemplate
+
+from reins_mcp.errors import DeadlineError, ReinsError, did_you_mean
+from reins_mcp.safety.caller import Caller
+from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.catalogue import Catalogue
+from reins_mcp.toolsets.declaring import Resource
+from reins_mcp.toolsets.host import Host
+from reins_mcp.toolsets.reply import Reply
+
+Context = ServerRequestContext[Any]
+Page = types.PaginatedRequestParams | None
+
+_JSON = "application/json"
+_DEADLINE_SEC = 30
+
+
+class Documents:
+    def __init__(self, host: Host, catalogue: Catalogue) -> None:
+        self._host = host
+        self._catalogue = catalogue
+
+    async def list_resources(self, context: Context, page: Page) -> types.ListResourcesResult:
+        return types.ListResourcesResult(
+            resources=[
+                types.Resource(uri=found.uri, mime_type=_JSON, **_titles(found.function))
+                for found in self._listed_resources()
+                if "{" not in found.uri
+            ]
+        )
+
+    async def list_templates(self, context: Context, page: Page) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(
+            resource_templates=[
+                types.ResourceTemplate(uri_template=found.uri, mime_type=_JSON, **_titles(found.function))
+                for found in self._listed_resources()
+                if "{" in found.uri
+            ]
+        )
+
+    async def read_resource(
+        self, context: Context, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        resources = self._catalogue.resources()
+        for found in resources:
+            if (parts := UriTemplate.parse(found.uri).match(params.uri)) is not None:
+                text = orjson.dumps(Reply(await self._read(found, parts)).fitted()).decode()
+                return types.ReadResourceResult(
+                    contents=[types.TextResourceContents(uri=params.uri, mime_type=_JSON, text=text)]
+                )
+        hint = did_you_mean(params.uri, [found.uri for found in resources])
+        raise MCPError(types.INVALID_PARAMS, f"There is no resource {params.uri}.{hint}", {"uri": params.uri})
+
+    async def list_prompts(self, context: Context, page: Page) -> types.ListPromptsResult:
+        prompts = []
+        for toolset in self._catalogue.toolsets(self._host.robot):
+            for found in toolset.prompts:
+                parameters = inspect.signature(found.function).parameters.values()
+                arguments = [
+                    types.PromptArgument(name=p.name, required=p.default is p.empty) for p in parameters
+                ]
+                prompts.append(types.Prompt(arguments=arguments, **_titles(found.function)))
+        return types.ListPromptsResult(prompts=prompts)
+
+    async def get_prompt(
+        self, context: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        functions = {found.function.__name__: found.function for found in self._catalogue.prompts()}
+        if params.name not in functions:
+            hint = did_you_mean(params.name, functions)
+            raise MCPError(types.INVALID_PARAMS, f"There is no prompt {params.name}.{hint}")
+        try:
+            arguments = inspect.signature(functions[params.name]).bind(**(params.arguments or {})).arguments
+        except TypeError as error:
+            raise MCPError(types.INVALID_PARAMS, f"{params.name}: {error}.") from None
+        content = types.TextContent(text=functions[params.name](**arguments))
+        return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])
+
+    def _listed_resources(self) -> list[Resource]:
+        return [
+            found for toolset in self._catalogue.toolsets(self._host.robot) for found in toolset.resources
+        ]
+
+    async def _read(self, found: Resource, parts: dict[str, Any]) -> dict[str, Any]:
+        robot = self._host.robot
+        try:
+            async with asyncio.timeout(_DEADLINE_SEC):
+                data = await found.function(Call(self._host, robot, Caller(found.uri, parts)), **parts)
+        except TimeoutError:
+            data = DeadlineError(f"{found.uri} was not read within {_DEADLINE_SEC} s.").result()
+        except ReinsError as error:
+            data = error.result()
+        return {"success": True, **data, **({"simulated": True} if robot.is_simulated else {})}
+
+
+def _titles(function: Callable[..., Any]) -> dict[str, Any]:
+    return {"name": function.__name__, "description": inspect.getdoc(function)}

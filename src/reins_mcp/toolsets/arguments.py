@@ -1,0 +1,141 @@
+"""A tool's arguments: their schema, derived from its signature, and their strict validation."""
+
+import inspect
+import json
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, create_model
+from pydantic_core import ErrorDetails
+
+from reins_mcp.errors import InvalidArgumentError, did_you_mean
+from reins_mcp.messages.paths import leaves
+
+MAX_ARGUMENT_BYTES = 4 * 2**20
+MAX_NESTING = 32
+
+Positive = Annotated[float, Field(gt=0)]
+JsonObject = Annotated[dict[str, Any], WithJsonSchema({"type": "object"})]
+_SCALARS = [{"type": name} for name in ("string", "number", "boolean")]
+# Clients refuse a property with no type, and an array with no items.
+JsonValue = Annotated[
+    Any,
+    WithJsonSchema(
+        {"anyOf": [*_SCALARS, {"type": "array", "items": {"anyOf": _SCALARS}}, {"type": "object"}]}
+    ),
+]
+
+
+class Strict(BaseModel):
+    """The base of an argument that is an object with known keys."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Arguments:
+    """`extra` gives more arguments as name: (type, default, description)."""
+
+    def __init__(self, function: Callable[..., Any], extra: Mapping[str, tuple[Any, Any, str]]) -> None:
+        text, _, listed = (inspect.getdoc(function) or "").partition("\nArgs:")
+        self.description = " ".join(text.split())
+        described = dict(re.findall(r"(?m)^    (\w+): (.*(?:\n     .*)*)", listed))
+        hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {}
+        for name, parameter in list(inspect.signature(function).parameters.items())[1:]:
+            default = ... if parameter.default is parameter.empty else parameter.default
+            fields[name] = (
+                hints[name],
+                Field(default, description=" ".join(described.get(name, "").split()) or None),
+            )
+        for name, (kind, default, description) in extra.items():
+            fields.setdefault(name, (kind, Field(default, description=description or None)))
+        self._model = create_model(function.__name__, __base__=Strict, **fields)
+        schema = self._model.model_json_schema()
+        self.schema: dict[str, Any] = _simplify(schema, schema.pop("$defs", {}))
+
+    def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Every argument, with defaults filled in, or an error that names each bad one."""
+        properties = self.schema["properties"]
+        for name in given:
+            if name not in properties:
+                raise InvalidArgumentError(
+                    f"There is no argument {name!r:.80}.{did_you_mean(name, properties)}",
+                    f"The arguments are: {', '.join(properties) or 'none'}.",
+                )
+        values = {
+            name: _as_meant(name, value, properties[name])
+            for name, value in given.items()
+            if value is not None
+        }
+        _check_values(values)
+        text = json.dumps(values)
+        if len(text) > MAX_ARGUMENT_BYTES:
+            raise InvalidArgumentError(
+                f"The arguments are {len(text)} bytes, over the limit of {MAX_ARGUMENT_BYTES}."
+            )
+        try:
+            return dict(self._model.model_validate_json(text))
+        except ValidationError as error:
+            raise InvalidArgumentError(" ".join(map(_explain, error.errors()[:5]))) from None
+
+
+def _as_meant(name: str, value: Any, schema: Mapping[str, Any]) -> Any:
+    """Some clients send an object or an array as JSON text, and a whole number as 1.0."""
+    kinds = {option.get("type") for option in schema.get("anyOf", [schema])}
+    if isinstance(value, str) and kinds <= {"object", "array"}:
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            raise InvalidArgumentError(
+                f"{name} must be an {' or '.join(sorted(kinds))}, not {value!r:.60}."
+            ) from None
+    if isinstance(value, float) and kinds == {"integer"} and value.is_integer():
+        return int(value)
+    return value
+
+
+def _check_values(values: dict[str, Any]) -> None:
+    level: list[Any] = [values]
+    for _ in range(MAX_NESTING):
+        containers = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [item for items in containers for item in items if isinstance(item, dict | list)]
+    if level:
+        raise InvalidArgumentError(f"The arguments are nested deeper than the limit of {MAX_NESTING}.")
+    for path, value in leaves(values):
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InvalidArgumentError(f"{path} must be a finite number, not {value}.")
+
+
+def _explain(error: ErrorDetails) -> str:
+    where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
+    if error["type"] == "missing":
+        return f"{where} is required."
+    if error["type"] == "extra_forbidden":
+        return f"There is no argument {where}."
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "must", 1)
+    return f"{where or 'The call'} {reason}, not {error['input']!r:.60}."
+
+
+def _simplify(schema: Any, definitions: Mapping[str, Any]) -> Any:
+    """Inline references, and drop titles and null options: clients refuse the first and pay for the rest."""
+    if isinstance(schema, list):
+        return [_simplify(item, definitions) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    schema = dict(schema)
+    if options := schema.pop("anyOf", None):
+        options = [option for option in options if option != {"type": "null"}]
+        schema = {**options[0], **schema} if len(options) == 1 else {"anyOf": options, **schema}
+    if reference := schema.pop("$ref", None):
+        schema = {**definitions[reference.rpartition("/")[2]], **schema}
+    if "const" in schema:
+        schema["enum"] = [schema.pop("const")]
+    simple = {}
+    for key, value in schema.items():
+        if key == "properties":
+            simple[key] = {name: _simplify(item, definitions) for name, item in value.items()}
+        elif key != "title" and value is not None:
+            simple[key] = value if key == "default" else _simplify(value, definitions)
+    return simple

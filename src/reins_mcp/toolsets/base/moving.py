@@ -1,0 +1,43 @@
+"""Moving the base by a measured amount."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from reins_mcp.errors import InvalidArgumentError
+from reins_mcp.robot.base.move import Direction, Move
+from reins_mcp.robot.discovery.capability import require
+from reins_mcp.safety.policy import check_mode
+from reins_mcp.toolsets.arguments import Positive
+from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.declaring import tool
+
+MAX_TURN_DEG = 1080
+
+
+@tool("command", needs="base")
+async def move(
+    call: Call,
+    direction: Direction,
+    distance_m: Positive | None = None,
+    angle_deg: Annotated[float, Field(gt=0, le=MAX_TURN_DEG)] | None = None,
+    speed_mps: Annotated[float, Field(ge=0.02)] | None = None,
+    speed_rps: Annotated[float, Field(ge=0.04)] | None = None,
+) -> dict[str, Any]:
+    """Drive straight by distance_m, or turn on the spot by angle_deg, closed on odometry. It stops for
+    obstacles but does not go round them. left and right are sideways, for holonomic bases."""
+    given = {"distance_m": distance_m, "speed_mps": speed_mps, "angle_deg": angle_deg, "speed_rps": speed_rps}
+    is_turn = direction.startswith("rotate")
+    amount_name, speed_name = ("angle_deg", "speed_rps") if is_turn else ("distance_m", "speed_mps")
+    amount, speed = given.pop(amount_name), given.pop(speed_name)
+    if unwanted := [name for name, value in given.items() if value is not None]:
+        hint = "" if is_turn else " To turn, use rotate_left or rotate_right."
+        raise InvalidArgumentError(f"{direction} takes {amount_name}, not {unwanted[0]}.{hint}")
+    if amount is None:
+        raise InvalidArgumentError(f"{amount_name} is required for {direction}.")
+    check_mode(call.robot.settings)
+    base = require((await call.robot.discovery.current()).findings["base"])
+    return await call.run(
+        Move(call.robot, base, direction, math.radians(amount) if is_turn else amount, speed)
+    )

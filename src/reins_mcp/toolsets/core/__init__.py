@@ -1,0 +1,1 @@
+"""Stopping, the robot's state, and running commands."""

@@ -1,0 +1,37 @@
+"""Following and cancelling a running command."""
+
+from typing import Any
+
+from reins_mcp.errors import CommandCancelledError
+from reins_mcp.safety.commands import State
+from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.declaring import Wait, tool
+
+_CANCEL_WAIT_SEC = 40
+
+
+@tool("read")
+async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0) -> dict[str, Any]:
+    """A command's state, and its result once `done`.
+
+    Args:
+        wait_sec: Wait this long for it to end.
+    """
+    return await call.follow(call.robot.gate.commands.get(command_id), wait_sec)
+
+
+@tool("stop")
+async def cancel_command(call: Call, command_id: str) -> dict[str, Any]:
+    """Cancel one command and send its stop. Always allowed."""
+    command = call.robot.gate.commands.get(command_id)
+    was_running = not command.ending.done()
+    command.end(CommandCancelledError("The command was cancelled.", stop_reason="cancelled"))
+    call.robot.gate.audit.record("cancel", command_id=command_id, by="the agent")
+    result = await call.follow(command, _CANCEL_WAIT_SEC)
+    is_at_rest = result["done"] and False not in (result.get("stopped"), result.get("stop_delivered"))
+    if is_at_rest and (command.state is State.CANCELLED or not was_running):
+        kept = {
+            key: value for key, value in result.items() if key not in ("error_code", "error", "remediation")
+        }
+        return {**kept, "success": True, "cancelled": was_running}
+    return result

@@ -1,0 +1,90 @@
+"""How a function is declared to be a tool, a resource or a prompt."""
+
+import functools
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from reins_mcp.toolsets.arguments import Arguments, Positive
+from reins_mcp.toolsets.reply import Reply
+
+Effect = Literal["read", "local", "stop", "write", "command"]
+"""`local` changes only what Reins keeps. `write` passes the gate; `command` does too, and lasts."""
+
+DEFAULT_WAIT_SEC = 45
+Wait = Annotated[float, Field(ge=0, le=600)]
+_GATED = {"confirm_token": (str | None, None, "From PENDING_CONFIRMATION.")}
+_LASTING = {
+    "wait_sec": (Wait, DEFAULT_WAIT_SEC, "Return by then; the command goes on."),
+    "timeout_sec": (Annotated[Positive, Field(le=3600)] | None, None, "Stop the command by then."),
+}
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[..., Awaitable[dict[str, Any] | Reply]]
+    effect: Effect
+    needs: str | None
+    deadline_sec: float
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @property
+    def toolset(self) -> str:
+        return self.function.__module__.split(".")[2]
+
+    @property
+    def is_gated(self) -> bool:
+        return self.effect in ("write", "command")
+
+    @functools.cached_property
+    def shared_arguments(self) -> dict[str, Any]:
+        """The arguments that come with its effect. They reach the function only if it names them."""
+        return (_GATED if self.is_gated else {}) | (_LASTING if self.effect == "command" else {})
+
+    @functools.cached_property
+    def arguments(self) -> Arguments:
+        return Arguments(self.function, self.shared_arguments)
+
+    @functools.cached_property
+    def parameters(self) -> list[str]:
+        return list(inspect.signature(self.function).parameters)[1:]
+
+
+def tool(
+    effect: Effect, *, needs: str | None = None, deadline_sec: float = 30
+) -> Callable[[Callable[..., Awaitable[dict[str, Any] | Reply]]], Tool]:
+    """Declare a tool. Its first parameter is the `Call`; its docstring may end with `Args:`.
+
+    `needs` is the capability without which it is not listed. Time spent waiting for a command or for a
+    person does not count towards the deadline.
+    """
+    return lambda function: Tool(function, effect, needs, deadline_sec)
+
+
+@dataclass(frozen=True)
+class Resource:
+    """A URI with `{name}` in it is a template, and those parts are the function's keyword arguments."""
+
+    function: Callable[..., Awaitable[dict[str, Any]]]
+    uri: str
+
+
+def resource(uri: str) -> Callable[[Callable[..., Awaitable[dict[str, Any]]]], Resource]:
+    """Declare a resource. Its first parameter is the `Call`."""
+    return lambda function: Resource(function, uri)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    function: Callable[..., str]
+
+
+def prompt(function: Callable[..., str]) -> Prompt:
+    """Declare a prompt: a function from text arguments to the text of a user's message."""
+    return Prompt(function)

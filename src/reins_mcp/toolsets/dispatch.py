@@ -1,0 +1,80 @@
+"""Calling a tool: strict arguments, a deadline, and a result whatever happens."""
+
+import asyncio
+import dataclasses
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from reins_mcp.errors import DeadlineError, ReinsError
+from reins_mcp.safety.approvals import Ticket
+from reins_mcp.safety.caller import Ask, Caller
+from reins_mcp.toolsets.call import Call, OnProgress
+from reins_mcp.toolsets.declaring import DEFAULT_WAIT_SEC, Tool
+from reins_mcp.toolsets.host import Host
+from reins_mcp.toolsets.reply import Reply
+
+logger = logging.getLogger(__name__)
+
+_UNBOUND = ("confirm_token", "wait_sec")
+
+
+async def dispatch(
+    host: Host,
+    tool: Tool,
+    given: Mapping[str, Any],
+    ask: Ask | None = None,
+    on_progress: OnProgress | None = None,
+) -> Reply:
+    """Run a tool. A failure is a result too; only cancellation is raised."""
+    call = Call(host, host.robot, Caller(tool.name, {}), on_progress=on_progress)
+    try:
+        outcome = await _run(call, tool, given, ask)
+    except ReinsError as error:
+        if tool.is_gated:
+            call.robot.gate.record_refusal(call.caller, error)
+        outcome = error.result()
+    except Exception as error:
+        logger.exception("%s failed", tool.name)
+        outcome = ReinsError(f"{tool.name} failed inside Reins: {error!r}.").result()
+    reply = outcome if isinstance(outcome, Reply) else Reply(outcome)
+    simulated = {"simulated": True} if host.robot.is_simulated else {}
+    return dataclasses.replace(reply, data={"success": True, **reply.data, **simulated})
+
+
+async def _run(call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None) -> dict[str, Any] | Reply:
+    async def ask_off_the_clock(ticket: Ticket) -> bool:
+        assert ask
+        with call.off_the_clock():
+            return await ask(ticket)
+
+    began = time.monotonic()
+    values = tool.arguments.validate(given)
+    call.wait_sec = values.get("wait_sec", DEFAULT_WAIT_SEC)
+    call.caller = Caller(
+        tool.name,
+        {
+            name: to_jsonable_python(value)
+            for name, value in values.items()
+            if name not in _UNBOUND and value is not None
+        },
+        confirm_token=values.get("confirm_token"),
+        timeout_sec=values.get("timeout_sec") if tool.effect == "command" else None,
+        ask=ask_off_the_clock if ask else None,
+        began=began,
+    )
+    deadline = asyncio.timeout(tool.deadline_sec)
+    try:
+        async with deadline as call.deadline:
+            return await tool.function(call, **{name: values[name] for name in tool.parameters})
+    except TimeoutError:
+        if not deadline.expired():
+            raise
+        raise DeadlineError(
+            f"{tool.name} did not finish within its deadline of {tool.deadline_sec:g} s."
+        ) from None
+    finally:
+        call.deadline = None

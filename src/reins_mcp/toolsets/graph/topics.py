@@ -1,0 +1,127 @@
+"""Listing and sampling topics."""
+
+import time
+from collections import deque
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from reins_mcp.errors import DeadlineError
+from reins_mcp.links.session import BULKY_TYPES
+from reins_mcp.messages.names import resolve_name, wire_type
+from reins_mcp.messages.paths import get_path, leaves, split_path
+from reins_mcp.messages.summary import Series, abridge
+from reins_mcp.robot.feeds import Feed, Reading
+from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.declaring import tool
+
+_DEFAULT_TIMEOUT_SEC = 5
+_MAX_BULKY_MESSAGES = 10
+
+
+@tool("read")
+async def list_topics(call: Call, filter: str | None = None) -> dict[str, Any]:  # noqa: A002
+    """The topics and their types.
+
+    Args:
+        filter: Only those whose name or type contains this.
+    """
+    link = call.robot.link
+    await link.settle()
+    version, wanted = (await link.reader()).ros_version, (filter or "").lower()
+    topics = [
+        {"name": name, "type": wire_type(kind, version)}
+        for name, kind in sorted((await link.topics()).items())
+    ]
+    kept = [topic for topic in topics if any(wanted in text.lower() for text in topic.values())]
+    return {"count": len(kept), "topics": kept}
+
+
+@tool("read", deadline_sec=80)
+async def echo_topic(
+    call: Call,
+    topic: str,
+    max_messages: Annotated[int, Field(ge=1, le=1000)] = 1,
+    duration_sec: Annotated[float, Field(gt=0, le=60)] | None = None,
+    fields: list[str] | None = None,
+) -> dict[str, Any]:
+    """Read a topic: its latest message, or a series with its rate and each field's statistics.
+
+    Args:
+        max_messages: How many messages to return.
+        duration_sec: Listen this long; the statistics cover all of it. Otherwise wait up to 5 s.
+        fields: Only these paths, such as twist.twist.linear.x.
+    """
+    for path in fields or ():
+        split_path(path)
+    robot = call.robot
+    feed = await robot.feeds.open(resolve_name(topic))
+    sample = _Sample(feed, max_messages, fields)
+    if duration_sec is None and max_messages == 1:
+        if reading := await robot.feeds.read(feed.topic, _DEFAULT_TIMEOUT_SEC):
+            sample.take(reading)
+        timed_out = (
+            feed.is_overdue and bool(reading) and time.monotonic() - call.caller.began > _DEFAULT_TIMEOUT_SEC
+        )
+    else:
+        await _listen(call, feed, sample, duration_sec)
+        timed_out = sample.count < max_messages
+    result = {
+        "topic": feed.topic,
+        "type": wire_type(feed.type, (await robot.link.reader()).ros_version),
+        "received": sample.count,
+        "timed_out": timed_out or not sample.count,
+    }
+    if not sample.count:
+        raise DeadlineError(
+            f"{feed.topic} gave no message in {duration_sec or _DEFAULT_TIMEOUT_SEC:g} s.",
+            "Call get_topic_info to see why it is silent.",
+            **result,
+            messages=[],
+        )
+    return result | sample.describe(robot.settings.safety.sensor_stale_sec)
+
+
+class _Sample:
+    """The last few messages of a series, and the statistics of all of it."""
+
+    def __init__(self, feed: Feed, keep: int, fields: list[str] | None) -> None:
+        self.count = 0
+        self.keep = min(keep, _MAX_BULKY_MESSAGES) if feed.type in BULKY_TYPES else keep
+        self._fields = fields
+        self._kept: deque[Reading] = deque(maxlen=self.keep)
+        self._series = Series(fields)
+
+    def take(self, reading: Reading) -> None:
+        self.count += 1
+        self._kept.append(reading)
+        self._series.add(reading.message, reading.received)
+
+    def describe(self, stale_sec: float) -> dict[str, Any]:
+        messages = [
+            {path: get_path(reading.message, path) for path in self._fields}
+            if self._fields
+            else reading.message
+            for reading in self._kept
+        ]
+        result: dict[str, Any] = {
+            "messages": [abridge(message, whole_arrays=bool(self._fields)) for message in messages]
+        }
+        if any(value is None for message in messages for _, value in leaves(message)):
+            result["warnings"] = ["null stands for inf, -inf or NaN: rosbridge's JSON does not say which."]
+        return (
+            result | self._kept[-1].freshness(stale_sec) | (self._series.describe() if self.count > 1 else {})
+        )
+
+
+async def _listen(call: Call, feed: Feed, sample: _Sample, duration_sec: float | None) -> None:
+    """Collect for the whole duration, or without one until there are enough messages."""
+    total_sec = duration_sec or _DEFAULT_TIMEOUT_SEC
+    until = time.monotonic() + total_sec
+    if feed.period_sec is None:  # Latched messages do not come again.
+        for reading in list(feed.recent):
+            sample.take(reading)
+    with feed.listening(sample.take):
+        while (left := until - time.monotonic()) > 0 and (duration_sec or sample.count < sample.keep):
+            await call.progress(round(1 - left / total_sec, 1))
+            await (feed.next(min(left, 0.5)) if sample.count else call.robot.feeds.wait(feed, left))
