@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--moveit", action="store_true", help="run a stand-in for MoveIt's move_group")
     add("--no-faults", dest="faults", action="store_false", help="be better behaved than upstream rosbridge")
     add("--slow-service", action="store_true", help="offer /slow, which answers after 3 s")
+    add("--gimbal", type=int, default=0, metavar="N", help="use the Nth variation of the gimbal's motors")
     add("--seed", type=int, default=0, help="the seed of sensor noise and of chance faults (default: 0)")
     add("--log", type=Path, metavar="FILE", help="write what the robot receives as JSON lines")
     add("--control", action="store_true", help="take JSON lines on stdin, and exit soon after it ends")

@@ -17,6 +17,8 @@ PARTS = {
     "move_base": "reins_mcp.sim.parts.move_base:MoveBase",
     "arm": "reins_mcp.sim.arm.body:Arm",
     "arm_controllers": "reins_mcp.sim.arm.controllers:ArmControllers",
+    "controller_manager": "reins_mcp.sim.gimbal.controllers:ControllerManager",
+    "gimbal": "reins_mcp.sim.gimbal.controller:Gimbal",
     "description": "reins_mcp.sim.parts.description:Description",
     "move_group": "reins_mcp.sim.arm.move_group:MoveGroup",
     "system": "reins_mcp.sim.parts.system:System",

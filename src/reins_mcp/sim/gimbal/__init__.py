@@ -1,0 +1,1 @@
+"""A two-axis gimbal under rm-controls, and the controller manager that runs it."""
