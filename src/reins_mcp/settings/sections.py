@@ -190,6 +190,23 @@ class Base(Section):
     """The radius of a circle about the turning centre that holds the whole robot."""
 
 
+class Navigation(Section):
+    action: GraphName | None = None
+    """The action of Nav2 or move_base that takes the base to a pose. By default discovered."""
+    frame: str = "map"
+    """The frame in which the robot is localized, and of places. `odom` for a robot with no map."""
+    map_topic: GraphName | None = None
+    """The occupancy grid. By default discovered."""
+    map_name: str | None = None
+    """The name under which places are saved. By default one made from the map's content."""
+    tolerance_m: Positive = 0.35
+    """A navigation that ends farther than this from its goal has failed, whatever its server says."""
+    tolerance_rad: Positive = 0.35
+    """The same for the heading, where one was asked for."""
+    places: dict[str, tuple[Number, Number, Number]] = {}
+    """Places as `name: [x, y, yaw]`, beside those that `save_place` keeps."""
+
+
 class Arm(Section):
     backend: Annotated[Literal["auto", "moveit", "builtin"], Word] = "auto"
     """Who plans: MoveIt where it runs (`auto`), always MoveIt, or always Reins."""
@@ -206,6 +223,7 @@ class Settings(Section):
     approval: Approval = Approval()
     safety: Safety = Safety()
     base: Base = Base()
+    navigation: Navigation = Navigation()
     arm: Arm = Arm()
 
     @model_validator(mode="after")

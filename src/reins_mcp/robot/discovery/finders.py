@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from reins_mcp.robot.discovery import base, sensors
+from reins_mcp.robot.discovery import base, navigation, sensors
 from reins_mcp.robot.discovery.capability import Finding
 from reins_mcp.robot.discovery.survey import Survey
 
@@ -13,4 +13,6 @@ FINDERS: tuple[Callable[[Survey], Awaitable[Finding]], ...] = (
     sensors.find_battery,
     sensors.find_transforms,
     sensors.find_simulated_time,
+    navigation.find_navigation,
+    navigation.find_map,
 )

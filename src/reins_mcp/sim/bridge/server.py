@@ -67,6 +67,7 @@ class Rosbridge(Part):
             "127.0.0.1",
             port,
             process_request=self._admit,
+            server_header="reins-sim",
             compression=None,
             ping_interval=None,
             max_size=2**26,

@@ -27,7 +27,9 @@ def full_text(definitions: Definitions, type_name: str) -> str:
             continue
         definition = definitions[name]
         lines = [] if name == type_name else ["=" * 80, f"MSG: {wire_type(name, 1)}"]
-        lines += [_constant(key, value) for key, value in definition.constants.items()]
+        lines += [
+            f"{kind} {key}={definition.constants[key]}" for key, kind in definition.constant_types.items()
+        ]
         lines += [
             f"{_spelt(field.type, version)}{field.brackets} {field.name}" for field in definition.fields
         ]
@@ -60,12 +62,6 @@ def _spelt(type_name: str, ros_version: int) -> str:
     if ros_version == 1 and type_name in TIME_TYPES:
         return type_name.rpartition("/")[2].lower()
     return wire_type(type_name, 1)
-
-
-def _constant(name: str, value: object) -> str:
-    # Definitions do not keep a constant's type, and no field's layout depends on it.
-    kind = {bool: "bool", str: "string", float: "float64"}.get(type(value), "int32")
-    return f"{kind} {name}={value}"
 
 
 def _example(field: Field) -> str:

@@ -74,8 +74,6 @@ FLAT = (
     _round("orange", 5.5, -0.25, 0.045, (_TOP, _TOP + 0.09), "1 .55 .05", "ellipsoid"),
 )
 _FLOOR = '<geom name="floor" type="plane" size="0 0 1" rgba=".72 .66 .56 1" contype="0" conaffinity="0"/>'
-PLACES = {"home": (0.0, 0.0, 0.0), "kitchen": (4.3, 0.0, 0.0), "couch": (0.4, -1.5, -1.57)}
-"""Poses in the flat that are worth a name."""
 
 
 class Room(Part):

@@ -1,0 +1,1 @@
+"""Going to a pose by the robot's own navigation, under Reins' watch."""
