@@ -103,11 +103,6 @@ def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> flo
     return 1 / abs(pid.i) - 2 * float(error[error < 0].sum()) * horizon_sec / _TIME_POINTS
 
 
-def crossover_of(model: Model, pid: Pid, hold_sec: float) -> float:
-    omega = frequencies(model, hold_sec)
-    return float(omega[np.argmax(np.abs(model.at(omega) * pid.at(omega)) < 1)])
-
-
 def design_pid(model: Model, rivals: Sequence[Model], demands: Demands) -> Pid:
     """Gains that meet the demands on the model and on all its rivals."""
     omega = frequencies(model, demands.hold_sec)
@@ -127,10 +122,7 @@ def design_pid(model: Model, rivals: Sequence[Model], demands: Demands) -> Pid:
                 if best is None or cost < best[0]:
                     best = (cost, pid, integral, ratio)
         if best is None:
-            raise NoSolutionError(
-                f"No gains keep the peak sensitivity under {demands.max_sensitivity:g} on this model.",
-                "Record a larger or richer test, or allow a higher max_sensitivity or noise gain.",
-            )
+            raise _no_gains(demands)
         around = np.geomspace(1 / spread, spread, 5)
         integrals, ratios = best[2] * around, list(np.unique(best[3] * around))
     assert best is not None
@@ -159,18 +151,32 @@ def _strongest(
     return shape.scaled(gain) if robust else None
 
 
-def design_outer(inner: Pid, models: Sequence[Model], demands: Demands) -> float:
-    """The largest proportional gain around a velocity loop that neither overshoots nor spoils its margin."""
+def design_cascade(models: Sequence[Model], demands: Demands, max_outer: float) -> tuple[Pid, Pid]:
+    """A PI velocity loop and a proportional position loop around it, as stiff against a load as can be.
+
+    Broken at the actuator, the loop contains both controllers, so the inner one leaves room for the outer.
+    """
     omega = frequencies(models[0], demands.hold_sec)
-    loops = [inner.at(omega) * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in models]
-    crossover = crossover_of(models[0], inner, demands.hold_sec)
-    for gain in np.geomspace(crossover / 2, crossover / 50, 50):
-        outer = gain / (1j * omega)
-        # Broken at the actuator, the loop contains both controllers.
-        whole = [loop * (1 + outer) for loop in loops]
-        tracking = np.abs(loops[0] * outer / (1 + whole[0])).max()
-        if tracking <= 1.02 and max(map(peak_sensitivity, whole)) <= demands.max_sensitivity:
-            break
-    else:
-        raise NoSolutionError("No position gain suits this velocity loop.", "Allow a higher max_sensitivity.")
-    return float(gain)
+    sign = math.copysign(1, models[0].gain)
+    processes = [sign * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in models]
+    top = omega[0] * 3000
+    found = []
+    for outer in np.unique(np.minimum(np.geomspace(top / 60, top / 4, 24), max_outer)):
+        whole = [process * (1 + outer / (1j * omega)) for process in processes]
+        for integral in np.geomspace(1, 4, 5) / outer:
+            if inner := _strongest([*whole, *processes], omega, integral, 0.0, demands):
+                loop = inner.at(omega) * processes[0]
+                following = loop * outer / (1j * omega) / (1 + inner.at(omega) * whole[0])
+                # The position's IAE after a step in load is 1 / (i · outer), as long as it does not swing.
+                found += [(inner.i * outer, inner, outer)] if np.abs(following).max() <= 1.02 else []
+    if not found:
+        raise _no_gains(demands)
+    _, inner, outer = max(found, key=lambda candidate: candidate[0])
+    return inner.scaled(sign), Pid(float(outer))
+
+
+def _no_gains(demands: Demands) -> NoSolutionError:
+    return NoSolutionError(
+        f"No gains keep the peak sensitivity under {demands.max_sensitivity:g} on this model.",
+        "Record a larger or richer test, or allow a higher max_sensitivity or noise gain.",
+    )

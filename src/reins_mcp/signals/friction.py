@@ -39,8 +39,9 @@ def fit_motor(time: Array, effort: Array, velocity: Array) -> Fit:
     effort_scale, velocity_scale = float(np.std(effort)), float(np.std(velocity))
     u, v = (effort - middle) / effort_scale, velocity / velocity_scale
     lags = range(min(40, u.size // 10))
-    change = np.diff(v)
-    slopes = [float(change[lag:] @ u[: u.size - 1 - lag]) / u.size for lag in lags]
+    # Jumps in effort against jumps in acceleration: the slow parts correlate at any lag in a loop that rings.
+    jumps, jerks = np.diff(u)[:-1], np.diff(v, 2)
+    slopes = [float(jerks[lag:] @ jumps[: jumps.size - lag] / (jumps @ jumps + 1e-12)) for lag in lags]
     lag = int(np.argmax(np.abs(slopes)))
     sign = math.copysign(1, slopes[lag])
     low, high = np.array([-12, -0.5, 0, -3, 0]), np.array([3, lags.stop, 5, 3, 1])
@@ -59,7 +60,7 @@ def fit_motor(time: Array, effort: Array, velocity: Array) -> Fit:
                 ftol=1e-4,
                 max_nfev=40,
             )
-            for more, friction in ((1, 0.05), (3, 0.7))
+            for more, friction in ((1, 0.05), (2, 0.7))
         ),
         key=lambda result: result.cost,
     )

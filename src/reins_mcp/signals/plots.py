@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from reins_mcp.bags.log import Array, Series
 from reins_mcp.signals.model import Fit
@@ -28,7 +29,12 @@ def response_plot(
         _line(column[1], response.time, response.error, _MEASURED, "error")
         if threshold:
             column[1].axhspan(-threshold, threshold, color="tab:green", alpha=0.2, label=f"±{threshold:g}")
-            column[1].set_yscale("symlog", linthresh=threshold)
+            # Linear within the band and logarithmic outside, so that both the step and what is left show.
+            column[1].set_yscale("symlog", linthresh=threshold, linscale=0.5)
+            column[1].yaxis.set_major_locator(
+                FixedLocator(np.outer((-1, 1), threshold * 10.0 ** np.arange(6)).ravel().tolist())
+            )
+            column[1].yaxis.set_major_formatter("{x:.3g}")
         for axes, series in zip(column[2:], extras, strict=True):
             _line(axes, series.time, series.values, _OTHER, series.name)
         column[0].set_xlim(response.time[0], response.time[-1])

@@ -1,0 +1,40 @@
+"""What `tune_pid` sends and reads. The server imports this, so it needs no numpy."""
+
+from dataclasses import dataclass
+
+Schedule = tuple[tuple[float, float], ...]
+"""Setpoints as multiples of the amplitude around the start, each with its hold as a multiple of a step's."""
+
+TEST: Schedule = ((0, 0.4), (1, 1), (-1, 1), (1, 1), (0, 1))
+# Uneven holds, so that the edges fall at all phases of the state's samples and favour no resonance.
+_HOLDS = (0.113, 0.067, 0.181, 0.093, 0.059, 0.147, 0.078, 0.171, 0.054, 0.126, 0.087, 0.158, 0.072, 0.104)
+SHAKE: Schedule = (*((0.7 * (-1) ** index, hold) for index, hold in enumerate(_HOLDS)), (0, 0.4))
+
+
+def length(schedule: Schedule) -> float:
+    return sum(hold for _, hold in schedule)
+
+
+@dataclass(frozen=True)
+class Signals:
+    """The fields of a loop, each as `/topic.path`."""
+
+    setpoint: str
+    feedback: str
+    output: str
+    velocity: str | None = None
+    """The feedback of the inner loop, if the output comes from one."""
+    angle: bool = False
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What the new gains must respect."""
+
+    max_sensitivity: float
+    ceilings: tuple[tuple[float, float, float], ...]
+    """The largest p, i and d of each loop, innermost first."""
+    largest_step: float
+    derivative: bool
+    effort_limit: float | None
+    cycle_sec: float | None

@@ -1,0 +1,92 @@
+"""What the worker runs for `tune_pid`: judge a test, and find gains from it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from reins_mcp.bags.capture import Capture
+from reins_mcp.bags.log import on_best_clock
+from reins_mcp.bags.sources import CaptureLog
+from reins_mcp.errors import NoSolutionError
+from reins_mcp.signals import design, proposal
+from reins_mcp.signals.analysis import analyze
+from reins_mcp.signals.design import Demands, Pid
+from reins_mcp.signals.diagnosis import oscillation
+from reins_mcp.signals.friction import fit_motor
+from reins_mcp.signals.model import Fit
+from reins_mcp.signals.plots import response_plot
+from reins_mcp.signals.reports import finished, plain
+from reins_mcp.signals.response import Response, respond
+from reins_mcp.signals.trial import Brief, Signals
+
+
+def warm_up() -> None:
+    """Calling this imports what the others need, while the robot is still making its first test."""
+
+
+def _response(capture: Capture, signals: Signals) -> Response:
+    (setpoint, feedback), _ = on_best_clock(CaptureLog(capture).read([signals.setpoint, signals.feedback]))
+    return respond(setpoint, feedback, angle=signals.angle)
+
+
+def judge(capture: Capture, signals: Signals, amplitude: float, threshold: float) -> dict[str, Any]:
+    """The figures of a test. `score` is its mean absolute error as a fraction of the amplitude."""
+    response = _response(capture, signals)
+    result = analyze(response, "step", threshold=threshold, least_step=amplitude / 2)
+    if not np.ptp(response.command) > amplitude:
+        raise NoSolutionError(
+            f"{signals.setpoint} did not follow the commands that were sent.",
+            "Check the loop's fields, that its controller runs, and that nothing else commands it.",
+        )
+    result["score"] = result.pop("tracking_info")["mean_abs_error"] / amplitude
+    result["oscillation"] = oscillation(response, result["steps"], threshold / 2)["severity"]
+    for key in ("signal_type", "steps", "threshold"):
+        del result[key]
+    return finished(result, CaptureLog(capture), response.warnings)
+
+
+def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
+    """`gains` for each loop, innermost first, with the `model` and `fit` that they rest on."""
+    log = CaptureLog(capture)
+    (effort, sensed), _ = on_best_clock(log.read([signals.output, signals.velocity or signals.feedback]))
+    if brief.effort_limit:
+        effort = replace(effort, values=np.clip(effort.values, -brief.effort_limit, brief.effort_limit))
+    data = proposal.record(effort, sensed, 0.0, math.inf, {})
+    fit = fit_motor(data.time, data.input, data.output) if signals.velocity else proposal.identify(data)
+    described = plain(proposal.describe(fit))
+    # Half a period is the hold. The rest is a margin, for a state that skips most of the loop's cycles.
+    demands = Demands(
+        hold_sec=0.6 * data.period,
+        max_sensitivity=brief.max_sensitivity,
+        max_noise_gain=proposal.noise_bound(data, fit),
+        derivative=not signals.velocity and (brief.derivative or fit.model.kind == "motor_position"),
+        filter_sec=(brief.cycle_sec or data.period) / 2,
+        max_gains=brief.ceilings[0],
+    )
+    try:
+        loops = _cascade(fit, demands, brief) if signals.velocity else [proposal.propose(fit, demands)]
+    except NoSolutionError as error:
+        error.data |= described
+        raise
+    gains = [{key: float(f"{getattr(pid, key):.4g}") for key in "pid"} for pid in loops]
+    # The integral must be able to hold whatever the loop needs at rest, with room to spare.
+    needed = abs(fit.details["load"]) + fit.details["friction"] if fit.details else np.abs(data.input).max()
+    clamp = min(max(2 * needed, (brief.effort_limit or 0) / 3), brief.effort_limit or math.inf)
+    return {**described, "gains": gains, "clamp": float(f"{clamp:.2g}")}
+
+
+def _cascade(fit: Fit, demands: Demands, brief: Brief) -> list[Pid]:
+    proposal.require_good(fit)
+    highest = brief.ceilings[1][0]
+    if brief.effort_limit:
+        # Any higher, and it would ask for a speed from which the motor cannot brake within the step.
+        acceleration = abs(fit.model.numerator[0]) * brief.effort_limit
+        highest = min(highest, math.sqrt(acceleration / brief.largest_step))
+    return list(design.design_cascade([fit.model, *fit.rivals], demands, highest))
+
+
+def compare(captures: Mapping[str, Capture], signals: Signals, threshold: float) -> bytes:
+    return response_plot({title: _response(one, signals) for title, one in captures.items()}, threshold)
