@@ -207,6 +207,25 @@ class Navigation(Section):
     """Places as `name: [x, y, yaw]`, beside those that `save_place` keeps."""
 
 
+class Vision(Section):
+    camera_topic: GraphName | None = None
+    """The camera, raw or compressed. By default discovered."""
+    depth_topic: GraphName | None = None
+    """The depth image that gives detected objects their distance. By default discovered."""
+    detector: Annotated[Literal["auto", "robot", "model"], Word] = "auto"
+    """Who detects objects: the robot's own detector where it has one (`auto`), always that, or the model."""
+    detections_topic: GraphName | None = None
+    """The robot's `vision_msgs` detections. By default discovered."""
+    class_labels: tuple[str, ...] = ()
+    """The names of the classes, from class 0, for a robot's detector that gives only numbers."""
+    model: Annotated[str, Field(min_length=1)] = "facebook/detr-resnet-50"
+    """An object detection model for `transformers`: its name on Hugging Face, or a folder."""
+    device: str = "cpu"
+    """Where the model runs, as PyTorch names it: `cpu`, `cuda`, `mps`."""
+    min_confidence: Annotated[Number, Field(gt=0, le=1)] | None = None
+    """Detections under this score are left out. By default 0.7 for the model, and none of the robot's."""
+
+
 class Arm(Section):
     backend: Annotated[Literal["auto", "moveit", "builtin"], Word] = "auto"
     """Who plans: MoveIt where it runs (`auto`), always MoveIt, or always Reins."""
@@ -224,6 +243,7 @@ class Settings(Section):
     safety: Safety = Safety()
     base: Base = Base()
     navigation: Navigation = Navigation()
+    vision: Vision = Vision()
     arm: Arm = Arm()
 
     @model_validator(mode="after")

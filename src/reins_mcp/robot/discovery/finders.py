@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from reins_mcp.robot.discovery import base, navigation, sensors
+from reins_mcp.robot.discovery import base, cameras, navigation, sensors
 from reins_mcp.robot.discovery.capability import Finding
 from reins_mcp.robot.discovery.survey import Survey
 
@@ -11,6 +11,8 @@ FINDERS: tuple[Callable[[Survey], Awaitable[Finding]], ...] = (
     sensors.find_odometry,
     sensors.find_scan,
     sensors.find_battery,
+    cameras.find_camera,
+    cameras.find_object_detection,
     sensors.find_transforms,
     sensors.find_simulated_time,
     navigation.find_navigation,

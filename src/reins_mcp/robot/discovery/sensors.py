@@ -47,7 +47,7 @@ async def find_sensor(
     configured = getattr(getattr(survey.settings, section), key)
     # The setting describes the configured base, not another robot's in the same graph.
     if configured and (cmd_vel == own or configured in near or not near):
-        return _configured(survey, name, types, setting, configured)
+        return configured_sensor(survey, name, types, setting, configured)
     if not near:
         spelt = " or ".join(type_name.replace("/msg/", "/") for type_name in list(types)[:2])
         return Absent(name, f"No node publishes {spelt}.", f"Start its driver, or set {setting}.")
@@ -82,12 +82,18 @@ async def find_simulated_time(survey: Survey) -> Finding:
     return Absent("simulated_time", "The robot runs on wall time.", "Nothing needs doing.")
 
 
+async def of_own_base(survey: Survey, topics: list[str]) -> list[str]:
+    """The topics that are not another robot's in the same graph."""
+    own = await _own_topic(survey) if topics else None
+    return await _not_anothers(survey, topics, own) if own else topics
+
+
 async def _own_topic(survey: Survey) -> str | None:
     base = await find_base(survey)
     return base.topic if isinstance(base, Capability) and base.is_usable else None
 
 
-def _configured(survey: Survey, name: str, types: Collection[str], setting: str, topic: str) -> Finding:
+def configured_sensor(survey: Survey, name: str, types: Collection[str], setting: str, topic: str) -> Finding:
     if survey.topics.get(topic) in types:
         details = {"topic": topic, "type": survey.topics[topic]}
         return Capability(name, "CONFIRMED", "It is set in the configuration.", details)

@@ -1,0 +1,1 @@
+"""Cameras, and the objects that they see."""

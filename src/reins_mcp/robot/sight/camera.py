@@ -1,0 +1,114 @@
+"""The latest picture from a camera."""
+
+import asyncio
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from reins_mcp.errors import InvalidArgumentError, SensorStaleError
+from reins_mcp.messages.names import resolve_name
+from reins_mcp.robot.discovery.cameras import IMAGE_TYPES
+from reins_mcp.robot.feeds import Reading
+from reins_mcp.robot.robot import Robot
+from reins_mcp.worker import Worker
+
+DEFAULT_WIDTH_PX = 640
+FRAME_WAIT_SEC = 5
+_KEPT = 4
+
+
+@dataclass(frozen=True)
+class Photo:
+    jpeg: bytes
+    facts: dict[str, Any]
+    """The keys of `get_camera_image`'s result."""
+
+
+class Darkroom:
+    """Turns frames into pictures in a worker of its own, where no plan or analysis is ahead of them."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._worker = Worker()
+        self._is_ready = False
+        self._prints: dict[tuple[str, int], tuple[Reading, asyncio.Task[Any]]] = {}
+
+    async def ready(self) -> None:
+        """Start the worker. A frame is chosen only after this, or it would grow old meanwhile."""
+        if not self._is_ready:
+            await asyncio.shield(self.start("pictures:warm_up"))
+            self._is_ready = True
+
+    async def develop(self, topic: str, reading: Reading, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
+        """A frame's JPEG and its facts, made once however many ask."""
+        key = topic, max_width_px
+        source, task = self._prints.pop(key, (None, None))
+        if task is None or source is not reading:
+            task = self.start("pictures:photograph", reading.message, topic, max_width_px)
+        self._prints = dict([*self._prints.items(), (key, (reading, task))][-_KEPT:])
+        jpeg, facts = await asyncio.shield(task)
+        return jpeg, facts
+
+    def start(self, function: str, *args: Any) -> asyncio.Task[Any]:
+        """Run a function of `reins_mcp.vision`. Shield the task: cancelling it costs the worker."""
+        task = asyncio.create_task(self._worker.run(f"reins_mcp.vision.{function}", *args))
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    async def close(self) -> None:
+        for _, task in self._prints.values():
+            task.cancel()
+        await self._worker.close()
+
+
+async def latest_picture(
+    robot: Robot,
+    topic: str | None = None,
+    max_width_px: int = DEFAULT_WIDTH_PX,
+    timeout_sec: float = FRAME_WAIT_SEC,
+) -> Photo:
+    """A picture at most two periods old; or, if the camera has gone quiet, its last one, marked stale."""
+    if topic:
+        topic = resolve_name(topic)
+        type_name = await image_type(robot, topic)
+    else:
+        camera = await robot.discovery.require("camera")
+        topic, type_name = camera.topic, camera.type
+    await robot.feeds.open(topic, type_name)
+    await robot.part(Darkroom).ready()
+    reading = await robot.feeds.read(topic, timeout_sec, type_name)
+    if reading is None:
+        raise await silent_camera(robot, topic, timeout_sec)
+    jpeg, facts = await robot.part(Darkroom).develop(topic, reading, max_width_px)
+    freshness = reading.freshness(robot.settings.safety.sensor_stale_sec)
+    facts = {"topic": topic, "frame": frame_of(reading), **facts, **freshness}
+    if facts["stale"]:
+        facts["warnings"] = ["The picture is stale: it does not show what is there now."]
+    return Photo(jpeg, facts)
+
+
+async def image_type(robot: Robot, topic: str) -> str:
+    """The type of a topic, which must be one of images."""
+    known = (await robot.discovery.current(math.inf)).survey.topics
+    type_name = known.get(topic) or await robot.link.topic_type(topic)
+    if type_name not in IMAGE_TYPES:
+        raise InvalidArgumentError(
+            f"{topic} is a {type_name}, not an Image or a CompressedImage.", await _offer(robot, topic)
+        )
+    return type_name
+
+
+async def silent_camera(robot: Robot, topic: str, waited_sec: float) -> SensorStaleError:
+    return SensorStaleError(
+        f"No new frame came on {topic} in {waited_sec:g} s.",
+        f"Check the camera's driver. {await _offer(robot, topic)}",
+    )
+
+
+def frame_of(reading: Reading) -> str:
+    return str(reading.message.get("header", {}).get("frame_id", "")).lstrip("/")
+
+
+async def _offer(robot: Robot, tried: str) -> str:
+    topics = (await robot.discovery.current(math.inf)).survey.of_type(IMAGE_TYPES)
+    others = [topic for topic in topics if topic != tried]
+    return f"Other image topics: {', '.join(others[:12]) or 'none'}."

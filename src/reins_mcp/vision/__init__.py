@@ -1,0 +1,1 @@
+"""Pixels: decoding, drawing, detecting and placing. This runs in worker processes, with no network."""

@@ -1,0 +1,56 @@
+"""An image message of either type, as a picture or as depths."""
+
+import re
+import struct
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from reins_mcp.errors import RobotError
+from reins_mcp.vision.compressed import decode_compressed
+from reins_mcp.vision.raw import Pixels, decode_raw, to_bytes
+
+_FAULTS = (ValueError, TypeError, LookupError, OSError, struct.error, Image.DecompressionBombError)
+
+
+@contextmanager
+def decoding(message: Mapping[str, Any], topic: str) -> Iterator[None]:
+    """Blame the frame for what goes wrong inside."""
+    try:
+        yield
+    except _FAULTS as error:
+        raise RobotError(
+            f"The frame on {topic} ({encoding_of(message):.60}) cannot be decoded: {error}.",
+            "Try the camera's other topic, raw or compressed. Video streams such as H.264 are not read.",
+        ) from None
+
+
+def encoding_of(message: Mapping[str, Any]) -> str:
+    return str(message.get("encoding", message.get("format")))
+
+
+def decode(message: Mapping[str, Any], topic: str) -> Image.Image | Pixels:
+    """An RGB or grey picture; or, of a depth image, metres with NaN wherever nothing was measured."""
+    encoding = encoding_of(message).lower()
+    with decoding(message, topic):
+        pixels = (
+            decode_raw(message) if "encoding" in message else decode_compressed(encoding, message["data"])
+        )
+    if isinstance(pixels, Image.Image):
+        return pixels
+    if not _is_depth(encoding, topic.lower(), pixels):
+        return Image.fromarray(to_bytes(pixels))
+    metres = pixels.astype(np.float32) / (1 if pixels.dtype.kind == "f" else 1000)
+    return np.where(np.isfinite(metres) & (metres > 0), metres, np.nan)
+
+
+def _is_depth(encoding: str, topic: str, pixels: Pixels) -> bool:
+    """REP 118 gives depth two encodings, but thermal cameras use them too, and some depth comes as mono16."""
+    if pixels.itemsize == 1 or re.search(
+        r"thermal|disparity|confidence|amplitude|[/_](ir|infra\d?)[/_]", topic
+    ):
+        return False
+    return "depth" in topic or "depth" in encoding or encoding.startswith(("16uc1", "32fc1", "64fc1"))
