@@ -40,7 +40,7 @@ class NavigationServer(Part):
     async def go(self, target: Message, feedback: Callable[[Pose, Points], object]) -> None:
         """Plan and drive to a PoseStamped."""
         goal = self.localization.on_map(target)
-        path = await self.pilot.plan(self.localization.pose, goal)
+        path = await self.pilot.route(self.localization.pose, goal)
         due = {"feedback": 0.0, "plan": 0.0}
 
         def report(pose: Pose, rest: Points) -> None:

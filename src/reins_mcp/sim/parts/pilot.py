@@ -34,14 +34,27 @@ class Pilot(Part):
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         return {"navigation": self._configure}
 
-    def _configure(self, active: bool = True, speed: float = 0.45, short_by: float = 0.0) -> None:
-        """`short_by` makes the pilot claim success that far from its goal."""
+    def _configure(
+        self,
+        active: bool = True,
+        speed: float = 0.45,
+        short_by: float = 0.0,
+        detour: list[float] | None = None,
+    ) -> None:
+        """`short_by` has it claim success that far from its goal, and `detour` drive by way of a point."""
+        self._detour = Pose(*detour) if detour else None
         self.active, self.speed, self._short_by = active, float(speed), float(short_by)
 
     async def plan(self, start: Pose | None, goal: Pose | None) -> Points:
         if start is None or goal is None:
             raise NoSolutionError("The robot or the goal cannot be placed on the map.", why="TF_ERROR")
         return await asyncio.to_thread(self.sim.part(Room).floorplan.path, start, goal)
+
+    async def route(self, start: Pose | None, goal: Pose | None) -> Points:
+        """The path that is driven, which like a real robot's may not be the one that was planned before."""
+        if self._detour is None:
+            return await self.plan(start, goal)
+        return np.concatenate([await self.plan(start, self._detour), await self.plan(self._detour, goal)])
 
     async def follow(
         self,
