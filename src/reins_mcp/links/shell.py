@@ -103,10 +103,20 @@ class Shell:
         bash = ["bash", "-c", (_ROS_PRELUDE if ros else "") + script, "reins", *arguments]
         if self.host is None:
             return bash
+        return ["ssh", *self._options(), "--", self.host, "exec " + shlex.join(bash)]
+
+    def fetch_command(self, source: str, destination: Path) -> list[str]:
+        """The command line that copies a file or folder from there. Older scp gives `source` to a shell."""
+        if self.host is None:
+            return ["cp", "-R", "--", source, str(destination)]
+        user, at, name = self.host.rpartition("@")
+        host = f"{user}{at}[{name}]" if ":" in name else self.host
+        return ["scp", "-r", "-q", *self._options(), "--", f"{host}:{source}", str(destination)]
+
+    def _options(self) -> list[str]:
         options = [word for option in _SSH_OPTIONS for word in ("-o", option)]
-        options += ["-p", str(self.port)] if self.port else []
-        options += ["-F", str(Path(self.ssh_config).expanduser())] if self.ssh_config else []
-        return ["ssh", *options, "--", self.host, "exec " + shlex.join(bash)]
+        options += ["-o", f"Port={self.port}"] if self.port else []
+        return options + (["-F", str(Path(self.ssh_config).expanduser())] if self.ssh_config else [])
 
     async def start(self, script: str, *arguments: str, ros: bool = True) -> asyncio.subprocess.Process:
         """Start a script with three pipes, in a session of its own to outlive Reins' process group."""

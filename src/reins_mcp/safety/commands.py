@@ -64,6 +64,10 @@ class Command:
         """Resolved as soon as the command may write no more, with the reason unless its work is complete."""
         self.done = asyncio.Event()
         """Set once its stop is sent and its outcome measured."""
+        self.only_listens = False
+        """True for a recording, which a stop leaves running: it is the evidence of what went wrong."""
+        self.picture: bytes | None = None
+        """A PNG that goes with the result."""
         self._report = report
         self._result: dict[str, Any] | None = None
 

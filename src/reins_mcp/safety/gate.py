@@ -74,7 +74,7 @@ class Gate:
     def halt(self, reason: ReinsError) -> list[Command]:
         """End every command, and every call that is on its way to becoming one."""
         self._halted_at = time.monotonic()
-        commands = self.commands.active()
+        commands = [command for command in self.commands.active() if not command.only_listens]
         for command in commands:
             command.end(reason)
         return commands

@@ -96,7 +96,12 @@ class Drive(Job):
             await self.drive(handle)
 
     async def step(self, handle: Handle, wanted: Velocity, remaining_m: float) -> None:
-        """Send one tick's velocity, as near to the wanted one as acceleration and the monitors allow."""
+        """Send one tick's velocity, and wait for the next tick."""
+        await self.send(handle, wanted, remaining_m)
+        await asyncio.sleep(TICK_SEC)
+
+    async def send(self, handle: Handle, wanted: Velocity, remaining_m: float) -> None:
+        """Send a velocity as near to the wanted one as acceleration and the monitors allow."""
         safety, now = self.robot.settings.safety, self.watch.clock.now()
         # A late tick must not make up for lost time with a jump.
         elapsed = TICK_SEC if self._sent_at is None else min(max(now - self._sent_at, 0), 2 * TICK_SEC)
@@ -112,7 +117,6 @@ class Drive(Job):
         self.robot.part(Rivals).note_ours(velocity)
         await handle.publish(Publish(self._topic, self._type, velocity.to_message(self._type, header)))
         self.sent, self._sent_at = velocity, now
-        await asyncio.sleep(TICK_SEC)
 
     def no_progress(self, hint: str = "") -> SafetyStopError:
         return SafetyStopError(

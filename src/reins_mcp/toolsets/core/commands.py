@@ -6,18 +6,21 @@ from reins_mcp.errors import CommandCancelledError
 from reins_mcp.safety.commands import State
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import Wait, tool
+from reins_mcp.toolsets.reply import Picture, Reply
 
 _CANCEL_WAIT_SEC = 40
 
 
 @tool("read")
-async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0) -> dict[str, Any]:
+async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0) -> Reply:
     """A command's state, and its result once `done`.
 
     Args:
         wait_sec: Wait this long for it to end.
     """
-    return await call.follow(call.robot.gate.commands.get(command_id), wait_sec)
+    command = call.robot.gate.commands.get(command_id)
+    result = await call.follow(command, wait_sec)
+    return Reply(result, Picture(command.picture) if command.picture else None)
 
 
 @tool("stop")
