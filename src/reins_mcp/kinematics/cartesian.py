@@ -9,10 +9,12 @@ from reins_mcp.kinematics.collisions import Checker
 from reins_mcp.kinematics.failures import partial_path
 from reins_mcp.kinematics.inverse import Solver
 from reins_mcp.kinematics.poses import Pose, Target, angle_between, link_pose, slerp
-from reins_mcp.kinematics.problem import JUMP_RAD, STEP_M
+from reins_mcp.kinematics.problem import STEP_M
 from reins_mcp.kinematics.shapes import Array
 
 _STEP_RAD = 0.02
+# A joint that turns further than this in one step is crossing a singularity.
+_JUMP_RAD = 0.2
 
 
 def follow(checker: Checker, link: str, waypoints: Sequence[Target]) -> list[Array]:
@@ -30,7 +32,7 @@ def follow(checker: Checker, link: str, waypoints: Sequence[Target]) -> list[Arr
         if not attempt.exact and not given and solver.useful.sum() < 6:
             target = Target(pose.position)
             attempt = solver.descend(target, attempt.q)
-        if not attempt.reached or np.abs(attempt.q - states[-1]).max() > JUMP_RAD:
+        if not attempt.reached or np.abs(attempt.q - states[-1]).max() > _JUMP_RAD:
             ahead = steps[min(done + 5, len(steps) - 1)][0]
             reason, why = _obstruction(solver, link, states[-1], target, Target(ahead.position))
         elif contacts := checker.contacts(attempt.q):

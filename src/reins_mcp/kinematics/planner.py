@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from reins_mcp.errors import NoSolutionError
 from reins_mcp.kinematics.cartesian import follow
-from reins_mcp.kinematics.checking import broken_limits, sweep
+from reins_mcp.kinematics.checking import broken_limits, slowing_needed, sweep
 from reins_mcp.kinematics.collisions import Checker
 from reins_mcp.kinematics.failures import collision_error, no_path, partial_path, require_goal_in_range
 from reins_mcp.kinematics.mechanism import Mechanism
-from reins_mcp.kinematics.poses import Positions, Target
+from reins_mcp.kinematics.poses import Positions, Target, Vector
 from reins_mcp.kinematics.problem import Motion, Problem, Verdict
 from reins_mcp.kinematics.reaching import reach
 from reins_mcp.kinematics.scene import Contact
@@ -37,6 +38,12 @@ def solve_pose(
         return arm.named(reach(arm, link, target, lambda _: [], 1)[0])
     checker = Checker(problem)
     return checker.arm.named(reach(checker.arm, link, target, checker.contacts, 1)[0])
+
+
+def pose_solutions(problem: Problem, link: str, target: Target) -> list[dict[str, float]]:
+    """Several states that put the link at the target, the nearest first, not checked for collisions."""
+    arm = Mechanism(problem)
+    return [arm.named(q) for q in reach(arm, link, target, lambda _: [], 2 * _GOALS)]
 
 
 def plan_to_joints(problem: Problem, goal: Positions) -> Motion:
@@ -71,6 +78,36 @@ def plan_line(problem: Problem, link: str, waypoints: Sequence[Target]) -> Motio
 def check_trajectory(problem: Problem, trajectory: Trajectory) -> Verdict:
     """Check a trajectory of the problem's joints, wherever it came from."""
     return _last_check(Checker(problem), trajectory)
+
+
+def limits_broken(problem: Problem, trajectory: Trajectory) -> list[str]:
+    """Of another planner's trajectory, whose accelerations are known only from point to point."""
+    findings = broken_limits(problem, trajectory, accelerations=False)
+    if not findings and (factor := slowing_needed(problem, trajectory)) > 1.001:
+        return [f"it accelerates {factor**2:.3g} times as hard as is allowed"]
+    return findings
+
+
+def slowed_to_limits(problem: Problem, trajectory: Trajectory) -> Trajectory:
+    """Another planner's trajectory, taking as long as the problem's scaling demands."""
+    slowed = trajectory.slowed(slowing_needed(problem, trajectory))
+    if findings := limits_broken(problem, slowed):
+        raise NoSolutionError(f"The plan breaks a limit: {'; '.join(findings)}.", reason="joint_limit")
+    return slowed
+
+
+def distance_from_line(
+    problem: Problem, trajectory: Trajectory, link: str, corners: Sequence[Vector]
+) -> float:
+    """The furthest that a link strays from the straight lines between corners."""
+    arm, furthest = Mechanism(problem), 0.0
+    starts, spans = np.array(corners[:-1]), np.diff(corners, axis=0)
+    for moment in trajectory.spaced(lambda name: problem.model.tolerance(name, 0.02)):
+        arm.place(np.array(trajectory.at(moment)))
+        offsets = arm.data.xpos[arm.body(link)] - starts
+        along = ((offsets * spans).sum(axis=1) / ((spans**2).sum(axis=1) + 1e-18)).clip(0, 1)
+        furthest = max(furthest, float(np.linalg.norm(offsets - along[:, None] * spans, axis=1).min()))
+    return furthest
 
 
 def _from_clear_start(problem: Problem) -> Checker:

@@ -11,8 +11,6 @@ POSITION_TOLERANCE_M = 1e-3
 ORIENTATION_TOLERANCE_RAD = 1e-2
 STEP_M = 0.004
 """The spacing of the states along a Cartesian path."""
-JUMP_RAD = 0.2
-"""A joint that turns further than this in one such step is crossing a singularity."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def search(checker: Checker, goals: Sequence[Array], step_m: float, deadline: fl
 
 def _connect(checker: Checker, goals: Sequence[Array], step_m: float, deadline: float) -> list[Array] | None:
     try:
-        from ompl import base, geometric, util  # type: ignore[import-untyped]
+        from ompl import base, geometric, util
     except ImportError:
         raise CapabilityUnavailableError(
             "The straight way is blocked, and the search for another needs OMPL, which is not installed.",

@@ -93,7 +93,7 @@ def _first_file(paths: list[Path]) -> Path | None:
 
 @functools.lru_cache(maxsize=256)
 def _hull(path: Path, _modified: int) -> Array:
-    import trimesh  # type: ignore[import-not-found,unused-ignore]
+    import trimesh
 
     scene: Any = trimesh.load_scene(path, skip_materials=True)
     if scene.units:

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -77,6 +77,28 @@ class Trajectory:
             velocities=tuple(tuple(value / factor for value in row) for row in self.velocities),
             accelerations=tuple(tuple(value / factor**2 for value in row) for row in self.accelerations),
         )
+
+    def only(self, joints: tuple[str, ...]) -> Self:
+        """These joints' columns, in this order."""
+        if missing := [name for name in joints if name not in self.joints]:
+            raise InvalidArgumentError(f"The trajectory does not have {', '.join(missing)}.")
+        columns = [self.joints.index(name) for name in joints]
+        tables = (self.positions, self.velocities, self.accelerations)
+        picked = (tuple(tuple(row[column] for column in columns) for row in table) for table in tables)
+        return type(self)(joints, self.times, *picked)
+
+    def spaced(self, step: Callable[[str], float]) -> list[float]:
+        """Times, with both ends, between which no joint moves much further than its step."""
+        steps, times, travelled = [step(name) for name in self.joints], [self.times[0]], 0.0
+        for piece, (begin, end) in enumerate(pairwise(self.times)):
+            bounds = [
+                sum(power * abs(c) for power, c in enumerate(curve)) for curve in self.polynomials(piece)
+            ]
+            stride = max(bound / size for bound, size in zip(bounds, steps, strict=True))
+            marks = range(math.floor(travelled) + 1, math.floor(travelled + stride) + 1)
+            times += [begin + (end - begin) * (mark - travelled) / stride for mark in marks]
+            travelled += stride
+        return [*times, self.duration]
 
     def starting_from(self, positions: Mapping[str, float]) -> Self:
         """With the piece that a controller adds, from rest at `positions`, if the first point is later."""
