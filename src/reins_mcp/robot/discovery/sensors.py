@@ -46,7 +46,10 @@ async def find_sensor(
     section, key = setting.split(".")
     configured = getattr(getattr(survey.settings, section), key)
     # The setting describes the configured base, not another robot's in the same graph.
-    if configured and (cmd_vel == own or configured in near or not near):
+    if configured and cmd_vel and cmd_vel != own:
+        is_ours = configured in near or (not near and await _not_anothers(survey, [configured], cmd_vel))
+        configured = configured if is_ours else None
+    if configured:
         return configured_sensor(survey, name, types, setting, configured)
     if not near:
         spelt = " or ".join(type_name.replace("/msg/", "/") for type_name in list(types)[:2])
