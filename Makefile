@@ -7,8 +7,9 @@ RUN := $(UV) run --locked
 demo: | $(UV)
 	$(RUN) reins-mcp demo
 
+# Most tests wait on a robot, so there are more workers than cores. --cov holds safety/ to every branch.
 test: | $(UV)
-	$(RUN) pytest -n 3 --dist loadgroup $(ARGS)
+	$(RUN) pytest -n 5 --dist loadgroup --cov
 
 lint: | $(UV)
 	$(RUN) ruff check .

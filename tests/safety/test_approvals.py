@@ -1,0 +1,85 @@
+from types import SimpleNamespace
+
+import pytest
+
+from reins_mcp.errors import BusyError, InvalidArgumentError, NotFoundError, PermissionDeniedError
+from reins_mcp.safety.approvals import MAX_PENDING, Approvals
+from reins_mcp.safety.audit import Audit
+from reins_mcp.safety.policy import Decision
+from tests.safety.jobs import intent
+
+ASKED = Decision("person", "It is real.", grantable=True)
+CALL = ("move", {"distance_m": 1}, intent(basis={"x": 1.0, "place": "kitchen"}))
+
+
+@pytest.fixture
+def clock():
+    return SimpleNamespace(now=0)
+
+
+@pytest.fixture
+def approvals(home, clock):
+    return Approvals(Audit(home, "sim", "real"), lambda: clock.now)
+
+
+def test_a_token_has_six_characters_and_lasts_five_minutes_even_when_approved(approvals, clock):
+    ticket = approvals.issue(*CALL, ASKED)
+    assert len(ticket.token) == 6
+    assert approvals.describe(ticket)["expires_in_sec"] == 300
+    approvals.approve(ticket.token.lower(), "a test")
+    clock.now = 299
+    assert approvals.present(ticket.token, *CALL).verdict == "approved"
+    clock.now = 301
+    with pytest.raises(PermissionDeniedError, match="expired"):
+        approvals.present(ticket.token, *CALL)
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        ("navigate", *CALL[1:]),
+        ("move", {"distance_m": 2}, CALL[2]),
+        (*CALL[:2], intent(basis={"x": 1.2, "place": "kitchen"})),
+        (*CALL[:2], intent(basis={"x": 1.0, "place": "garage"})),
+        (*CALL[:2], intent(basis=CALL[2].basis, names=("/other",))),
+    ],
+)
+def test_a_token_is_for_one_call_in_one_situation(approvals, other):
+    token = approvals.issue(*CALL, ASKED).token
+    approvals.approve(token, "a test")
+    assert approvals.present(token, *CALL[:2], intent(basis={"x": 1.01, "place": "kitchen"}))
+    with pytest.raises(PermissionDeniedError):
+        approvals.present(token, *other)
+
+
+def test_a_denial_stands(approvals):
+    token = approvals.issue(*CALL, ASKED).token
+    approvals.deny(token, "a test")
+    with pytest.raises(NotFoundError):
+        approvals.approve(token, "a test")
+    with pytest.raises(PermissionDeniedError, match="denied"):
+        approvals.present(token, *CALL)
+    assert approvals.issue(*CALL, ASKED).token != token
+
+
+def test_the_person_is_not_flooded(approvals):
+    assert approvals.issue(*CALL, ASKED) is approvals.issue(*CALL, ASKED)
+    for number in range(MAX_PENDING - 1):
+        approvals.issue("move", {"number": number}, intent(), ASKED)
+    with pytest.raises(BusyError):
+        approvals.issue("move", {}, intent(), ASKED)
+
+
+def test_a_grant_expires_is_bounded_and_can_be_voided(approvals, clock):
+    token = approvals.issue(*CALL, ASKED).token
+    with pytest.raises(InvalidArgumentError):
+        approvals.approve(token, "a test", grant_sec=10**6)
+    with pytest.raises(PermissionDeniedError):
+        approvals.approve(approvals.issue("other", {}, intent(), Decision("person")).token, "a test", 60)
+    approvals.approve(token, "a test", grant_sec=60)
+    assert approvals.grants() == {"base moves": 60}
+    clock.now = 61
+    assert approvals.grants() == {}
+    approvals.approve(token, "a test", grant_sec=60)
+    approvals.void_all()
+    assert (approvals.grants(), approvals.pending()) == ({}, [])
