@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from reins_mcp.cli import call, demo, operator, serve
+from reins_mcp.cli import call, console, demo, operator, serve
 from reins_mcp.errors import ReinsError
 from reins_mcp.sim import main as sim
 
@@ -37,6 +37,7 @@ def make_parser() -> argparse.ArgumentParser:
             operator.add_approve,
             operator.approve,
         ),
+        ("console", "open the operator's page of a running server", console.add_arguments, console.run),
         ("deny", "refuse something that is pending", operator.add_deny, operator.deny),
         ("stop", "stop the robot of every running server", operator.add_stop, operator.stop),
     ):

@@ -102,6 +102,10 @@ class Approvals:
     def pending(self) -> list[Ticket]:
         return [ticket for ticket in self._live() if ticket.verdict is None]
 
+    def standing(self) -> list[Ticket]:
+        """The pending tickets, and those that are approved but not yet used."""
+        return [ticket for ticket in self._live() if ticket.verdict != "denied"]
+
     def describe(self, ticket: Ticket) -> dict[str, Any]:
         """A ticket as the operator is shown it."""
         return {
@@ -137,6 +141,10 @@ class Approvals:
     def grants(self) -> dict[str, float]:
         """The seconds left of each granted class."""
         return {kind: left for kind, ends in self._grants.items() if (left := ends - self._clock()) > 0}
+
+    def revoke_grants(self, by: str) -> None:
+        self._grants.clear()
+        self._audit.record("revocation", by=by)
 
     def void_all(self) -> None:
         """End every token and every grant."""

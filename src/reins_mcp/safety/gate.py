@@ -209,8 +209,9 @@ def _pending(ticket: Ticket) -> PendingConfirmationError:
         remediation = f"Show the summary to the person. If they agree, {again}."
     else:
         remediation = (
-            f"Show the summary to the person, and ask them to run `reins-mcp approve {ticket.token}` in a "
-            f"terminal of their own. Never run it yourself. Then {again}."
+            "Show the summary to the person, and ask them to approve it in their console or to run "
+            f"`reins-mcp approve {ticket.token}` in a terminal of their own. Never run it yourself. "
+            f"Then {again}."
         )
     return PendingConfirmationError(
         "Nothing has been done: this needs approval.",

@@ -1,9 +1,21 @@
 """What a tool asks to do, stated before anything is sent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reins_mcp.links.writes import Write
+from reins_mcp.safety.geofence import Point
+
+
+@dataclass(frozen=True)
+class Course:
+    """Where a base will go, in metres in the frame that it starts in. The console draws it."""
+
+    path: Sequence[Point]
+    turn_rad: float
+    radius_m: float
+    obstacles: Sequence[Point] | None
+    """What the lidar sees; None with no lidar."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,3 +48,5 @@ class Intent:
     """What the summary relied on. An approval is void if a text differs or a number moves by 0.05."""
     picture: bytes | None = None
     """A PNG of what will happen, for the person who approves it."""
+    course: Course | None = None
+    """For a base, in place of a picture: it costs nothing until someone looks."""

@@ -1,4 +1,4 @@
-"""The operator's channel: how `reins-mcp approve`, `deny` and `stop` reach a running server.
+"""The operator's channel: how `reins-mcp approve`, `deny`, `stop` and `console` reach a running server.
 
 The server listens on loopback, and leaves its port and a secret in a file that only its user can read. A
 request and its answer are one JSON line each. A Unix socket would not do on Windows, or under
@@ -7,19 +7,23 @@ a long path.
 
 import asyncio
 import hmac
+import importlib
 import json
 import logging
 import os
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reins_mcp.errors import InvalidArgumentError, ReinsError
 from reins_mcp.messages.plain import plain
 from reins_mcp.robot.stopping import stop_everything
 from reins_mcp.settings.home import write_atomically
 from reins_mcp.toolsets.host import Host
+
+if TYPE_CHECKING:
+    from reins_mcp.console.site import Console
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +45,9 @@ async def obey(host: Host, request: dict[str, Any], by: str) -> dict[str, Any]:
             case {"op": "deny", "token": str(token)}:
                 approvals.deny(token, by)
                 result = {}
+            case {"op": "revoke"}:
+                approvals.revoke_grants(by)
+                result = {}
             case {"op": "stop"}:
                 result = await stop_everything(robot, by, emergency=request.get("latch") is True)
             case _:
@@ -51,9 +58,29 @@ async def obey(host: Host, request: dict[str, Any], by: str) -> dict[str, Any]:
     return answer
 
 
+class _Desk:
+    """Answers the channel's requests, and starts the console when it is first asked for."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.console: Console | None = None
+
+    async def answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        match request:
+            case {"op": "console", "port": int(port)}:
+                # In a thread, since the event loop may be renewing a moving robot's lease.
+                site = await asyncio.to_thread(importlib.import_module, "reins_mcp.console.site")
+                self.console = console = self.console or site.Console(self._host, obey)
+                try:
+                    return {"success": True, "links": [await console.link(port), await console.link(port)]}
+                except ReinsError as error:
+                    return error.result()
+        return await obey(self._host, request, "the operator")
+
+
 @asynccontextmanager
 async def operator_channel(host: Host) -> AsyncIterator[None]:
-    secret = secrets.token_urlsafe(32)
+    secret, desk = secrets.token_urlsafe(32), _Desk(host)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, RecursionError):
@@ -61,7 +88,7 @@ async def operator_channel(host: Host) -> AsyncIterator[None]:
             if isinstance(request, dict) and hmac.compare_digest(
                 str(request.get("secret")).encode(), secret.encode()
             ):
-                writer.write(json.dumps(await obey(host, request, "the operator")).encode() + b"\n")
+                writer.write(json.dumps(await desk.answer(request)).encode() + b"\n")
                 await writer.drain()
         writer.close()
 
@@ -76,5 +103,7 @@ async def operator_channel(host: Host) -> AsyncIterator[None]:
         yield
     finally:
         server.close()
+        if desk.console:
+            desk.console.close()
         with suppress(OSError):
             card.unlink()

@@ -18,8 +18,9 @@ from reins_mcp.robot.base.watch import Watch
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.execution import USE_HARDWARE_STOP
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.intent import Course, Intent
 from reins_mcp.safety.job import Job
+from reins_mcp.safety.sweep import path_ahead
 from reins_mcp.settings.sections import Safety
 
 TICK_SEC = 0.05
@@ -38,6 +39,8 @@ class Drive(Job):
     """`cruise` is the velocity that the command is made of, and `distance_m` how far it goes."""
 
     needs_odometry = True
+    turn_rad = 0.0
+    """How far it turns the base."""
 
     def __init__(
         self, robot: Robot, topic: str, type_name: str, cruise: Velocity, distance_m: float, summary: str
@@ -89,7 +92,11 @@ class Drive(Job):
                 f"It starts at ({at.x:.2f}, {at.y:.2f}), facing {math.degrees(at.yaw):.0f}°, in {at.frame}.",
             )
             pose = {"x": at.x, "y": at.y, "cos": math.cos(at.yaw), "sin": math.sin(at.yaw)}
-        self.intent = dataclasses.replace(plain, summary=" ".join(sentences), basis={**basis, **pose})
+        path = path_ahead(self.cruise, plain.distance_m)
+        course = Course(path, self.turn_rad, robot.settings.base.radius_m, watch.obstacles)
+        self.intent = dataclasses.replace(
+            plain, summary=" ".join(sentences), basis={**basis, **pose}, course=course
+        )
 
     async def run(self, handle: Handle) -> None:
         with self.watch.following():

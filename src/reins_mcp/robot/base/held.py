@@ -34,6 +34,7 @@ class HeldVelocity(Drive):
         summary = f"Send {write.name} a velocity of {axes or 'zero'} for {duration_sec:g} s, then zero."
         super().__init__(robot, write.name, write.type, velocity, velocity.linear * duration_sec, summary)
         self.frame_id = write.message.get("header", {}).get("frame_id")
+        self.turn_rad = velocity.wz * duration_sec
         self.timeout_sec = 2 * duration_sec + 10
         self._duration_sec = duration_sec
         self._count = 0

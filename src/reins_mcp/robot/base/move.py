@@ -56,6 +56,7 @@ class Move(Drive):
         super().__init__(
             robot, base.topic, base.type, self._along(speed), 0 if self._is_turn else amount, summary
         )
+        self.turn_rad = self._unit.wz * amount
         self.timeout_sec = math.ceil(2 * self._axis.duration(amount) + 10)
 
     @property

@@ -24,7 +24,7 @@ class Surroundings:
         turn = Transform(rotation=mount.rotation)
         (xx, xy, _), (yx, yy, _) = turn.apply((1, 0, 0)), turn.apply((0, 1, 0))
         self._bearings: list[tuple[float, Echo]] = []
-        self._points: list[tuple[float, float]] = []
+        self.points: list[tuple[float, float]] = []
         self._spacing = abs(wrap_angle(beams[1].angle_rad - beams[0].angle_rad)) if len(beams) > 1 else 0
         for beam in beams:
             cos, sin = math.cos(beam.angle_rad), math.sin(beam.angle_rad)
@@ -32,7 +32,7 @@ class Surroundings:
             self._bearings.append((math.atan2(dy, dx), beam.echo))
             if beam.echo in (Echo.HIT, Echo.TOO_CLOSE):
                 reach = max(beam.range_m, 1e-3)
-                self._points.append((x + reach * dx, y + reach * dy))
+                self.points.append((x + reach * dx, y + reach * dy))
 
     def blind_spot(self, velocity: Velocity) -> str | None:
         """Why the scan says nothing of the way ahead, or None if it does."""
@@ -56,6 +56,6 @@ class Surroundings:
     def free_travel(self, velocity: Velocity, radius_m: float) -> float:
         """How far the base can go before it touches something."""
         if self._is_mounted or velocity.vx == velocity.vy == 0:
-            return free_travel(self._points, velocity, radius_m)
+            return free_travel(self.points, velocity, radius_m)
         # Any beam might be the one that looks ahead.
-        return max(0.0, min((math.hypot(*point) for point in self._points), default=math.inf) - radius_m)
+        return max(0.0, min((math.hypot(*point) for point in self.points), default=math.inf) - radius_m)

@@ -60,6 +60,11 @@ class Watch:
     def is_blind(self) -> bool:
         return self.feeds.scan is None or any("blind" in warning for warning in self.warnings)
 
+    @property
+    def obstacles(self) -> list[tuple[float, float]] | None:
+        """The echoes of the scan that was last checked, in the base's frame."""
+        return self._seen[1].points if self._seen else None
+
     async def prepare(self) -> None:
         """Raise unless the base is measured, at rest, charged and nobody else's."""
         await self._rivals.listen(self.feeds.commands)

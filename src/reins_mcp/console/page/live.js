@@ -1,0 +1,48 @@
+// The robot's state, camera and map. Nothing is asked of the robot while the page is hidden.
+
+import { ask } from "./line.js";
+import { find, write } from "./text.js";
+
+const PERIOD_MS = { state: 400, camera: 250, map: 1000 };
+const MISSING_MS = 5000;
+const OVERDUE_MS = 3000;
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+export async function watch(view) {
+  const panel = find(`#${view}`);
+  for (;;) {
+    const began = performance.now();
+    let period = PERIOD_MS[view];
+    if (!document.hidden) {
+      // An old picture must not pass for the present.
+      const overdue = setTimeout(() => panel.classList.add("stale"), OVERDUE_MS);
+      const answer = await ask("look", { at: view });
+      clearTimeout(overdue);
+      panel.classList.toggle("stale", !answer.success || answer.stale === true);
+      (view === "state" ? showState : showPicture)(answer, panel);
+      if (answer.error_code === "CAPABILITY_UNAVAILABLE") period = MISSING_MS;
+    }
+    // Resting as long as the look took leaves a slow machine time for the robot.
+    const took = performance.now() - began;
+    await sleep(Math.max(period - took, Math.min(took, MISSING_MS)));
+  }
+}
+
+function showState(state) {
+  const known = state.success && !state.stale ? state : {};
+  const figure = (value, digits) => (Number(value.toFixed(digits)) || 0).toFixed(digits);
+  const show = (id, value, format) => write(find(id), value == null ? "unknown" : format(value));
+  const speed = known.linear_velocity_mps;
+  show("#speed", speed, () => `${figure(Math.hypot(speed, known.lateral_velocity_mps ?? 0), 2)} m/s`);
+  show("#turning", known.angular_velocity_rps, (rate) => `${figure(rate, 2)} rad/s`);
+  show("#position", known.pose, ({ x, y }) => `${figure(x, 2)}, ${figure(y, 2)}`);
+  show("#battery", known.battery?.stale ? null : known.battery?.percent, (charge) => `${figure(charge, 0)}%`);
+}
+
+function showPicture(answer, panel) {
+  const image = find("img", panel);
+  if (answer.picture) image.src = answer.picture;
+  image.hidden = !answer.picture;
+  const age = answer.stale ? `, ${Math.round(answer.data_age_sec)} s old` : "";
+  write(find("span", panel), answer.success ? `${answer.topic ?? ""}${age}` : answer.error);
+}
