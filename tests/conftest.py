@@ -8,6 +8,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Container images set this and uv compiles nothing, so every simulator would compile numpy afresh.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.fixture(scope="session")
 def anyio_backend():
