@@ -37,6 +37,7 @@ def decision(mode, latched=False, safety=None, **changes):
         ("real", {"names": ("/shooter/command",)}, "person", False),
         ("real", {"limited": False}, "person", False),
         ("real", {"singly": True}, "person", False),
+        ("real", {"configured": True}, "nothing", False),
     ],
 )
 def test_who_must_agree(mode, changes, needs, grantable):
@@ -47,7 +48,12 @@ def test_who_must_agree(mode, changes, needs, grantable):
 
 @pytest.mark.parametrize(
     ("mode", "changes"),
-    [("readonly", {"moves": False}), ("unpowered", {}), ("unpowered", {"moves": False, "limited": False})],
+    [
+        ("readonly", {"moves": False, "configured": True}),
+        ("readonly", {"moves": False}),
+        ("unpowered", {}),
+        ("unpowered", {"moves": False, "limited": False}),
+    ],
 )
 def test_what_a_mode_refuses(mode, changes):
     with pytest.raises(PermissionDeniedError, match=mode):

@@ -91,3 +91,14 @@ def test_a_bad_file_is_refused_with_the_cause(load, content, named):
 def test_a_bad_variable_is_refused(name):
     with pytest.raises(SettingsError, match=f"{name}|nonsense cannot be read"):
         load_settings({name: "nonsense"})
+
+
+def test_the_arm_s_files_are_found_from_the_configuration(load, tmp_path):
+    arm = load("arm: {urdf: robot/arm.urdf, srdf: /etc/arm.srdf, package_paths: [.]}").arm
+    assert (arm.urdf, arm.srdf) == (str(tmp_path / "robot/arm.urdf"), "/etc/arm.srdf")
+    assert arm.package_paths == (str(tmp_path),)
+
+
+def test_an_obstacle_needs_the_dimensions_of_its_shape(load):
+    with pytest.raises(SettingsError, match=r"arm\.obstacles\.table: a box has 3 dimensions, not 2"):
+        load("arm: {obstacles: {table: {type: Box, dimensions: [1, 1], position: [0, 0, 0]}}}")

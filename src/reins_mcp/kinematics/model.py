@@ -91,12 +91,16 @@ class Model:
             raise InvalidArgumentError(f"{subject} {', '.join(wanted) or 'a joint that moves'}.", _SEE)
         if wanted or name:
             return min(fitting, key=lambda group: len(group.joints))
-        chains = [group for group in fitting if group.tip] or fitting
-        longest = [g for g in chains if len(g.joints) == max(len(other.joints) for other in chains)]
-        if len({group.joints for group in longest}) > 1:
+        if len(longest := self.longest_chains()) > 1:
             names = ", ".join(group.name for group in longest)
             raise InvalidArgumentError(f"The robot has several arms: {names}.", "Name one as planning_group.")
         return longest[0]
+
+    def longest_chains(self) -> list[Group]:
+        """The robot's arms."""
+        chains = [group for group in self.groups.values() if group.tip] or list(self.groups.values())
+        most = max((len(group.joints) for group in chains), default=0)
+        return list({g.joints: g for g in reversed(chains) if len(g.joints) == most}.values())[::-1]
 
     def named_state(self, state: str, group: str | None = None) -> tuple[Group, Positions]:
         groups = list(self.groups.values()) if group is None else [self.group(group)]

@@ -66,6 +66,12 @@ class Trajectory:
         """The distance travelled in joint space."""
         return sum(math.dist(a, b) for a, b in pairwise(self.positions))
 
+    @property
+    def travel_bound(self) -> float:
+        """No joint travels further than this, however the curve swings between the points."""
+        pieces = (self.polynomials(piece) for piece in range(len(self.times) - 1))
+        return sum(max(map(_swing, curves)) for curves in pieces)
+
     def state(self, index: int) -> dict[str, float]:
         return dict(zip(self.joints, self.positions[index], strict=True))
 
@@ -91,9 +97,7 @@ class Trajectory:
         """Times, with both ends, between which no joint moves much further than its step."""
         steps, times, travelled = [step(name) for name in self.joints], [self.times[0]], 0.0
         for piece, (begin, end) in enumerate(pairwise(self.times)):
-            bounds = [
-                sum(power * abs(c) for power, c in enumerate(curve)) for curve in self.polynomials(piece)
-            ]
+            bounds = map(_swing, self.polynomials(piece))
             stride = max(bound / size for bound, size in zip(bounds, steps, strict=True))
             marks = range(math.floor(travelled) + 1, math.floor(travelled + stride) + 1)
             times += [begin + (end - begin) * (mark - travelled) / stride for mark in marks]
@@ -147,6 +151,10 @@ def evenly(count: int, most: int) -> list[int]:
     if count <= most:
         return list(range(count))
     return [round(step * (count - 1) / (most - 1)) for step in range(most)]
+
+
+def _swing(curve: Vector) -> float:
+    return sum(power * abs(coefficient) for power, coefficient in enumerate(curve))
 
 
 def _finite(value: object) -> bool:

@@ -40,6 +40,8 @@ class Intent:
     """Why it needs a token even in `sim` mode."""
     needs_person: str | None = None
     """Why it needs a person in every mode."""
+    configured: bool = False
+    """Whether it only puts in place what the configuration demands, which is a person's word already."""
     while_latched: bool = False
     """Whether it is allowed under the emergency stop."""
     distance_m: float = 0.0

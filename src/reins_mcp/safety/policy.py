@@ -56,6 +56,8 @@ def decide(intent: Intent, settings: Settings, *, latched: bool) -> Decision:
 def _approval(intent: Intent, settings: Settings) -> Decision:
     if intent.needs_person:
         return Decision("person", intent.needs_person)
+    if intent.configured:
+        return Decision("nothing")
     special = _red_line(intent, settings) or intent.needs_token
     if settings.mode == "sim":
         return Decision("token", special) if special else Decision("nothing")

@@ -31,7 +31,7 @@ def load_settings(
 ) -> Settings:
     """Combine the three sources. Each is checked by itself, so that an error names where it is."""
     path = config or environment.get("REINS_CONFIG")
-    settings = _validate(_read(Path(path).expanduser()), path) if path else Settings()
+    settings = _from_file(path) if path else Settings()
     for name, (section, key) in reversed(ENVIRONMENT.items()):
         if environment.get(name):
             settings = override(settings, section, key, environment[name], name)
@@ -46,6 +46,21 @@ def override(settings: Settings, section: str, key: str, value: Any, source: str
     values = settings.model_dump(exclude_unset=True)
     values.setdefault(section, {})[key] = value
     return _validate(values, source)
+
+
+def _from_file(path: str) -> Settings:
+    """The arm's files are found from the configuration's folder: a client may start Reins in any other."""
+    file = Path(path).expanduser().absolute()
+    settings = _validate(_read(Path(path).expanduser()), path)
+
+    def locate(name: str) -> str:
+        return str(file.parent / Path(name).expanduser())
+
+    for key in ("urdf", "srdf", "package_paths"):
+        if given := getattr(settings.arm, key):
+            found = locate(given) if isinstance(given, str) else tuple(map(locate, given))
+            settings = override(settings, "arm", key, found, path)
+    return settings
 
 
 def _environment_modes(environment: Mapping[str, str]) -> list[Any]:

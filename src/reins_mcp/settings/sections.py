@@ -226,6 +226,38 @@ class Vision(Section):
     """Detections under this score are left out. By default 0.7 for the model, and none of the robot's."""
 
 
+Fraction = Annotated[Number, Field(ge=0.001, le=1)]
+Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
+
+
+class ArmObstacle(Section):
+    type: Annotated[Literal["box", "sphere", "cylinder", "cone"], Word]
+    """The shape."""
+    dimensions: tuple[Annotated[Number, Field(ge=1e-4)], ...]
+    """A box's x, y and z; a sphere's radius; a cylinder's or cone's height and radius."""
+    position: tuple[Number, Number, Number]
+    """Its centre, in the frame of the URDF's root link."""
+    rpy: tuple[Number, Number, Number] = (0, 0, 0)
+    """Its roll, pitch and yaw."""
+
+    @model_validator(mode="after")
+    def _has_its_dimensions(self) -> Self:
+        if len(self.dimensions) != (count := {"box": 3, "sphere": 1}.get(self.type, 2)):
+            raise ValueError(f"a {self.type} has {count} dimensions, not {len(self.dimensions)}")
+        return self
+
+
+class JointLimits(Section):
+    lower: Number | None = None
+    """The lowest position, if above the URDF's."""
+    upper: Number | None = None
+    """The highest position, if below the URDF's."""
+    velocity: Positive | None = None
+    """The full speed, if below the URDF's."""
+    acceleration: Positive | None = None
+    """The full acceleration. By default MoveIt's, or else 4 rad/s² or 0.5 m/s²."""
+
+
 class Arm(Section):
     backend: Annotated[Literal["auto", "moveit", "builtin"], Word] = "auto"
     """Who plans: MoveIt where it runs (`auto`), always MoveIt, or always Reins."""
@@ -235,6 +267,42 @@ class Arm(Section):
     """The robot's SRDF file. By default the robot's own, if it has one."""
     execution_enabled: bool | None = None
     """Whether plans may be executed. By default only in the built-in simulator."""
+    package_paths: tuple[str, ...] = ()
+    """Folders that hold the packages with the URDF's collision meshes."""
+    joint_states_topic: GraphName | None = None
+    """The arm's joint states. By default discovered."""
+    controllers: dict[GraphName, tuple[str, ...]] = {}
+    """The joints of each trajectory or gripper action, where its controller does not tell them."""
+    assumed_positions: dict[str, Number] = {}
+    """The positions of joints that are never published."""
+    joint_limits: dict[str, JointLimits] = {}
+    """Limits by joint, in place of the description's."""
+    obstacles: dict[Annotated[str, Field(pattern=r"\S")], ArmObstacle] = {}
+    """Obstacles by id, such as the table, that the agent can neither remove nor replace."""
+    clearance_m: Annotated[Number, Field(ge=0, le=0.5)] = 0.01
+    """The gap that the built-in planner keeps from obstacles, where the start and the goal allow."""
+    default_scaling: Fraction = 0.1
+    """The fraction of the joints' full speed and acceleration at which a plan is timed, unless asked."""
+    max_velocity_scaling: Fraction = 0.5
+    """The largest fraction of the joints' full speed, for any plan or raw trajectory."""
+    max_acceleration_scaling: Fraction = 0.5
+    """The same for acceleration."""
+    max_planning_time_sec: Annotated[Positive, Field(le=60)] = 10
+    """The longest search that may be asked for."""
+    max_waypoints: Count = 50
+    """The most waypoints of a Cartesian path."""
+    max_objects: Count = 100
+    """The most objects in the scene, beside the configured obstacles."""
+    max_plans: Count = 32
+    """How many plans are kept."""
+    start_tolerance_rad: Positive = 0.01
+    """How far a joint may be from a plan's start. For a sliding joint, 0.01 rad counts as 1 mm."""
+    path_tolerance_rad: Positive = 0.2
+    """An execution is stopped if a joint is farther than this from the planned path."""
+    goal_tolerance_rad: Positive = 0.03
+    """An execution that ends farther than this from its goal has failed, whatever its controller says."""
+    gripper_max_effort: Annotated[Number, Field(ge=0)] = 0
+    """The `max_effort` of a gripper's goal, for the built-in back end."""
 
 
 class Settings(Section):
