@@ -27,6 +27,10 @@ class Carrier:
             from reins_mcp.links.rosbridge.socket import Address
 
             return await open_rosbridge(Address(url, target.label, target.headers, target.ca_file))
+        if url.startswith("yunji:"):
+            from reins_mcp.links.yunji.session import open_yunji
+
+            return await open_yunji(url)
         from reins_mcp.links.relay import open_relay
 
         return await open_relay(target)

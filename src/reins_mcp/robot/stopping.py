@@ -11,6 +11,7 @@ from reins_mcp.links.writes import StopStep
 from reins_mcp.robot.base import stopper as base
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.robot import Robot
+from reins_mcp.robot.yunji import stopping as chassis
 from reins_mcp.safety.commands import Command
 from reins_mcp.safety.execution import USE_HARDWARE_STOP
 
@@ -28,7 +29,10 @@ class Stopper:
     """Measured after the stop; None if nothing measures it."""
 
 
-STOPPERS: tuple[Stopper, ...] = (Stopper("base", base.stop_steps, base.is_at_rest),)
+STOPPERS: tuple[Stopper, ...] = (
+    Stopper("base", base.stop_steps, base.is_at_rest),
+    Stopper("chassis", chassis.stop_steps, chassis.has_no_task),
+)
 
 
 async def stop_everything(robot: Robot, by: str, *, emergency: bool = False) -> dict[str, Any]:
@@ -52,8 +56,12 @@ async def _finish(robot: Robot, by: str, commands: list[Command], emergency: boo
     saving = asyncio.create_task(asyncio.to_thread(robot.gate.latch.save)) if emergency else None
     problems: list[ReinsError] = []
     with robot.gate.stopping():
+        has_own = emergency and robot.settings.target.is_yunji
+        engaging = asyncio.create_task(_engage_chassis(robot, problems)) if has_own else None
         at_rest = await _stop_actuators(robot, problems) if robot.settings.target.url != "none" else {}
         await asyncio.gather(*(command.done.wait() for command in commands))
+        if engaging:
+            report["chassis_emergency_stop"] = await engaging
     for command in commands:
         outcome = command.result()
         if outcome.get("stop_delivered") is False or outcome.get("stopped") is False:
@@ -66,6 +74,8 @@ async def _finish(robot: Robot, by: str, commands: list[Command], emergency: boo
         report["warnings"] = [
             f"Nothing measures whether the {name} is at rest: ask the person to look." for name in unknown
         ]
+    if engaging:
+        report.setdefault("warnings", []).append(chassis.FREE_WHEELING)
     if saving:
         report |= {"latched": True, "latch_saved": await saving}
     robot.gate.audit.record("emergency_stop" if emergency else "stop", by=by, errors=problems, **report)
@@ -77,6 +87,15 @@ async def _finish(robot: Robot, by: str, commands: list[Command], emergency: boo
         kind = UnreachableError if isinstance(problems[0], UnreachableError) else RobotError
         raise kind(f"The stop may not have reached the robot. {problems[0]}", USE_HARDWARE_STOP, **report)
     return report
+
+
+async def _engage_chassis(robot: Robot, problems: list[ReinsError]) -> bool:
+    try:
+        await chassis.engage(robot)
+    except ReinsError as error:
+        problems.append(error)
+        return False
+    return True
 
 
 async def _stop_actuators(robot: Robot, problems: list[ReinsError]) -> dict[str, bool | None]:

@@ -15,6 +15,7 @@ LEVELS: dict[Mode, str] = {"readonly": "L0", "sim": "L1", "unpowered": "L2", "re
 
 _PLAIN_TARGETS = ("ros1", "ros2", "sim", "sim:ros1", "sim:ros2", "sim:yunji", "none")
 _SCHEMES = ("ws", "wss", "ssh", "yunji")
+_YUNJI_LIMITS: dict[str, Any] = {"max_linear_mps": 0.2, "max_angular_rps": 0.4}
 
 
 def _target(url: str) -> str:
@@ -106,6 +107,10 @@ class Target(Section):
         return self.scheme == "sim"
 
     @property
+    def is_yunji(self) -> bool:
+        return self.scheme == "yunji" or self.url == "sim:yunji"
+
+    @property
     def label(self) -> str:
         """The address without a password or a query, which may hold secrets."""
         parts = urlsplit(self.url)
@@ -135,9 +140,9 @@ class Bound(Section):
 
 class Safety(Section):
     max_linear_mps: Positive = 0.5
-    """The highest linear speed in any velocity message."""
+    """The highest linear speed in any velocity message. On a Yunji chassis the default is 0.2."""
     max_angular_rps: Positive = 1.0
-    """The highest angular speed in any velocity message, in rad/s."""
+    """The highest angular speed in any velocity message, in rad/s. On a Yunji chassis the default is 0.4."""
     max_linear_acceleration_mps2: Positive = 0.5
     """How fast a commanded speed may change, and the braking that Reins counts on. A stop is immediate."""
     max_angular_acceleration_rps2: Positive = 1.0
@@ -318,6 +323,15 @@ class Settings(Section):
     def _patterns_are_not_empty(self) -> Self:
         if "" in (*self.safety.allow, *self.safety.deny, *self.safety.red_lines):
             raise ValueError("safety.allow, deny and red_lines cannot hold an empty entry")
+        return self
+
+    @model_validator(mode="after")
+    def _chassis_is_slower(self) -> Self:
+        if self.target.is_yunji:
+            # They stay marked as not set, so that they do not follow a change of target.
+            given = self.safety.model_fields_set
+            lower = {name: value for name, value in _YUNJI_LIMITS.items() if name not in given}
+            self.__dict__["safety"] = Safety.model_construct(given, **dict(self.safety) | lower)
         return self
 
     @property

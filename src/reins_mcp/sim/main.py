@@ -19,7 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--port", type=int, default=9090, help="the port to listen on; 0 picks a free one (default: 9090)")
     add(
-        "--as", dest="dialect", choices=("ros2", "ros1"), default="ros2", help="what to speak (default: ros2)"
+        "--as",
+        dest="dialect",
+        choices=("ros2", "ros1", "yunji"),
+        default="ros2",
+        help="what to speak (default: ros2)",
     )
     add("--map", type=Path, metavar="FILE.yaml", help="build the room from a ROS map")
     add("--start", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="where in the room to start")

@@ -22,6 +22,8 @@ PARTS = {
     "description": "reins_mcp.sim.parts.description:Description",
     "move_group": "reins_mcp.sim.arm.move_group:MoveGroup",
     "system": "reins_mcp.sim.parts.system:System",
+    "chassis": "reins_mcp.sim.yunji.chassis:Chassis",
+    "chassis_server": "reins_mcp.sim.yunji.server:Server",
     "rosapi": "reins_mcp.sim.bridge.rosapi:Rosapi",
     "rosbridge": "reins_mcp.sim.bridge.server:Rosbridge",
 }

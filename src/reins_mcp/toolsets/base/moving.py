@@ -7,7 +7,9 @@ from pydantic import Field
 
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.robot.base.move import Direction, Move
+from reins_mcp.robot.base.nudge import Nudge
 from reins_mcp.robot.discovery.capability import require
+from reins_mcp.robot.yunji.driving import ChassisMove, ChassisNudge
 from reins_mcp.safety.policy import check_mode
 from reins_mcp.toolsets.arguments import Positive
 from reins_mcp.toolsets.call import Call
@@ -24,9 +26,14 @@ async def move(
     angle_deg: Annotated[float, Field(gt=0, le=MAX_TURN_DEG)] | None = None,
     speed_mps: Annotated[float, Field(ge=0.02)] | None = None,
     speed_rps: Annotated[float, Field(ge=0.04)] | None = None,
+    duration_sec: Positive | None = None,
 ) -> dict[str, Any]:
     """Drive straight by distance_m, or turn on the spot by angle_deg, closed on odometry. It stops for
-    obstacles but does not go round them. left and right are sideways, for holonomic bases."""
+    obstacles but does not go round them. left and right are sideways, for holonomic bases.
+
+    Args:
+        duration_sec: In place of a distance or angle: a small move of at most 2 s.
+    """
     given = {"distance_m": distance_m, "speed_mps": speed_mps, "angle_deg": angle_deg, "speed_rps": speed_rps}
     is_turn = direction.startswith("rotate")
     amount_name, speed_name = ("angle_deg", "speed_rps") if is_turn else ("distance_m", "speed_mps")
@@ -34,10 +41,17 @@ async def move(
     if unwanted := [name for name, value in given.items() if value is not None]:
         hint = "" if is_turn else " To turn, use rotate_left or rotate_right."
         raise InvalidArgumentError(f"{direction} takes {amount_name}, not {unwanted[0]}.{hint}")
-    if amount is None:
+    if amount is None and duration_sec is None:
         raise InvalidArgumentError(f"{amount_name} is required for {direction}.")
-    check_mode(call.robot.settings)
-    base = require((await call.robot.discovery.current()).findings["base"])
+    if amount and duration_sec:
+        raise InvalidArgumentError(f"Give {amount_name} or duration_sec, not both.")
+    robot = call.robot
+    check_mode(robot.settings)
+    base = require((await robot.discovery.current()).findings["base"])
+    measured, timed = (ChassisMove, ChassisNudge) if robot.settings.target.is_yunji else (Move, Nudge)
+    if duration_sec:
+        return await call.run(timed(robot, base, direction, duration_sec, speed))
+    assert amount
     return await call.run(
-        Move(call.robot, base, direction, math.radians(amount) if is_turn else amount, speed)
+        measured(robot, base, direction, math.radians(amount) if is_turn else amount, speed)
     )

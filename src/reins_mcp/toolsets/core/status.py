@@ -11,6 +11,7 @@ from reins_mcp.robot.base.odometry import Odometry, describe_pose
 from reins_mcp.robot.discovery.capability import Absent
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 from reins_mcp.robot.transforms import frame_name
+from reins_mcp.robot.yunji.queries import read_status
 from reins_mcp.settings.sections import LEVELS
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import resource, tool
@@ -37,7 +38,7 @@ async def capabilities(call: Call) -> dict[str, Any]:
         result["connection_problem"] = {"error": str(error), "remediation": error.remediation}
     else:
         result = {
-            "ros_version": found.survey.reader.ros_version,
+            "ros_version": None if link.target.is_yunji else found.survey.reader.ros_version,
             "ros_distro": found.survey.reader.distro,
             "capabilities": {name: capability.describe() for name, capability in found.present().items()},
             "missing": {name: gap.reason for name, gap in found.findings.items() if isinstance(gap, Absent)},
@@ -81,6 +82,10 @@ async def state(call: Call, frame: str | None = None) -> dict[str, Any]:
         if isinstance(motion, ReinsError):
             motion.data |= gate
         raise motion
+    if robot.settings.target.is_yunji:
+        status = await read_status(robot)
+        gate["chassis"] = status.model_dump(exclude={"current_pose", "power_percent"}, exclude_none=True)
+        gate["emergency_stop"] = robot.gate.latch.is_set or status.is_stopped
     return {**motion, "battery": None if isinstance(battery, BaseException) else battery, **gate}
 
 

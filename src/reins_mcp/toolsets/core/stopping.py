@@ -3,6 +3,8 @@
 from typing import Any
 
 from reins_mcp.robot.stopping import stop_everything
+from reins_mcp.robot.yunji.queries import read_status
+from reins_mcp.robot.yunji.stopping import ChassisRelease
 from reins_mcp.safety.gate import Gate
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.intent import Intent
@@ -28,9 +30,10 @@ async def emergency_stop(call: Call) -> dict[str, Any]:
 @tool("write")
 async def release_emergency_stop(call: Call) -> dict[str, Any]:
     """Allow writes again after emergency_stop. Needs approval. Nothing resumes."""
-    if not call.robot.gate.latch.is_set:
+    robot, is_chassis = call.robot, call.robot.settings.target.is_yunji
+    if not robot.gate.latch.is_set and not (is_chassis and (await read_status(robot)).is_stopped):
         return {"latched": False, "released": False}
-    return await call.run(_Release(call.robot.gate))
+    return await call.run(ChassisRelease(robot) if is_chassis else _Release(robot.gate))
 
 
 class _Release(Job):

@@ -1,0 +1,1 @@
+"""The TCP API of a Yunji WATER chassis."""

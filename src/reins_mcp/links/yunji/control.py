@@ -1,0 +1,59 @@
+"""The connection that carries every write, in order, so that no motion can overtake a stop."""
+
+import logging
+from collections.abc import Sequence
+
+from reins_mcp.errors import RobotError, SafetyRejectedError
+from reins_mcp.links.writes import Message, Publish, StopStep
+from reins_mcp.links.yunji.api import CANCEL, JOY, SERVICES, STATUS
+from reins_mcp.links.yunji.socket import Socket
+from reins_mcp.messages.velocity import Velocity
+
+logger = logging.getLogger(__name__)
+
+# A stop may wait this long behind a write that gets no answer, and then goes out on a new connection.
+ANSWER_SEC = 2
+
+
+class Control:
+    def __init__(self, socket: Socket) -> None:
+        self.socket = socket
+        self.closed = socket.closed
+
+    async def send(self, write: StopStep) -> Message:
+        if write.name == JOY:
+            velocity = Velocity.from_message(write.type, write.message)
+            parameters: Message = {"linear_velocity": velocity.vx, "angular_velocity": velocity.wz}
+        elif write.name in SERVICES:
+            parameters = write.message
+        else:
+            raise SafetyRejectedError(f"Reins sends a chassis no {write.name}.", rule="no_raw_command")
+        return await self.socket.ask(write.name, parameters, ANSWER_SEC)
+
+    async def prepare(self, steps: Sequence[StopStep]) -> None:
+        """Show that the connection works. Its first answer is also its slowest."""
+        try:
+            await self.socket.ask(STATUS, {}, ANSWER_SEC)
+        except RobotError as error:
+            logger.debug("%s", error)
+
+    async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        refusals = []
+        for step in steps:
+            try:
+                await self.send(step)
+            except RobotError as error:
+                refusals.append((step, error))
+        for step, refusal in refusals:
+            # An emergency stop may refuse a zero, and a velocity lapses by itself in half a second.
+            if not isinstance(step, Publish) and (step != CANCEL or await self._has_task()):
+                raise refusal
+
+    async def _has_task(self) -> bool:
+        results = (await self.socket.ask(STATUS, {}, ANSWER_SEC)).get("results")
+        return not isinstance(results, dict) or results.get("move_status", "running") == "running"
+
+
+async def open_stopper(url: str) -> Control:
+    """The guard's way to the chassis."""
+    return Control(await Socket.open(url))

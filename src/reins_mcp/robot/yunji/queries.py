@@ -1,0 +1,70 @@
+"""Asking a chassis."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+
+from reins_mcp.errors import NoSolutionError, RobotError, SensorStaleError
+from reins_mcp.links.yunji.api import STATUS
+from reins_mcp.links.yunji.session import STATUS_TYPE, YunjiSession
+from reins_mcp.links.yunji.status import Status
+from reins_mcp.robot.feeds import Feed, Reading
+from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
+from reins_mcp.settings.sections import Safety
+
+# The status lags behind a command.
+CATCH_UP_SEC, _POLL_SEC = 3, 0.2
+
+
+async def open_session(robot: Robot) -> YunjiSession:
+    session = await robot.link.reader()
+    assert isinstance(session, YunjiSession), "the target is no chassis"
+    return session
+
+
+async def query(robot: Robot, path: str, **parameters: Any) -> Any:
+    """A query's `results`. A parameter that is None is left out."""
+    given = {name: value for name, value in parameters.items() if value is not None}
+    try:
+        return await (await open_session(robot)).query(path, given)
+    except RobotError as error:
+        if error.data.get("chassis_status") == "GOAL_CAN_NOT_BE_REACHED":
+            raise NoSolutionError("The chassis finds no path to the goal.", **error.data) from error
+        raise
+
+
+async def read_status(robot: Robot) -> Status:
+    return Status.read(await query(robot, STATUS))
+
+
+async def status_shows(robot: Robot, condition: Callable[[Status], bool]) -> bool:
+    """Whether the status comes to meet a condition soon."""
+    give_up = time.monotonic() + CATCH_UP_SEC
+    while not condition(await read_status(robot)):
+        if time.monotonic() > give_up:
+            return False
+        await asyncio.sleep(_POLL_SEC)
+    return True
+
+
+async def open_status(robot: Robot) -> Feed:
+    """The stream of statuses, at one that is no older than this call."""
+    feed = await robot.feeds.open(STATUS, STATUS_TYPE)
+    await feed.next(FIRST_MESSAGE_SEC)
+    return feed
+
+
+def latest(feed: Feed, safety: Safety) -> Reading:
+    reading = feed.latest
+    if reading is None or reading.age_sec > safety.odom_stale_sec:
+        raise SensorStaleError(
+            f"The chassis has sent no status for over {safety.odom_stale_sec:g} s (safety.odom_stale_sec).",
+            "Check the network, and call get_chassis_status.",
+            stop_reason="odometry_stale",
+        )
+    return reading
+
+
+def latest_status(feed: Feed, safety: Safety) -> Status:
+    return Status.read(latest(feed, safety).message)

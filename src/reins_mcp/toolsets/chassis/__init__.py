@@ -1,0 +1,1 @@
+"""The read-only queries of a Yunji chassis."""
