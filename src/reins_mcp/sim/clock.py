@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 TICK_SEC = 0.001
-_BATCH_SEC = 0.01
+_BATCH_SEC, _LONGEST_REST_SEC = 0.01, 0.1
 _MAX_TICKS_AT_ONCE = 250
 
 
@@ -27,6 +27,7 @@ class Clock:
         self._timers: list[tuple[int, int, Callable[[], object]]] = []
         self._order = itertools.count()
         self._advancing = False
+        self._alarm = asyncio.Event()
 
     def now(self) -> float:
         """The time for stamps."""
@@ -42,6 +43,13 @@ class Clock:
 
     def after(self, delay_sec: float, callback: Callable[[], object]) -> None:
         heapq.heappush(self._timers, (self._tick + ticks(delay_sec), next(self._order), callback))
+        if not self._advancing:
+            self._alarm.set()
+
+    def on_beat(self, period_sec: float, callback: Callable[[], object]) -> None:
+        """Call once, at the next whole period, so that streams of one rate share their stamps."""
+        period = ticks(period_sec)
+        self.after((period - self._tick % period) * TICK_SEC, callback)
 
     def every(self, period_sec: float, callback: Callable[[], object]) -> None:
         def repeat() -> None:
@@ -82,7 +90,15 @@ class Clock:
             self._advancing = False
 
     async def run(self) -> None:
+        """Rest until the next timer. Whatever arrives meanwhile calls `catch_up` before it looks."""
         self.pause(False)
+        loop = asyncio.get_running_loop()
         while True:
             self.catch_up()
-            await asyncio.sleep(0 if self.lag() > _BATCH_SEC else _BATCH_SEC)
+            self._alarm.clear()
+            lag = self.lag()
+            due = (self._timers[0][0] - self._tick) * TICK_SEC - lag if self._timers else _LONGEST_REST_SEC
+            rest = 0 if lag > _BATCH_SEC else min(max(due, _BATCH_SEC), _LONGEST_REST_SEC)
+            ringing = loop.call_later(rest, self._alarm.set)
+            await self._alarm.wait()
+            ringing.cancel()

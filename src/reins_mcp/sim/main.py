@@ -1,6 +1,7 @@
 """Run the simulated robot on loopback. The first line printed is its URL."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -46,6 +47,7 @@ def run(args: argparse.Namespace, more_parts: Sequence["type[Part]"] = ()) -> in
     """Serve until interrupted or, with `--control`, until the input ends."""
     # The arrays are small, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # until the world is built: little of that is garbage
     import asyncio
 
     from reins_mcp.sim.simulation import simulate

@@ -1,6 +1,7 @@
 """The parts, put together and run."""
 
 import asyncio
+import gc
 import os
 import pkgutil
 import random
@@ -86,6 +87,8 @@ class Simulation:
 async def simulate(options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
     sim = Simulation(options, more_parts)
     print(await sim.listen(), flush=True)
+    gc.freeze()
+    gc.enable()
     jobs = [asyncio.create_task(sim.clock.run())]
     if options.control:
         jobs.append(asyncio.create_task(obey(sim.orders(), sim.clock)))

@@ -89,7 +89,7 @@ class Feed:
         # The QoS is chosen once, from the publishers that are there now.
         best_effort = not bridge.sim.options.faults or any(each.best_effort for each in topic.publishers)
         self._subscription = Subscription(bridge.node.name, self._offer, best_effort, journaled=False)
-        topic.subscriptions.append(self._subscription)
+        topic.subscribe(self._subscription)
         bridge.feeds[topic.name] = self
 
     def add(self, tap: Tap) -> None:

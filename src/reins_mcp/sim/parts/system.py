@@ -28,7 +28,7 @@ class System(Part):
     def _start_core(self) -> None:
         graph, node = self.sim.graph, self.sim.node("/rosout")
         aggregate = node.publisher("/rosout_agg", "rosgraph_msgs/msg/Log")
-        graph.topics["/rosout"].subscriptions.append(
+        graph.topics["/rosout"].subscribe(
             Subscription(node.name, aggregate.publish, journaled=False)
         )
         graph.parameter_server.declare("/rosdistro", "noetic\n")

@@ -34,6 +34,12 @@ class Topic:
     publishers: list["Publisher"] = field(default_factory=list)
     subscriptions: list[Subscription] = field(default_factory=list)
     frozen: str | None = None
+    on_subscribed: list[Callable[[], None]] = field(default_factory=list)
+
+    def subscribe(self, subscription: Subscription) -> None:
+        self.subscriptions.append(subscription)
+        for callback in self.on_subscribed:
+            callback()
 
 
 @dataclass(frozen=True)

@@ -47,21 +47,31 @@ class Node:
     ) -> Publisher:
         """Publish what `read` gives at a fixed rate, calling it only while somebody listens."""
         publisher = self.publisher(topic, type_name, best_effort=best_effort)
-        clock = self.graph.clock
+        clock, ticking = self.graph.clock, False
 
         def tick() -> None:
+            nonlocal ticking
             if not publisher.wanted:
-                publisher.last = None
-            elif clock.lag() < _SKIP_WHEN_BEHIND_SEC and (message := read()) is not None:
+                publisher.last, ticking = None, False
+                return
+            clock.on_beat(1 / rate_hz, tick)
+            if clock.lag() < _SKIP_WHEN_BEHIND_SEC and (message := read()) is not None:
                 publisher.publish(message)
 
-        clock.every(1 / rate_hz, tick)
+        def resume() -> None:
+            nonlocal ticking
+            if publisher.wanted and not ticking:
+                ticking = True
+                clock.on_beat(1 / rate_hz, tick)
+
+        publisher.topic.on_subscribed.append(resume)
+        resume()
         return publisher
 
     def subscribe(self, topic: str, type_name: str, on_message: Callable[[Message], object]) -> None:
         """Receive whole messages, with times as that version of ROS spells them. They are logged."""
         found = self.graph.topic(self.graph.resolve(topic), type_name)
-        found.subscriptions.append(Subscription(self.name, on_message))
+        found.subscribe(Subscription(self.name, on_message))
 
     def service(
         self,
