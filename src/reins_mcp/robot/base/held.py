@@ -57,6 +57,7 @@ class HeldVelocity(Drive):
             handle.progress(elapsed / self._duration_sec)
             await self.step(handle, self.cruise, self.cruise.linear * (self._duration_sec - elapsed + 0.3))
             self._count += 1
+        clock.check(math.inf)  # A jump ahead also ends the loop.
 
     @property
     def _is_visible(self) -> bool:
