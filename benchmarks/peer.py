@@ -1,7 +1,7 @@
 """Time Reins beside ros-mcp, in one run, against one simulator, through a real MCP client.
 
 python -m benchmarks.peer PATH/TO/ros-mcp [--rounds N]. It needs a network namespace of its own, because the
-peer's default address is localhost:9090: run it under `unshare -n`, with loopback up.
+peer's default address is localhost:9090: run it with `ip netns exec`, with loopback up.
 """
 
 import argparse
@@ -59,7 +59,10 @@ def contenders(peer):
         [peer],
         lambda topic, kind: ("subscribe_once", {"topic": topic, "msg_type": kind}),
         lambda result: result.get("msg", {}),
-        ("subscribe_once", {"topic": "/camera/image_raw", "msg_type": "sensor_msgs/Image", "expects_image": "true"}),
+        (
+            "subscribe_once",
+            {"topic": "/camera/image_raw", "msg_type": "sensor_msgs/Image", "expects_image": "true"},
+        ),
         (
             "subscribe_for_duration",
             {"topic": "/odom", "msg_type": "nav_msgs/Odometry", "duration": 3, "max_messages": 1000},
@@ -75,7 +78,9 @@ async def started(contender, folder):
     parameters = StdioServerParameters(command=command, args=args, env=environment, cwd=folder)
     with (folder / "log").open("a") as log:
         # The peer speaks no newer protocol, and probing for one would cost it a round trip.
-        async with Client(stdio_client(parameters, errlog=log), mode="legacy", validate_tool_results=False) as client:
+        async with Client(
+            stdio_client(parameters, errlog=log), mode="legacy", validate_tool_results=False
+        ) as client:
             yield client
 
 
@@ -141,7 +146,9 @@ async def measure(contender, folder, rounds):
         figures["50 reads at once, the first time, ms"] = bursts[0][0]
         figures["50 reads at once, ms"] = statistics.median(elapsed for elapsed, _ in bursts)
         figures["50 reads at once, fewest correct"] = min(right for _, right in bursts)
-        figures["Text for the mean speed, bytes"] = len(text_of(await client.call_tool(*contender.mean_speed)))
+        figures["Text for the mean speed, bytes"] = len(
+            text_of(await client.call_tool(*contender.mean_speed))
+        )
         return figures
 
 
