@@ -31,10 +31,10 @@ class Observer:
     async def look(self):
         state, gimbal = await self.rig.command("state"), await self.rig.command("gimbal")
         axes = [gimbal["yaw"], gimbal["pitch"]]
+        aims = [axis["setpoint"] for axis in axes]
         sample = Sample(
             time.time(),
-            (state["x"], state["y"], state["yaw"], *state["arm"]["positions"].values())
-            + tuple(axis["setpoint"] for axis in axes),
+            (state["x"], state["y"], state["yaw"], *state["arm"]["positions"].values(), *aims),
             max(abs(state["vx"]), abs(state["wz"]), *(abs(axis["rate"]) for axis in axes)),
             {loop: gimbal["yaw"][loop] for loop in ("pid", "pid_pos")},
         )
