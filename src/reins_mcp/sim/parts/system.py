@@ -28,9 +28,7 @@ class System(Part):
     def _start_core(self) -> None:
         graph, node = self.sim.graph, self.sim.node("/rosout")
         aggregate = node.publisher("/rosout_agg", "rosgraph_msgs/msg/Log")
-        graph.topics["/rosout"].subscribe(
-            Subscription(node.name, aggregate.publish, journaled=False)
-        )
+        graph.topics["/rosout"].subscribe(Subscription(node.name, aggregate.publish, journaled=False))
         graph.parameter_server.declare("/rosdistro", "noetic\n")
         graph.parameter_server.declare("/rosversion", "1.16.0\n")
         if self.sim.clock.simulated:
