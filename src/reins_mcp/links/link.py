@@ -3,14 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 
-from reins_mcp.errors import CapabilityUnavailableError, ReinsError, UnreachableError, not_found
+from reins_mcp.errors import (
+    CapabilityUnavailableError,
+    PermissionDeniedError,
+    ReinsError,
+    UnreachableError,
+    not_found,
+)
 from reins_mcp.links.carriers import Carrier
+from reins_mcp.links.reads import READ_SERVICES
 from reins_mcp.links.session import OnMessage, Reader, Session
 from reins_mcp.links.types import Types
-from reins_mcp.links.writes import StopStep
+from reins_mcp.links.writes import Message, Request, StopStep
 from reins_mcp.settings.sections import Target
 
 logger = logging.getLogger(__name__)
@@ -56,6 +63,11 @@ class Link:
     @property
     def is_simulator(self) -> bool:
         return self._session is not None and self._session.is_simulator
+
+    @property
+    def owes_stop(self) -> bool:
+        """Whether a stop could not be delivered, and waits for the next session."""
+        return bool(self._owed_stops)
 
     @property
     def subscriptions(self) -> list[str]:
@@ -106,6 +118,24 @@ class Link:
                     raise not_found("topic", topic, topics, "Call list_topics to see the topics.")
                 await asyncio.sleep(0.1)
         return topics[topic]
+
+    async def require(self, kind: str, name: str, listing: Callable[[], Awaitable[Collection[str]]]) -> None:
+        """Wait until a listing has the name, or raise an error that offers the nearest ones."""
+        while True:
+            is_final, known = self.is_settled, await listing()
+            if name in known:
+                return
+            if is_final:
+                tool = {"node": "list_nodes", "node with parameters": "get_param"}.get(kind, "list_services")
+                raise not_found(kind, name, known, f"Call {tool} to see what there is.")
+            await asyncio.sleep(0.1)
+
+    async def query(self, request: Request, timeout_sec: float = 10) -> Message:
+        """Call a service of one of `READ_SERVICES`, which change nothing and so need no gate."""
+        if request.type not in READ_SERVICES:
+            raise PermissionDeniedError(f"{request.type} is not known to be a read.")
+        session = await self._connect()
+        return await session.call(await (await self.types()).conform(request), timeout_sec)
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
         session = await self._connect()

@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from reins_mcp.errors import DeadlineError, ReinsError, RobotError, SafetyStopError
+from reins_mcp.links.actions import services
+from reins_mcp.links.actions.track import Outcome, Track
 from reins_mcp.links.relay_process import RelayProcess
-from reins_mcp.links.session import Endpoint, Endpoints, NodeDetails, OnMessage, Session
+from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session
 from reins_mcp.links.shell import Shell
-from reins_mcp.links.writes import Message, Publish, Request, StopStep, step_frame
+from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep, step_frame
 from reins_mcp.relay.frames import Frame
 from reins_mcp.settings.sections import Target
 
@@ -75,6 +77,17 @@ class RelaySession(Session):
     async def service_type(self, service: str) -> str | None:
         return await self._graph("service_type", service) or None
 
+    async def action_type(self, action: str) -> str | None:
+        return (await self.service_type(f"{action}/_action/send_goal") or "").removesuffix(
+            "_SendGoal"
+        ) or None
+
+    async def parameter_names(self) -> list[str]:
+        return list(await self._master("getParamNames"))
+
+    async def get_parameter(self, name: str) -> Any:
+        return await self._master("getParam", name)
+
     async def definition(self, type_name: str) -> str | None:
         try:
             return str(await self._relay.ask("definition", type=type_name))
@@ -86,13 +99,17 @@ class RelaySession(Session):
         return float(await self._relay.ask("now"))
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
-        def on_frame(frame: Frame) -> None:
-            if frame["op"] == "message":
-                on_message(frame["message"])
-
         self._close_stream(self._subscribed.pop(topic, None))
         stream = self._subscribed[topic] = next(self._stream_ids)
-        await self._open_stream(stream, topic, type_name, on_frame, serialized=False)
+        await self._open_stream(stream, topic, type_name, _messages_to(on_message), serialized=False)
+
+    async def listen(self, listeners: Listeners) -> Callable[[], None]:
+        with contextlib.ExitStack() as streams:
+            for topic, (type_name, on_message) in listeners.items():
+                stream = next(self._stream_ids)
+                await self._open_stream(stream, topic, type_name, _messages_to(on_message), serialized=False)
+                streams.callback(self._close_stream, stream)
+            return streams.pop_all().close
 
     async def unsubscribe(self, topic: str) -> None:
         self._close_stream(self._subscribed.pop(topic, None))
@@ -147,6 +164,12 @@ class RelaySession(Session):
         fields = {**_fields(request), "timeout": timeout_sec, "command": command}
         return dict(await self._relay.ask("call_service", timeout_sec, **fields))
 
+    async def pursue(self, track: Track) -> Outcome:
+        return await services.pursue(self, track)
+
+    async def set_parameter(self, assignment: Assignment, command: str) -> None:
+        await self._master("setParam", assignment.name, assignment.message["value"])
+
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
         await self._relay.ask("stop", steps=[step_frame(step) for step in steps])
 
@@ -164,6 +187,9 @@ class RelaySession(Session):
 
     async def _graph(self, query: str, name: str | None = None) -> Any:
         return await self._relay.ask("graph", query=query, name=name)
+
+    async def _master(self, method: str, *arguments: Any) -> Any:
+        return await self._relay.ask("master", method=method, arguments=arguments)
 
     async def _open_stream(
         self, stream: int, topic: str, type_name: str, on_frame: Callable[[Frame], None], serialized: bool
@@ -202,6 +228,10 @@ class RelaySession(Session):
                     await self._relay.ask("ping")
                 except DeadlineError as error:
                     self.lose(str(error))
+
+
+def _messages_to(on_message: OnMessage) -> Callable[[Frame], None]:
+    return lambda frame: on_message(frame["message"]) if frame["op"] == "message" else None
 
 
 def _fields(write: Publish | Request) -> Frame:

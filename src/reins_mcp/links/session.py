@@ -11,10 +11,15 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from reins_mcp.links.writes import Message, Publish, Request, StopStep
+from reins_mcp.errors import CapabilityUnavailableError
+from reins_mcp.links.actions.track import Outcome, Track
+from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 
 OnMessage = Callable[[Message], None]
+Listeners = Mapping[str, tuple[str, OnMessage]]
+"""The type of each topic, and who hears it."""
 
 BULKY_TYPES = frozenset(
     {
@@ -60,6 +65,11 @@ class Reader(ABC):
     discovery_sec: float = 0.0
     """How long after opening the graph may still be incomplete."""
 
+    @property
+    def provenance(self) -> dict[str, str]:
+        """Keys for a result about the graph, if that was not read in the carrier's usual way."""
+        return {}
+
     @abstractmethod
     async def topics(self) -> dict[str, str]:
         """The type of each topic."""
@@ -98,9 +108,28 @@ class Reader(ABC):
     @abstractmethod
     async def unsubscribe(self, topic: str) -> None: ...
 
+    async def listen(self, listeners: Listeners) -> Callable[[], None]:
+        """Hear some topics apart from `subscribe`, latched messages included. Returns what ends that."""
+        raise _lacks("topics of its own")
+
+    async def action_type(self, action: str) -> str | None:
+        """A ROS 2 action's type, or None if the robot cannot say."""
+        return None
+
+    async def parameter_names(self) -> list[str]:
+        """What ROS 1's parameter server holds."""
+        raise _lacks("parameter server")
+
+    async def get_parameter(self, name: str) -> Any:
+        """A value on ROS 1's parameter server, or None."""
+        raise _lacks("parameter server")
+
 
 class Session(Reader):
     """A whole session. Above the link, only the gate holds one."""
+
+    chooses_goal_ids = True
+    """Whether a ROS 2 goal gets the id that Reins gives it, and so can be cancelled alone."""
 
     def __init__(self) -> None:
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
@@ -136,6 +165,14 @@ class Session(Reader):
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
         """Call a service. A slow one delays nothing else."""
 
+    async def pursue(self, track: Track) -> Outcome:
+        """Send a ROS 2 goal, and return when its server has ended it."""
+        raise _lacks("actions")
+
+    async def set_parameter(self, assignment: Assignment, command: str) -> None:
+        """Write to ROS 1's parameter server."""
+        raise _lacks("parameter server")
+
     # Stopping
 
     @abstractmethod
@@ -155,3 +192,7 @@ class Session(Reader):
 
     @abstractmethod
     def disarm(self, command: str) -> None: ...
+
+
+def _lacks(what: str) -> CapabilityUnavailableError:
+    return CapabilityUnavailableError(f"This kind of robot has no {what}.")

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.links.session import Reader
-from reins_mcp.links.writes import Write
+from reins_mcp.links.writes import Goal, Request, Write
 from reins_mcp.messages.definitions import PARTS, Definitions
 from reins_mcp.messages.validation import conform
 
@@ -42,6 +42,11 @@ class Types:
             )
         message = conform(self.definitions, _first_part(write.type), write.message)
         return dataclasses.replace(write, message=message)
+
+    async def conform_if_defined(self, write: W) -> W:
+        """For a call or a goal. ROS 2's rosbridge defines neither, but refuses a misshapen one."""
+        is_refusable = self._reader.ros_version == 2 and isinstance(write, Request | Goal)
+        return write if is_refusable and not await self.load(write.type) else await self.conform(write)
 
     def _learn(self, type_name: str, text: str | None) -> bool:
         if text is not None:

@@ -1,7 +1,7 @@
 """The writes that a robot can be sent. Types are canonical, and names resolved."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 Message = dict[str, Any]
 
@@ -19,6 +19,18 @@ class Publish(Write):
 
 class Request(Write):
     """A call of a service."""
+
+
+class Goal(Write):
+    """A goal for an action."""
+
+
+class Assignment(Write):
+    """A value for a parameter, under the name by which the safety settings know it."""
+
+    @classmethod
+    def of(cls, name: str, value: Any) -> Self:
+        return cls(name, "parameter", {"value": value})
 
 
 StopStep = Publish | Request

@@ -208,4 +208,5 @@ class Ros2(Ros):
         return ros2_types.fields(kind)
 
     def _bytes(self, data: bytes) -> Any:
-        return array.array("B", data)
+        # A fixed-size field, such as a goal's id, takes no array under Python 3.8.
+        return list(data) if len(data) <= 256 else array.array("B", data)

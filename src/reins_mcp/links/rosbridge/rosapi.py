@@ -1,6 +1,7 @@
 """The graph, as rosapi tells it. The calls that kill rosapi on ROS 2 are never made."""
 
 import asyncio
+import json
 from typing import Any
 
 from reins_mcp.errors import DeadlineError, NotReadyError, RobotError
@@ -27,7 +28,7 @@ class Rosapi:
         if self._socket:
             self._socket.close()
 
-    async def call(self, name: str, **args: Any) -> Message:
+    async def call(self, name: str, /, **args: Any) -> Message:
         async with self._opening:
             if self._socket is None or self._socket.closed.done():
                 self._socket = await Socket.open(self._address, watched=False)
@@ -74,6 +75,12 @@ class Rosapi:
         name = (await self.call("service_type", service=service)).get("type")
         return canonical_type(name, "srv") if name else None
 
+    async def get_parameter(self, name: str) -> Any:
+        return json.loads((await self.call("get_param", name=name, default="")).get("value") or "null")
+
+    async def set_parameter(self, name: str, value: Any) -> None:
+        await self.call("set_param", name=name, value=json.dumps(value))
+
     async def now(self) -> float:
         return to_seconds((await self.call("get_time")).get("time", {}))
 
@@ -91,13 +98,13 @@ class Rosapi:
         return texts.get(wire_type(type_name, self.ros_version))
 
     async def _ros1_definition(self, type_name: str) -> str | None:
-        if "/action/" in type_name:
-            return None
-        calls = ["service_request_details", "service_response_details"]
-        parts = [
-            (await self.call(call, type=wire_type(type_name, 1)))["typedefs"]
-            for call in (calls if "/srv/" in type_name else ["message_details"])
-        ]
+        name = wire_type(type_name, 1)
+        questions = {
+            "msg": [("message_details", name)],
+            "srv": [("service_request_details", name), ("service_response_details", name)],
+            "action": [("message_details", name + part) for part in ("Goal", "Result", "Feedback")],
+        }[type_name.split("/")[1]]
+        parts = [(await self.call(call, type=asked))["typedefs"] for call, asked in questions]
         if not all(parts):
             return None
         needed = (f"\n===\nMSG: {t['type']}\n{_msg_text(t)}" for part in parts for t in part[1:])

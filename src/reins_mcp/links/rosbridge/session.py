@@ -2,15 +2,18 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from typing import Any
 
+from reins_mcp.links.actions.track import Outcome, Track
 from reins_mcp.links.guard.process import Guard
+from reins_mcp.links.rosbridge import goals
 from reins_mcp.links.rosbridge.control import Control
 from reins_mcp.links.rosbridge.rosapi import Rosapi
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
-from reins_mcp.links.session import BULKY_TYPES, Endpoints, NodeDetails, OnMessage, Session
-from reins_mcp.links.writes import Message, Publish, Request, StopStep
+from reins_mcp.links.session import BULKY_TYPES, Endpoints, Listeners, NodeDetails, OnMessage, Session
+from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 from reins_mcp.messages.names import wire_type
 
 # JSON turns +inf, -inf and NaN alike into null, and is slow for images. CBOR is not used for everything
@@ -21,6 +24,8 @@ _THROTTLE_MS = {"rosgraph_msgs/msg/Clock": 10, **dict.fromkeys(BULKY_TYPES, 100)
 
 
 class RosbridgeSession(Session):
+    chooses_goal_ids = False
+
     def __init__(self, address: Address, rosapi: Rosapi, control: Control, feed: Socket) -> None:
         super().__init__()
         self.ros_version = rosapi.ros_version
@@ -66,6 +71,15 @@ class RosbridgeSession(Session):
     async def service_type(self, service: str) -> str | None:
         return await self._rosapi.service_type(service)
 
+    async def action_type(self, action: str) -> str | None:
+        return await goals.action_type(self._rosapi, self._address, action)
+
+    async def parameter_names(self) -> list[str]:
+        return await self._rosapi.names("get_param_names", "names")
+
+    async def get_parameter(self, name: str) -> Any:
+        return await self._rosapi.get_parameter(name)
+
     async def definition(self, type_name: str) -> str | None:
         return await self._rosapi.definition(type_name)
 
@@ -76,12 +90,22 @@ class RosbridgeSession(Session):
         socket = await self._bulk_socket() if type_name in BULKY_TYPES else self._feed
         await self.unsubscribe(topic)
         self._subscriptions[topic] = (socket, on_message)
-        frame: Message = {"op": "subscribe", "topic": topic, "type": wire_type(type_name, self.ros_version)}
-        if type_name in _CBOR_TYPES:
-            frame["compression"] = "cbor"
-        if type_name in _THROTTLE_MS:
-            frame |= {"throttle_rate": _THROTTLE_MS[type_name], "queue_length": 1}
-        await socket.send(frame)
+        await socket.send(self._subscription(topic, type_name))
+
+    async def listen(self, listeners: Listeners) -> Callable[[], None]:
+        """On a socket of its own, since rosbridge gives a latched message to each client only once."""
+
+        def on_frame(frame: Message) -> None:
+            if frame["op"] == "publish":
+                listeners[frame["topic"]][1](frame["msg"])
+
+        with ExitStack() as undo:
+            socket = await Socket.open(self._address, watched=False)
+            undo.callback(socket.close)
+            socket.on_frame = on_frame
+            for topic, (type_name, _) in listeners.items():
+                await socket.send(self._subscription(topic, type_name))
+            return undo.pop_all().close
 
     async def unsubscribe(self, topic: str) -> None:
         if subscription := self._subscriptions.pop(topic, None):
@@ -99,6 +123,12 @@ class RosbridgeSession(Session):
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
         return await call_apart(self._address, request.name, request.message, timeout_sec)
 
+    async def pursue(self, track: Track) -> Outcome:
+        return await goals.pursue(self, self._address, track)
+
+    async def set_parameter(self, assignment: Assignment, command: str) -> None:
+        await self._rosapi.set_parameter(assignment.name, assignment.message["value"])
+
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
         await self._control.send_stop(steps)
 
@@ -111,6 +141,14 @@ class RosbridgeSession(Session):
 
     def disarm(self, command: str) -> None:
         self._guard.disarm(command)
+
+    def _subscription(self, topic: str, type_name: str) -> Message:
+        frame: Message = {"op": "subscribe", "topic": topic, "type": wire_type(type_name, self.ros_version)}
+        if type_name in _CBOR_TYPES:
+            frame["compression"] = "cbor"
+        if type_name in _THROTTLE_MS:
+            frame |= {"throttle_rate": _THROTTLE_MS[type_name], "queue_length": 1}
+        return frame
 
     async def _bulk_socket(self) -> Socket:
         """Images get a socket apart, or odometry would queue behind them."""

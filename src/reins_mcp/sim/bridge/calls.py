@@ -37,7 +37,9 @@ class Calls:
         if service is None:
             action, hidden, part = name.partition("/_action/")
             if hidden and action in self._graph.actions:
-                raise RobotError(f"Unable to import srv class for {part} of {action}")
+                package, _, kind = self._graph.actions[action].type.split("/")
+                hidden_type = f"{kind}_{part.title().replace('_', '')}"
+                raise RobotError(f"Unable to import srv class {hidden_type} from package {package}.")
             raise RobotError(f"Service {name} does not exist")
         request = self._bridge.decoder.message(f"{service.type}_Request", args)
         try:

@@ -1,0 +1,75 @@
+"""A ROS 1 goal, through actionlib's topics."""
+
+import asyncio
+import time
+
+from reins_mcp.errors import RobotError
+from reins_mcp.links.actions.track import Outcome, Status, Track, actionlib_id
+from reins_mcp.links.session import Session
+from reins_mcp.links.writes import Message, Publish
+
+STATUS_TYPE = "actionlib_msgs/msg/GoalStatusArray"
+ENDINGS: dict[int, Status] = {2: "canceled", 3: "succeeded", 4: "aborted", 5: "rejected", 8: "canceled"}
+# A server lists its goals five times a second, by the robot's clock, which a simulation may slow.
+_SILENCE_SEC = 10
+_RESULT_GRACE_SEC = 1
+_CONNECT_SEC = 0.1
+
+
+class _Listener:
+    def __init__(self, track: Track) -> None:
+        self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self.heard = asyncio.Event()
+        self.listed_at = time.monotonic()
+        self._track = track
+        self._id = actionlib_id(track.id)
+
+    def on_status(self, message: Message) -> None:
+        self.heard.set()
+        for status in filter(self._is_ours, message["status_list"]):
+            self.listed_at = time.monotonic()
+            self._track.accepted.set()
+            if status["status"] in ENDINGS:  # The result is sent once, and can be missed.
+                asyncio.get_running_loop().call_later(_RESULT_GRACE_SEC, self._end, status, {})
+
+    def on_feedback(self, message: Message) -> None:
+        if self._is_ours(message["status"]):
+            self._track.hear(message["feedback"])
+
+    def on_result(self, message: Message) -> None:
+        if self._is_ours(message["status"]):
+            self._end(message["status"], message["result"])
+
+    def _is_ours(self, status: Message) -> bool:
+        return bool(status["goal_id"]["id"] == self._id)
+
+    def _end(self, status: Message, result: Message) -> None:
+        if not self.outcome.done():
+            code = status["status"]
+            self.outcome.set_result(Outcome(ENDINGS.get(code, "aborted"), code, result, status["text"]))
+
+
+async def pursue(session: Session, track: Track) -> Outcome:
+    name, stem = track.goal.name, track.goal.type.replace("/action/", "/msg/") + "Action"
+    listener = _Listener(track)
+    leave = await session.listen(
+        {
+            f"{name}/result": (f"{stem}Result", listener.on_result),
+            f"{name}/feedback": (f"{stem}Feedback", listener.on_feedback),
+            f"{name}/status": (STATUS_TYPE, listener.on_status),
+        }
+    )
+    try:
+        await session.advertise(f"{name}/goal", f"{stem}Goal")
+        await listener.heard.wait()
+        await asyncio.sleep(_CONNECT_SEC)  # The result and the feedback come over connections of their own.
+        track.begin()
+        message = {"header": {}, "goal_id": {"id": actionlib_id(track.id)}, "goal": track.goal.message}
+        await session.publish(Publish(f"{name}/goal", f"{stem}Goal", message), track.command)
+        await session.flush()
+        while not (await asyncio.wait([listener.outcome], timeout=1))[0]:
+            if track.accepted.is_set() and time.monotonic() - listener.listed_at > _SILENCE_SEC:
+                raise RobotError(f"The server of {name} has not listed the goal for {_SILENCE_SEC} s.")
+        return listener.outcome.result()
+    finally:
+        leave()

@@ -1,0 +1,125 @@
+"""A goal from its sending to its server's last word, on any carrier."""
+
+import asyncio
+from contextlib import suppress
+
+from reins_mcp.errors import ReinsError, RobotError, UnreachableError
+from reins_mcp.links.actions import actionlib
+from reins_mcp.links.actions.track import Outcome, Track, cancel_step
+from reins_mcp.links.session import Session
+from reins_mcp.links.writes import Message
+
+ACCEPT_SEC = 5.0
+_LATE_ACCEPT_SEC = 60.0
+
+_lingering: set[asyncio.Task[None]] = set()
+
+
+class RunningGoal:
+    """It is followed by a task of its own, so that its end is heard even after its command was cancelled."""
+
+    def __init__(self, session: Session, track: Track) -> None:
+        self.track = track
+        own_id = track.id if session.ros_version == 1 or session.chooses_goal_ids else None
+        self.cancel = cancel_step(track.goal.name, session.ros_version, own_id)
+        self.outcome: Outcome | None = None
+        self._cancels_all = own_id is None
+        self._session = session
+        self._following: asyncio.Task[Outcome] | None = None
+
+    @property
+    def feedback(self) -> Message | None:
+        """The latest."""
+        return self.track.feedback
+
+    @property
+    def may_be_running(self) -> bool:
+        return self.track.sent and self.outcome is None
+
+    @property
+    def needs_cancel(self) -> bool:
+        """Not if it seems rejected and the cancel hits every goal: its server may be busy with another."""
+        return self.may_be_running and not (self._cancels_all and self.seems_rejected)
+
+    @property
+    def seems_rejected(self) -> bool:
+        return self.track.overdue and not self.track.accepted.is_set()
+
+    async def send(self) -> None:
+        """Return when the goal is accepted. Raises if it is rejected, or its server gives no sign."""
+        name = self.track.goal.name
+        following = self._following = asyncio.create_task(self._follow())
+        following.add_done_callback(lambda task: task.cancelled() or task.exception())
+        if not await self._await_acceptance(ACCEPT_SEC):
+            self.track.overdue = True
+            if not self.track.sent:
+                following.cancel()
+                raise RobotError(f"The server of {name} is listed but silent, so the goal was not sent.")
+            raise RobotError(
+                f"{name} did not accept the goal within {ACCEPT_SEC:g} s: it rejected it, or is stuck.",
+                "rosbridge does not pass on a rejection. get_logs may have the server's reason.",
+            )
+        if following.done():
+            await self.wait()
+
+    async def wait(self) -> Outcome:
+        """How it ended. Only a rejection, or a server or a link that has gone, is raised."""
+        assert self._following
+        outcome = await asyncio.shield(self._following)
+        if outcome.status == "rejected":
+            raise RobotError(
+                f"{self.track.goal.name} rejected the goal{f': {outcome.text}' if outcome.text else '.'}",
+                "Check the goal and that the server is active. get_logs may have its reason.",
+                status_text="rejected",
+            )
+        return outcome
+
+    async def is_over(self, timeout_sec: float) -> bool:
+        """Wait until nothing more will be heard of it. `outcome` then tells whether its server spoke."""
+        return self._following is None or bool(
+            (await asyncio.wait([self._following], timeout=timeout_sec))[0]
+        )
+
+    def close(self) -> None:
+        """Cease following. A goal that is accepted after Reins gave up on it is cancelled then."""
+        if self._following and self.may_be_running and not self.track.accepted.is_set():
+            task = asyncio.create_task(self._cancel_if_accepted(self._following))
+            _lingering.add(task)
+            task.add_done_callback(_lingering.discard)
+        elif self._following:
+            self._following.cancel()
+
+    async def _follow(self) -> Outcome:
+        session = self._session
+        pursue = (
+            actionlib.pursue(session, self.track) if session.ros_version == 1 else session.pursue(self.track)
+        )
+        pursuit = asyncio.ensure_future(pursue)
+        try:
+            await asyncio.wait((pursuit, session.lost), return_when=asyncio.FIRST_COMPLETED)
+            if not pursuit.done():
+                raise UnreachableError(session.lost.result())
+            self.outcome = pursuit.result()
+            return self.outcome
+        finally:
+            pursuit.cancel()
+
+    async def _await_acceptance(self, timeout_sec: float) -> bool:
+        assert self._following
+        accepted = asyncio.create_task(self.track.accepted.wait())
+        try:
+            done, _ = await asyncio.wait(
+                (accepted, self._following), timeout=timeout_sec, return_when=asyncio.FIRST_COMPLETED
+            )
+        finally:
+            accepted.cancel()
+        return bool(done)
+
+    async def _cancel_if_accepted(self, following: asyncio.Task[Outcome]) -> None:
+        self.track.overdue = True
+        try:
+            if await self._await_acceptance(_LATE_ACCEPT_SEC) and not following.done():
+                with suppress(ReinsError):
+                    await self._session.send_stop([self.cancel])
+        finally:
+            following.cancel()

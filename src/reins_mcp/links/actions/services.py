@@ -1,0 +1,28 @@
+"""A ROS 2 goal, through the action's own hidden services. rosbridge cannot load their types."""
+
+from reins_mcp.links.actions.track import Outcome, Track
+from reins_mcp.links.session import Session
+from reins_mcp.links.writes import Message, Request
+
+_LONGEST_SEC = 24 * 3600
+
+
+async def pursue(session: Session, track: Track) -> Outcome:
+    hidden, kind = f"{track.goal.name}/_action", track.goal.type
+    which = {"goal_id": {"uuid": track.id.bytes}}
+
+    def on_feedback(message: Message) -> None:
+        if message["goal_id"] == which["goal_id"]:
+            track.hear(message["feedback"])
+
+    leave = await session.listen({f"{hidden}/feedback": (f"{kind}_FeedbackMessage", on_feedback)})
+    try:
+        track.begin()
+        sending = Request(f"{hidden}/send_goal", f"{kind}_SendGoal", {**which, "goal": track.goal.message})
+        if not (await session.call(sending, _LONGEST_SEC, track.command))["accepted"]:
+            return Outcome("rejected", 0)
+        track.accepted.set()
+        answer = await session.call(Request(f"{hidden}/get_result", f"{kind}_GetResult", which), _LONGEST_SEC)
+        return Outcome.of_ros2(answer["status"], answer["result"])
+    finally:
+        leave()

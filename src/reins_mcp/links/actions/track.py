@@ -1,0 +1,69 @@
+"""What is known of one goal."""
+
+import asyncio
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from reins_mcp.links.writes import Goal, Message, Publish, Request, StopStep
+
+Status = Literal["succeeded", "aborted", "canceled", "rejected"]
+
+CANCEL_GOAL = "action_msgs/srv/CancelGoal"
+GOAL_ID = "actionlib_msgs/msg/GoalID"
+_ROS2_ENDINGS: dict[int, Status] = {4: "succeeded", 5: "canceled", 6: "aborted"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a goal ended, as its server said."""
+
+    status: Status
+    code: int
+    """The status as that version of ROS numbers it."""
+    result: Message = field(default_factory=dict)
+    text: str = ""
+
+    @classmethod
+    def of_ros2(cls, code: int, result: Message) -> "Outcome":
+        return cls(_ROS2_ENDINGS.get(code, "aborted"), code, result)
+
+
+@dataclass
+class Track:
+    """A protocol calls `begin` just before it sends the goal, and fills in what it hears."""
+
+    goal: Goal
+    command: str
+    permit: Callable[[], None]
+    """Raises if the goal may no longer be sent."""
+    on_feedback: Callable[[Message], None] | None = None
+    id: uuid.UUID = field(default_factory=uuid.uuid4)
+    sent: bool = False
+    accepted: asyncio.Event = field(default_factory=asyncio.Event)
+    overdue: bool = False
+    """Whether Reins gave up waiting for it to be accepted."""
+    feedback: Message | None = None
+
+    def begin(self) -> None:
+        self.permit()
+        self.sent = True
+
+    def hear(self, feedback: Message) -> None:
+        self.accepted.set()
+        self.feedback = feedback
+        if self.on_feedback:
+            self.on_feedback(feedback)
+
+
+def cancel_step(action: str, ros_version: int, goal_id: uuid.UUID | None = None) -> StopStep:
+    """The step that cancels one goal or, without an id, every goal of an action, whoever sent it."""
+    if ros_version == 1:
+        return Publish(f"{action}/cancel", GOAL_ID, {"id": actionlib_id(goal_id)} if goal_id else {})
+    which = {"goal_info": {"goal_id": {"uuid": list(goal_id.bytes)}}} if goal_id else {}
+    return Request(f"{action}/_action/cancel_goal", CANCEL_GOAL, which)
+
+
+def actionlib_id(goal_id: uuid.UUID) -> str:
+    return f"reins-{goal_id.hex}"

@@ -1,0 +1,76 @@
+"""A ROS 2 goal through rosbridge, on a socket of its own: it blocks that one, for good if it is rejected."""
+
+import asyncio
+import re
+from contextlib import suppress
+
+from reins_mcp.errors import NotReadyError, RobotError, UnreachableError
+from reins_mcp.links.actions.track import Outcome, Track
+from reins_mcp.links.rosbridge.rosapi import Rosapi
+from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
+from reins_mcp.links.session import Reader
+from reins_mcp.links.writes import Message
+
+_STATUS_TYPE = "action_msgs/msg/GoalStatusArray"
+_ACTIVE = (1, 2)
+_LATCHED_SEC = 0.2
+
+
+async def action_type(rosapi: Rosapi, address: Address, action: str) -> str | None:
+    with suppress(RobotError, NotReadyError):
+        if name := (await rosapi.call("action_type", action=action)).get("type"):
+            return str(name)
+    # Before 3.0 only this tells: rosbridge names the type in failing to load that of the result service.
+    try:
+        await call_apart(address, f"{action}/_action/get_result", {}, 5)
+    except RobotError as error:
+        if found := re.search(r"class (\w+)_GetResult from package (\w+)", str(error)):
+            return f"{found[2]}/action/{found[1]}"
+    return None
+
+
+async def pursue(reader: Reader, address: Address, track: Track) -> Outcome:
+    goal, earlier = track.goal, set()
+    result: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+
+    def on_status(message: Message) -> None:
+        """rosbridge does not say that a goal was accepted, nor its id. A new one in the list is it."""
+        for entry in message["status_list"]:
+            goal_id = str(entry["goal_info"]["goal_id"]["uuid"])
+            if not track.sent:
+                earlier.add(goal_id)
+            elif goal_id not in earlier and entry["status"] in _ACTIVE and not track.overdue:
+                track.accepted.set()
+
+    def on_frame(frame: Message) -> None:
+        if frame["op"] == "action_feedback":
+            track.hear(frame["values"])
+        elif frame["op"] == "action_result" and not result.done():
+            result.set_result(frame)
+
+    leave = await reader.listen({f"{goal.name}/_action/status": (_STATUS_TYPE, on_status)})
+    try:
+        await asyncio.sleep(_LATCHED_SEC)
+        socket = await Socket.open(address, watched=False)
+        try:
+            socket.on_frame = on_frame
+            track.begin()
+            request = {"action": goal.name, "action_type": goal.type, "args": goal.message, "feedback": True}
+            await socket.send({"op": "send_action_goal", "id": f"reins:{track.id.hex}", **request})
+            await asyncio.wait((result, socket.closed), return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            socket.close()
+    finally:
+        leave()
+    if not result.done():
+        raise UnreachableError(f"The connection to {address.label} was lost.")
+    return _outcome(result.result())
+
+
+def _outcome(frame: Message) -> Outcome:
+    values = frame.get("values")
+    if frame.get("result") is False or not isinstance(values, dict):
+        return Outcome("rejected", 0, text=f"{values!s:.500}")
+    if "status" not in frame:
+        raise RobotError("This rosbridge is too old to say how a goal ended.", "Upgrade it, or use ssh://.")
+    return Outcome.of_ros2(frame["status"], values)
