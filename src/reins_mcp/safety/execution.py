@@ -2,9 +2,12 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Sequence
+from contextlib import suppress
 
 from reins_mcp.errors import DeadlineError, ReinsError, RobotError, UnreachableError
+from reins_mcp.links.actions.running import RunningGoal
 from reins_mcp.links.writer import Writer
 from reins_mcp.links.writes import Publish, StopStep
 from reins_mcp.relay.lease import REPEAT_PAUSES_SEC
@@ -17,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 _SETTLE_TIMEOUT_SEC = 30
 _UNWIND_SEC = 1
+CONFIRM_CANCEL_SEC = 5.0
+_CANCEL_AGAIN_SEC = 0.5
 USE_HARDWARE_STOP = "Tell the person at once: they may need the robot's hardware stop."
 
 
@@ -44,7 +49,11 @@ async def execute(job: Job, handle: Handle, writer: Writer, audit: Audit, timeou
     await asyncio.wait([work], timeout=_UNWIND_SEC)
     if undelivered:
         error = _undelivered(undelivered, error)
+    else:
+        error = await _outcome(_confirm_cancels(handle.goals, writer, error)) or error
     error = await _outcome(asyncio.wait_for(job.settle(error), _SETTLE_TIMEOUT_SEC)) or error
+    for goal in handle.goals:
+        goal.close()
     try:
         command.finish(error)
     finally:
@@ -59,6 +68,24 @@ async def _work(job: Job, handle: Handle) -> None:
         await job.run(handle)
 
     handle.command.end(await _outcome(run()))
+
+
+async def _confirm_cancels(goals: Sequence[RunningGoal], writer: Writer, ending: ReinsError | None) -> None:
+    """Wait for each goal's server to end it. The cancel is repeated, since it can overtake its goal."""
+    deadline = time.monotonic() + CONFIRM_CANCEL_SEC
+    for goal in goals:
+        while goal.may_be_running and not goal.seems_rejected and time.monotonic() < deadline:
+            if await goal.is_over(_CANCEL_AGAIN_SEC):
+                break
+            with suppress(ReinsError):
+                await writer.send_stop([goal.cancel])
+    if unconfirmed := [goal for goal in goals if goal.may_be_running and not goal.seems_rejected]:
+        raise RobotError(
+            f"{ending or 'The command ended.'} But {unconfirmed[0].track.goal.name} has not confirmed the "
+            "cancel, so its goal may still be running.",
+            USE_HARDWARE_STOP,
+            **{**(ending.data if ending else {}), "stopped": False},
+        )
 
 
 async def _outcome(step: Awaitable[None]) -> ReinsError | None:

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from reins_mcp.errors import CommandCancelledError, SafetyRejectedError, SafetyStopError
+from reins_mcp.links.actions.running import RunningGoal
+from reins_mcp.links.actions.track import Track
 from reins_mcp.links.session import Session
 from reins_mcp.links.types import Types, W
-from reins_mcp.links.writes import Message, Publish, Request, StopStep
+from reins_mcp.links.writes import Assignment, Goal, Message, Publish, Request, StopStep, Write
 from reins_mcp.safety.commands import Command, State
 from reins_mcp.safety.intent import Intent
-from reins_mcp.safety.limits import check_write
+from reins_mcp.safety.limits import check_write, written_names
 from reins_mcp.settings.sections import Safety
 
 _RENEWALS_PER_LEASE = 10
@@ -34,14 +36,19 @@ class Handle:
         self, command: Command, intent: Intent, safety: Safety, line: tuple[Session, Types] | None
     ) -> None:
         self.command = command
-        self.stop: Sequence[StopStep] = ()
-        """What is sent when the command ends."""
+        self.goals: list[RunningGoal] = []
+        self._steps: Sequence[StopStep] = ()
         self._intent = intent
         self._safety = safety
         self._line = line
         self._advertised: set[str] = set()
         self._renewed = 0.0
         self._renewing: asyncio.Task[None] | None = None
+
+    @property
+    def stop(self) -> Sequence[StopStep]:
+        """What is sent when the command ends: its own steps, then the cancel of each running goal."""
+        return self._with_cancels(self._steps)
 
     @property
     def _session(self) -> Session:
@@ -55,12 +62,8 @@ class Handle:
 
     async def arm(self, steps: Sequence[StopStep]) -> None:
         """Replace the command's stop. Returns when the lease's holder could send it."""
-        self._check_alive()
-        if self._renewing is None:
-            self._renewed = time.monotonic()
-            self._renewing = asyncio.create_task(self._renew())
-        await self._session.arm(self.command.id, steps, self._safety.lease_sec)
-        self.stop = tuple(steps)
+        await self._lease(self._with_cancels(steps))
+        self._steps = tuple(steps)
 
     async def publish(self, write: Publish) -> None:
         write = await self._admit(write)
@@ -78,6 +81,22 @@ class Handle:
         request = await self._admit(request)
         return await self._session.call(request, timeout_sec, self.command.id)
 
+    async def send_goal(
+        self, goal: Goal, on_feedback: Callable[[Message], None] | None = None
+    ) -> RunningGoal:
+        """Return when the goal is accepted. Until its server ends it, its cancel is part of the stop."""
+        track = Track(await self._admit(goal), self.command.id, self._check_alive, on_feedback)
+        running = RunningGoal(self._session, track)
+        await self._lease((*self.stop, running.cancel))
+        self.goals.append(running)
+        await running.send()
+        return running
+
+    async def set_parameter(self, assignment: Assignment) -> None:
+        """Write to ROS 1's parameter server. A node's own parameters are set by `call`."""
+        self._check(assignment)
+        await self._session.set_parameter(assignment, self.command.id)
+
     def progress(self, fraction: float, message: str | None = None) -> None:
         if not self.command.ending.done():
             self.command.state = State.MONITORING
@@ -92,12 +111,25 @@ class Handle:
                 self._session.disarm(self.command.id)
 
     async def _admit(self, write: W) -> W:
-        if write.name not in self._intent.names:
+        write = await self._types.conform_if_defined(write)
+        self._check(write)
+        return write
+
+    def _check(self, write: Write) -> None:
+        if write.name not in self._intent.names and not set(written_names(write)) <= set(self._intent.names):
             raise SafetyRejectedError(f"{write.name} is not among what was approved.", rule="intent")
-        write = await self._types.conform(write)
         check_write(write, self._safety)
         self._check_alive()
-        return write
+
+    def _with_cancels(self, steps: Sequence[StopStep]) -> Sequence[StopStep]:
+        return (*steps, *(goal.cancel for goal in self.goals if goal.needs_cancel))
+
+    async def _lease(self, steps: Sequence[StopStep]) -> None:
+        self._check_alive()
+        if self._renewing is None:
+            self._renewed = time.monotonic()
+            self._renewing = asyncio.create_task(self._renew())
+        await self._session.arm(self.command.id, steps, self._safety.lease_sec)
 
     def _check_alive(self) -> None:
         self._check_lease()

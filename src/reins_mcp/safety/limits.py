@@ -1,15 +1,17 @@
 """The limits on a single write. They follow its type and its resolved name, never the tool."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from reins_mcp.errors import SafetyRejectedError
+from reins_mcp.links.parameters.values import assignments
 from reins_mcp.links.writes import Write
 from reins_mcp.messages.paths import leaves
 from reins_mcp.messages.velocity import VELOCITY_TYPES, Velocity
 from reins_mcp.settings.sections import Safety
 
+_BY_SETTING = "Only the configuration can allow this name."
 _ROUNDING = 1e-9
 _BOOKKEEPING = ("header.", "stamp.")
 
@@ -25,13 +27,16 @@ def require_at_most(what: str, value: float, limit: float, unit: str, rule: str)
         )
 
 
-def check_name(name: str, safety: Safety) -> None:
-    remediation = "Only the configuration can allow this name."
+def _check_denied(name: str, safety: Safety) -> None:
     if _matches(name, safety.deny):
-        raise SafetyRejectedError(f"{name} is in safety.deny.", remediation, rule="safety.deny", value=name)
+        raise SafetyRejectedError(f"{name} is in safety.deny.", _BY_SETTING, rule="safety.deny", value=name)
+
+
+def check_name(name: str, safety: Safety) -> None:
+    _check_denied(name, safety)
     if not _matches(name, safety.allow):
         raise SafetyRejectedError(
-            f"{name} is not in safety.allow.", remediation, rule="safety.allow", value=name
+            f"{name} is not in safety.allow.", _BY_SETTING, rule="safety.allow", value=name
         )
 
 
@@ -85,6 +90,24 @@ _CHECKS: tuple[Callable[[Write, Safety], None], ...] = (_check_finite, _check_ve
 
 def check_write(write: Write, safety: Safety) -> None:
     """Refuse a conformed write that breaks a limit."""
-    check_name(write.name, safety)
-    for check in _CHECKS:
-        check(write, safety)
+    _check_denied(write.name, safety)
+    for effect in _effects(write):
+        check_name(effect.name, safety)
+        for check in _CHECKS:
+            check(effect, safety)
+
+
+def written_names(write: Write) -> tuple[str, ...]:
+    """The names by which the settings know a write."""
+    return tuple(effect.name for effect in _effects(write))
+
+
+def is_bounded(write: Write, safety: Safety) -> bool:
+    """Whether `safety.bounds` gives the limits of all that a write does."""
+    bounds = (safety.bounds.get(name) for name in written_names(write))
+    return all(bound and bound.fields for bound in bounds)
+
+
+def _effects(write: Write) -> Sequence[Write]:
+    """A call of a node's parameter service meets the rules of each parameter that it sets."""
+    return assignments(write) or [write]

@@ -1,0 +1,141 @@
+"""A goal for any action."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from reins_mcp.errors import (
+    CommandCancelledError,
+    InvalidArgumentError,
+    ReinsError,
+    RobotError,
+    SafetyRejectedError,
+)
+from reins_mcp.links.actions.lookup import action_type
+from reins_mcp.links.actions.running import RunningGoal
+from reins_mcp.links.actions.track import Outcome
+from reins_mcp.links.writes import Goal, Message
+from reins_mcp.messages.names import canonical_type, resolve_name
+from reins_mcp.messages.summary import abridge
+from reins_mcp.robot.raw.publishing import quote
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.job import Job
+from reins_mcp.safety.limits import is_bounded
+
+DEFAULT_TIMEOUT_SEC = 120
+
+# Each gives the job for a goal whose effect it knows, or None. It may also refuse.
+SPECIALISTS: tuple[Callable[[Robot, Goal], Awaitable[Job | None]], ...] = ()
+
+# What a tool does under limits is never sent without them: a goal that no specialist took is refused.
+_GUARDED = {
+    f"{package}/action/{name}": tool
+    for tool, package, names in (
+        ("navigate", "move_base_msgs", ("MoveBase",)),
+        (
+            "navigate",
+            "nav2_msgs",
+            ("NavigateToPose", "NavigateThroughPoses", "FollowPath", "FollowWaypoints"),
+        ),
+        ("move", "nav2_msgs", ("BackUp", "DriveOnHeading", "Spin")),
+        ("execute_motion_plan", "control_msgs", ("FollowJointTrajectory", "JointTrajectory")),
+        ("execute_motion_plan", "moveit_msgs", ("ExecuteTrajectory", "MoveGroup", "MoveGroupSequence")),
+    )
+    for name in names
+}
+
+
+async def resolve_goal(robot: Robot, action: str, goal: Message, type_name: str | None) -> Goal:
+    """The conformed goal, typed by its server."""
+    action, given = resolve_name(action), canonical_type(type_name, "action") if type_name else None
+    served = await action_type(robot.link, action)
+    if given and served and given != served:
+        raise InvalidArgumentError(f"{action} is of type {served}, not {given}.", "Leave action_type out.")
+    if not (type_name := served or given) or "/action/" not in type_name:
+        raise InvalidArgumentError(
+            f"The robot does not say the type of {action}.", "Give action_type, as package/action/Name."
+        )
+    return await (await robot.link.types()).conform_if_defined(Goal(action, type_name, goal))
+
+
+async def goal_job(robot: Robot, goal: Goal) -> Job:
+    for specialist in SPECIALISTS:
+        if job := await specialist(robot, goal):
+            return job
+    if tool := _GUARDED.get(goal.type):
+        raise SafetyRejectedError(
+            f"A raw {goal.type} would escape the limits and monitors of {tool}.", f"Call {tool}.", rule="type"
+        )
+    return _Goal(goal, is_bounded(goal, robot.settings.safety))
+
+
+def describe_goal(goal: Goal, outcome: Outcome | None, feedback: Message | None) -> dict[str, Any]:
+    """The keys of a result that every goal has."""
+    return {
+        "action": goal.name,
+        "type": goal.type,
+        "status": outcome and outcome.code,
+        "status_text": outcome.status if outcome else None,
+        "values": abridge(outcome.result) if outcome else None,
+        "last_feedback": abridge(feedback),
+    }
+
+
+def require_succeeded(goal: Goal, outcome: Outcome) -> None:
+    reason = f": {outcome.text:.500}" if outcome.text else "."
+    if outcome.status == "canceled":
+        raise CommandCancelledError(f"{goal.name} cancelled the goal, which Reins had not asked for{reason}")
+    if outcome.status != "succeeded":
+        raise RobotError(
+            f"{goal.name} {outcome.status} the goal{reason}",
+            "`values` has its result, and get_logs may have more.",
+            **{key: value for key, value in describe_goal(goal, outcome, None).items() if value is not None},
+        )
+
+
+class _Goal(Job):
+    timeout_sec = DEFAULT_TIMEOUT_SEC
+
+    def __init__(self, goal: Goal, bounded: bool) -> None:
+        unknown = (
+            "Reins does not know what this does, so it cannot limit it or undo it, only ask to cancel it."
+        )
+        self.intent = Intent(
+            summary=f"Send {goal.name} the goal {quote(goal.message)}. "
+            + ("It is within safety.bounds." if bounded else unknown),
+            kind=f"goals for {goal.name}",
+            names=(goal.name,),
+            writes=(goal,),
+            actuators=frozenset({goal.name}),
+            limited=bounded,
+        )
+        self._goal = goal
+        self._handle: Handle | None = None
+
+    @property
+    def _running(self) -> RunningGoal | None:
+        return self._handle.goals[0] if self._handle and self._handle.goals else None
+
+    async def run(self, handle: Handle) -> None:
+        self._handle = handle
+        running = await handle.send_goal(self._goal)
+        handle.progress(0, "The goal was accepted.")
+        require_succeeded(self._goal, await running.wait())
+
+    async def settle(self, error: ReinsError | None) -> None:
+        outcome = self._running.outcome if self._running else None
+        if isinstance(error, CommandCancelledError) and outcome and outcome.status != "canceled":
+            raise RobotError(
+                f"{error} But {self._goal.name} did not cancel the goal: it {outcome.status} it."
+                if outcome.status != "succeeded"
+                else f"{error} But {self._goal.name} did not cancel the goal: it carried it out.",
+                "Check the robot's state.",
+                **error.data,
+            )
+
+    def report(self) -> dict[str, Any]:
+        running = self._running
+        outcome, feedback = (running.outcome, running.feedback) if running else (None, None)
+        report = describe_goal(self._goal, outcome, feedback)
+        return report | {"goal_id": self._handle.command.id} if self._handle else report
