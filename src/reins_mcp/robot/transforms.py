@@ -61,11 +61,7 @@ class TransformTree:
 
     def lookup(self, target: str, source: str, max_age_sec: float = math.inf) -> Transform:
         """The pose of `source` in `target`."""
-        up, down = self._ancestry(frame_name(source)), self._ancestry(frame_name(target))
-        if up[-1] != down[-1]:
-            raise self._unconnected(frame_name(target), frame_name(source))
-        while up and down and up[-1] == down[-1]:
-            del up[-1], down[-1]
+        up, down = self._path(target, source)
         for child in (*up, *down):
             if (edge := self.edges[child]).age_sec > max_age_sec:
                 raise TransformError(
@@ -73,6 +69,11 @@ class TransformTree:
                     f"over the limit of {max_age_sec:g} s."
                 )
         return self._compose(down).inverse() @ self._compose(up)
+
+    def age_sec(self, target: str, source: str) -> float:
+        """The age of the oldest transform between two frames."""
+        up, down = self._path(target, source)
+        return max((self.edges[child].age_sec for child in (*up, *down)), default=0.0)
 
     async def wait(
         self, target: str, source: str, timeout_sec: float, max_age_sec: float = math.inf
@@ -96,6 +97,15 @@ class TransformTree:
                 self.edges[child] = Edge(
                     frame_name(stamped["header"]["frame_id"]), transform, is_static, stamp, since
                 )
+
+    def _path(self, target: str, source: str) -> tuple[list[str], list[str]]:
+        """The frames from the source, and from the target, up to their common ancestor."""
+        up, down = self._ancestry(frame_name(source)), self._ancestry(frame_name(target))
+        if up[-1] != down[-1]:
+            raise self._unconnected(frame_name(target), frame_name(source))
+        while up and down and up[-1] == down[-1]:
+            del up[-1], down[-1]
+        return up, down
 
     def _ancestry(self, frame: str) -> list[str]:
         chain = [frame]

@@ -1,0 +1,1 @@
+"""What an engineer would otherwise ask a terminal: parameters, logs, interfaces, why a topic is silent."""

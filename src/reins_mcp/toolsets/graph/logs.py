@@ -1,0 +1,48 @@
+"""Reading the robot's log."""
+
+import time
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from reins_mcp.errors import CapabilityUnavailableError
+from reins_mcp.robot.graph.logs import LogBook
+from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.declaring import tool
+
+
+def _spelt(level: Any) -> Any:
+    return level.strip().lower().replace("warning", "warn") if isinstance(level, str) else level
+
+
+Level = Annotated[Literal["debug", "info", "warn", "error", "fatal"], BeforeValidator(_spelt)]
+
+
+@tool("read")
+async def get_logs(
+    call: Call,
+    level: Level = "info",
+    node: str | None = None,
+    contains: str | None = None,
+    max_messages: Annotated[int, Field(ge=1, le=500)] = 50,
+) -> dict[str, Any]:
+    """rosout, newest first, and diagnostics. Reins keeps them from the first call on; from before that it
+    has only what nodes latch.
+
+    Args:
+        level: This and worse.
+    """
+    book = call.robot.part(LogBook)
+    await book.follow()
+    if not book.topics:
+        raise CapabilityUnavailableError(
+            "The robot has neither /rosout nor /diagnostics.", "Start its nodes."
+        )
+    wanted = (level, node or "", (contains or "").lower())
+    lines = book.lines(*wanted)
+    return {
+        "listening_for_sec": round(time.monotonic() - book.since, 1),
+        "matched": len(lines),
+        "logs": lines[:max_messages],
+        "diagnostics": book.diagnostics(*wanted),
+    }
