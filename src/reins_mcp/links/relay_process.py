@@ -13,7 +13,7 @@ from importlib import resources
 from typing import Any, Self
 
 from reins_mcp.errors import DeadlineError, ReinsError, RobotError, SafetyStopError, UnreachableError
-from reins_mcp.links.shell import Shell
+from reins_mcp.links.shell import RUN_PYTHON, Shell
 from reins_mcp.relay.frames import LENGTHS, MARKER, Frame, decode, encode
 
 logger = logging.getLogger(__name__)
@@ -21,8 +21,6 @@ logger = logging.getLogger(__name__)
 START_TIMEOUT_SEC = 30.0
 ANSWER_TIMEOUT_SEC = 15.0
 _LOADER = "import sys;exec(sys.stdin.buffer.read(int(sys.stdin.buffer.readline())))"
-# Not `exec`: asyncio kills its child when the loop closes, and the relay must outlive that to send its stops.
-_SCRIPT = 'case $1 in "~/"*) set -- "$HOME/${1#"~/"}" "$2";; esac; "$1" -c "$2"; exit'
 _REMEDY = (
     "Check that ROS is running, that target.setup names its setup file, and that target.python is the "
     "Python it was built for."
@@ -54,7 +52,7 @@ class RelayProcess:
     @classmethod
     async def start(cls, shell: Shell, python: str) -> Self:
         """Return when the relay has joined ROS."""
-        relay = cls(shell, await shell.start(_SCRIPT, python, _LOADER))
+        relay = cls(shell, await shell.start(RUN_PYTHON, python, "-c", _LOADER))
         try:
             async with asyncio.timeout(START_TIMEOUT_SEC):
                 await relay._greet()

@@ -59,6 +59,10 @@ fi
 for reins_pair in "${reins_env[@]}"; do export "$reins_pair"; done
 """
 
+# Arguments: `target.python`, then its own. There is no `exec`, because asyncio kills its child when the loop
+# closes, and the relay must outlive that to send its stops.
+RUN_PYTHON = 'case $1 in "~/"*) set -- "$HOME/${1#"~/"}" "${@:2}";; esac; "$@"; exit'
+
 
 @dataclass(frozen=True)
 class Completed:

@@ -1,0 +1,1 @@
+"""Starting and ending programs on the robot's host."""
