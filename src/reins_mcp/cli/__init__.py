@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from reins_mcp.cli import call, console, demo, operator, serve
+from reins_mcp.cli import call, console, demo, doctor, operator, serve
 from reins_mcp.errors import ReinsError
 from reins_mcp.sim import main as sim
 
@@ -31,6 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", "a short MCP conversation with the simulator", demo.add_arguments, demo.run),
         ("sim", "run the simulator alone, on loopback", sim.add_arguments, sim.run),
         ("call", "call one tool and print its result", call.add_arguments, call.run),
+        ("doctor", "check a robot, and print the client configuration", doctor.add_arguments, doctor.run),
         (
             "approve",
             "show what is pending, and ask whether to allow it",

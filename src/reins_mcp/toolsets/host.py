@@ -12,6 +12,8 @@ class Host:
 
     def __init__(self, settings: Settings, home: Path) -> None:
         self.home = home
+        self.configured = settings
+        """What the server was started with."""
         self.on_change: list[Callable[[], None]] = []
         """Told when what the robot can do has changed."""
         self.robot = self._adopt(settings)

@@ -1,0 +1,14 @@
+"""Checking a robot before work."""
+
+from typing import Any
+
+from reins_mcp.robot.preflight import checks
+from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.declaring import tool
+
+
+@tool("read", deadline_sec=60)
+async def preflight(call: Call) -> dict[str, Any]:
+    """Check the link, the host, TF, clocks, sensors, rival publishers, and what a lost network would do. Each
+    finding has its remedy. It changes nothing."""
+    return await checks.preflight(call.robot)
