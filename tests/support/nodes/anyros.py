@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import threading
 import time
 
 VERSION = int(os.environ["ROS_VERSION"])
@@ -46,8 +47,6 @@ class Node:
         if VERSION == 1:
             rospy.init_node(name, disable_signals=True, disable_rostime=True)
             return
-        import threading
-
         rclpy.init()
         self.ros = rclpy.create_node(name)
         self.group = ReentrantCallbackGroup()
@@ -98,7 +97,7 @@ class Node:
             future = rclpy.Future(executor=self.executor)
             timer = self.ros.create_timer(seconds, lambda: future.set_result(None), self.group)
             await future
-            timer.cancel()
+            self.ros.destroy_timer(timer)
 
     def warn(self, text):
         (rospy.logwarn if VERSION == 1 else self.ros.get_logger().warning)(text)

@@ -10,7 +10,8 @@ import traceback
 from pathlib import Path
 
 from anyros import VERSION, Node, load, plain, stamp
-from base import Base, transform
+from base import Base
+from worker import serve
 
 
 class Robot:
@@ -18,11 +19,12 @@ class Robot:
         self.log_path = Path(log)
         self.log_lock = threading.Lock()
         self.heard_rival = threading.Event()
-        self.rival_process = None
+        self.companions = {}
         self.extra = []
         self.round = 0
         self.node = Node("robot")
         self.base = Base(self.node, self.log)
+        self.servers = serve(self.node, self.log)
         self.node.service("/slow", "std_srvs/Trigger", self.logged("/slow", success=True), delay_sec=3)
         self.node.service("/enable", "std_srvs/SetBool", self.logged("/enable", success=True, message="done"))
         self.node.subscribe("/chatter", "std_msgs/String", lambda message: self.log("/chatter", message))
@@ -38,14 +40,14 @@ class Robot:
 
     def op_reset(self):
         self.op_rival(None)
+        self.op_static(None)
         self.round += 1
         if self.base.clock_offset and VERSION == 1:
             sys.modules["rospy"].delete_param("/use_sim_time")
         self.base.clock_offset = 0.0
         while self.extra:
             publisher, thread = self.extra.pop()
-            if thread:
-                thread.join()
+            thread.join()
             self.node.withdraw(publisher)
         self.base.reset()
         with self.log_lock:
@@ -72,14 +74,20 @@ class Robot:
         self.base.percent = float(percent)
 
     def op_rival(self, vx):
-        if self.rival_process:
-            self.rival_process.communicate()
-            self.rival_process = None
-        if vx is not None:
-            self.heard_rival.clear()
-            command = [sys.executable, Path(__file__).with_name("rival.py"), str(vx)]
-            self.rival_process = subprocess.Popen(command, stdin=subprocess.PIPE)
-            assert self.heard_rival.wait(25), "the rival did not start"
+        self.heard_rival.clear()
+        self.companion("rival", vx)
+        assert vx is None or self.heard_rival.wait(25), "the rival did not start"
+
+    def op_static(self, child):
+        """Another node publishes a frame on /tf_static."""
+        self.companion("static", child)
+
+    def companion(self, role, argument):
+        if role in self.companions:
+            self.companions.pop(role).communicate()
+        if argument is not None:
+            command = [sys.executable, Path(__file__).with_name("companion.py"), role, str(argument)]
+            self.companions[role] = subprocess.Popen(command, stdin=subprocess.PIPE)
 
     def op_listen(self, topic, type, latched=False):  # noqa: A002
         """Log another topic, for good."""
@@ -87,12 +95,6 @@ class Robot:
 
     def op_warn(self, text):
         self.node.warn(text)
-
-    def op_static(self, child):
-        """A second publisher of /tf_static. ROS 1 has one a node: start a node there instead."""
-        publisher = self.node.publisher("/tf_static", "tf2_msgs/TFMessage", latched=True)
-        publisher.publish(transform(self.base.now(), "base_link", child, (0.1, 0.0, 0.3)))
-        self.extra.append((publisher, None))
 
     def op_stream(self, topic, rate_hz, count=10**9, image=None, best_effort=False, patient=True):
         """Publish numbered Float64s, or images of `[width, height]`; if patient, once subscribed to."""
@@ -143,8 +145,8 @@ def main():
         except Exception:
             answer = {"error": traceback.format_exc()}
         print(json.dumps(answer), file=answers)
-    robot.op_rival(None)
-    os._exit(0)
+    robot.op_reset()
+    robot.node.leave()
 
 
 if __name__ == "__main__":
