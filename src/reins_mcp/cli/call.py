@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     from reins_mcp.toolsets.catalogue import Catalogue
     from reins_mcp.toolsets.reply import Reply
 
-    catalogue = Catalogue(args.toolsets)
+    catalogue = Catalogue(args.toolsets, args.names)
 
     async def call(host: "Host") -> int:
         try:
@@ -79,5 +79,5 @@ async def _call(host: "Host", tool: "Tool", arguments: dict[str, Any]) -> "Reply
     if reply.data.get("done") is False:
         command = host.robot.gate.commands.get(reply.data["command_id"])
         await command.done.wait()
-        return dataclasses.replace(reply, data={**reply.data, **command.result()})
+        return dataclasses.replace(reply, data=tool.present({**reply.data, **command.result()}, {}))
     return reply

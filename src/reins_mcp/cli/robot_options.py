@@ -27,6 +27,12 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         help="auto, discovered, or names with commas (default: auto)",
     )
+    add(
+        "--names",
+        metavar="PROJECT",
+        help="list the tools as another server names them: rm_mcp, rosbridge-mcp, ros-mcp-server, "
+        "ros2_manipulator_mcp or yunji-chassis-mcp",
+    )
 
 
 def settings_from(args: argparse.Namespace) -> "Settings":

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
 
     from reins_mcp.toolsets.catalogue import Catalogue
 
-    catalogue = Catalogue(args.toolsets)
+    catalogue = Catalogue(args.toolsets, args.names)
     if args.http:
         from reins_mcp.server.http import Endpoint, serve_http
 

@@ -1,11 +1,12 @@
 """A tool's arguments: their schema, derived from its signature, and their strict validation."""
 
+import copy
 import inspect
 import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, Self, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, create_model
 from pydantic_core import ErrorDetails
@@ -51,7 +52,18 @@ class Arguments:
             )
         for name, (kind, default, description) in extra.items():
             fields.setdefault(name, (kind, Field(default, description=description or None)))
-        self._model = create_model(function.__name__, __base__=Strict, **fields)
+        self._take(fields)
+
+    def with_fields(self, description: str, fields: dict[str, Any]) -> Self:
+        """Other arguments, as name: (type, Field)."""
+        other = copy.copy(self)
+        other.description = description
+        other._take(fields)
+        return other
+
+    def _take(self, fields: dict[str, Any]) -> None:
+        self.fields = fields
+        self._model = create_model("Arguments", __base__=Strict, **fields)
         schema = self._model.model_json_schema()
         self.schema: dict[str, Any] = _simplify(schema, schema.pop("$defs", {}))
 

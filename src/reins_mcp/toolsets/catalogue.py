@@ -10,6 +10,7 @@ from reins_mcp.errors import CapabilityUnavailableError, SettingsError, did_you_
 from reins_mcp.robot.robot import Robot
 from reins_mcp.settings.sections import Target
 from reins_mcp.toolsets.declaring import Prompt, Resource, Tool
+from reins_mcp.toolsets.names import ALIASES, PROJECTS
 
 # In the order of listing, with the kinds of target that can have each.
 TOOLSETS = {
@@ -59,13 +60,34 @@ def _load(name: str) -> Toolset:
 def target_kind(target: Target) -> str:
     if target.url == "none":
         return "none"
-    return "yunji" if target.scheme == "yunji" or target.url == "sim:yunji" else "ros"
+    return "yunji" if target.is_yunji else "ros"
+
+
+@functools.cache
+def _callable_tools() -> dict[str, Tool]:
+    """By every name that is answered to. An alias with a tool's own name also takes the tool's arguments."""
+    tools = {tool.name: tool for toolset in load_toolsets().values() for tool in toolset.tools}
+    return tools | {name: row.of(tools[row.tool]) for name, row in ALIASES.items() if row.tool in tools}
+
+
+def _project(given: str) -> str:
+    by_spelling = {name.replace("_", "-"): name for name in PROJECTS}
+    if project := by_spelling.get(given.strip().lower().replace("_", "-")):
+        return project
+    raise SettingsError(
+        f"--names knows no project {given!r}.{did_you_mean(given, PROJECTS)}",
+        f"Give one of {', '.join(PROJECTS)}.",
+    )
 
 
 class Catalogue:
-    """`selection` is `auto`, `discovered`, or the names of toolsets with commas between."""
+    """`selection` is `auto`, `discovered`, or the names of toolsets with commas between.
 
-    def __init__(self, selection: str = "auto") -> None:
+    With `project`, the tools are listed as that server names them.
+    """
+
+    def __init__(self, selection: str = "auto", project: str | None = None) -> None:
+        self.project = None if project is None else _project(project)
         self._selection = selection.strip().lower()
         self._toolsets = load_toolsets()
         self._listed: set[str] = set()
@@ -96,11 +118,16 @@ class Catalogue:
         tools = [tool for toolset in self.toolsets(robot) for tool in toolset.tools]
         if self._selection == "discovered":
             tools = [tool for tool in tools if _is_usable(tool, robot)]
+        if self.project:
+            names = ["stop", *(row if isinstance(row, str) else row.name for row in PROJECTS[self.project])]
+            functions = {tool.function for tool in tools}
+            named = (_callable_tools().get(name) for name in names)
+            tools = [tool for tool in named if tool and tool.function in functions]
         return sorted(tools, key=lambda tool: _FIRST.index(tool.name) if tool.name in _FIRST else len(_FIRST))
 
     def find(self, name: str, robot: Robot) -> Tool:
         """A tool that may be called, listed or not: some clients never refresh their list."""
-        tools = {tool.name: tool for toolset in self._toolsets.values() for tool in toolset.tools}
+        tools = {name: tool for name, tool in _callable_tools().items() if tool.toolset in self._toolsets}
         if name not in tools:
             raise not_found("tool", name[:100], tools, "List the tools.")
         if not _fits(tools[name].toolset, robot):

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -54,6 +54,14 @@ class Tool:
     @functools.cached_property
     def parameters(self) -> list[str]:
         return list(inspect.signature(self.function).parameters)[1:]
+
+    def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """A call's arguments, checked and under the function's names."""
+        return self.arguments.validate(given)
+
+    def present(self, result: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """A result under the keys that the caller expects."""
+        return dict(result)
 
 
 def tool(

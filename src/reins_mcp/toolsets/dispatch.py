@@ -30,7 +30,7 @@ async def dispatch(
     on_progress: OnProgress | None = None,
 ) -> Reply:
     """Run a tool. A failure is a result too; only cancellation is raised."""
-    call = Call(host, host.robot, Caller(tool.name, {}), on_progress=on_progress)
+    call = Call(host, host.robot, Caller(tool.function.__name__, {}), on_progress=on_progress)
     try:
         outcome = await _run(call, tool, given, ask)
     except ReinsError as error:
@@ -42,7 +42,8 @@ async def dispatch(
         outcome = ReinsError(f"{tool.name} failed inside Reins: {error!r}.").result()
     reply = outcome if isinstance(outcome, Reply) else Reply(outcome)
     simulated = {"simulated": True} if host.robot.is_simulated else {}
-    return dataclasses.replace(reply, data={"success": True, **reply.data, **simulated})
+    data = tool.present({"success": True, **reply.data, **simulated}, call.caller.arguments)
+    return dataclasses.replace(reply, data=data)
 
 
 async def _run(call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None) -> dict[str, Any] | Reply:
@@ -52,10 +53,10 @@ async def _run(call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None
             return await ask(ticket)
 
     began = time.monotonic()
-    values = tool.arguments.validate(given)
+    values = tool.read(given)
     call.wait_sec = values.get("wait_sec", DEFAULT_WAIT_SEC)
     call.caller = Caller(
-        tool.name,
+        call.caller.tool,
         {
             name: to_jsonable_python(value)
             for name, value in values.items()

@@ -50,6 +50,11 @@ async def capabilities(call: Call) -> dict[str, Any]:
     return {
         "connected": link.connected,
         "target": link.target.label,
+        "link": {
+            "since_unix": link.connected_since_unix,
+            "subscriptions": link.subscriptions,
+            "pending_calls": sum(command.tool == "call_service" for command in robot.gate.commands.active()),
+        },
         "mode": robot.settings.mode,
         "level": LEVELS[robot.settings.mode],
         "emergency_stop": robot.gate.latch.is_set,

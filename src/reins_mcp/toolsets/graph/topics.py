@@ -44,27 +44,28 @@ async def echo_topic(
     max_messages: Annotated[int, Field(ge=1, le=1000)] = 1,
     duration_sec: Annotated[float, Field(gt=0, le=60)] | None = None,
     fields: list[str] | None = None,
+    timeout_sec: Annotated[float, Field(gt=0, le=60)] | None = None,
 ) -> dict[str, Any]:
     """Read a topic: its latest message, or a series with its rate and each field's statistics.
 
     Args:
         max_messages: How many messages to return.
-        duration_sec: Listen this long; the statistics cover all of it. Otherwise wait up to 5 s.
+        duration_sec: Listen this long; the statistics cover all of it.
         fields: Only these paths, such as twist.twist.linear.x.
+        timeout_sec: Give up after this long (5, or duration_sec).
     """
     for path in fields or ():
         split_path(path)
     robot = call.robot
+    total_sec = min(filter(None, (duration_sec, timeout_sec)), default=_DEFAULT_TIMEOUT_SEC)
     feed = await robot.feeds.open(resolve_name(topic))
     sample = _Sample(feed, max_messages, fields)
     if duration_sec is None and max_messages == 1:
-        if reading := await robot.feeds.read(feed.topic, _DEFAULT_TIMEOUT_SEC):
+        if reading := await robot.feeds.read(feed.topic, total_sec):
             sample.take(reading)
-        timed_out = (
-            feed.is_overdue and bool(reading) and time.monotonic() - call.caller.began > _DEFAULT_TIMEOUT_SEC
-        )
+        timed_out = feed.is_overdue and bool(reading) and time.monotonic() - call.caller.began > total_sec
     else:
-        await _listen(call, feed, sample, duration_sec)
+        await _listen(call, feed, sample, total_sec, to_the_end=duration_sec is not None)
         timed_out = sample.count < max_messages
     result = {
         "topic": feed.topic,
@@ -74,7 +75,7 @@ async def echo_topic(
     }
     if not sample.count:
         raise DeadlineError(
-            f"{feed.topic} gave no message in {duration_sec or _DEFAULT_TIMEOUT_SEC:g} s.",
+            f"{feed.topic} gave no message in {total_sec:g} s.",
             "Call get_topic_info to see why it is silent.",
             **result,
             messages=[],
@@ -114,14 +115,13 @@ class _Sample:
         )
 
 
-async def _listen(call: Call, feed: Feed, sample: _Sample, duration_sec: float | None) -> None:
-    """Collect for the whole duration, or without one until there are enough messages."""
-    total_sec = duration_sec or _DEFAULT_TIMEOUT_SEC
+async def _listen(call: Call, feed: Feed, sample: _Sample, total_sec: float, *, to_the_end: bool) -> None:
+    """Collect for the whole time, or until there are enough messages."""
     until = time.monotonic() + total_sec
     if feed.period_sec is None:  # Latched messages do not come again.
         for reading in list(feed.recent):
             sample.take(reading)
     with feed.listening(sample.take):
-        while (left := until - time.monotonic()) > 0 and (duration_sec or sample.count < sample.keep):
+        while (left := until - time.monotonic()) > 0 and (to_the_end or sample.count < sample.keep):
             await call.progress(round(1 - left / total_sec, 1))
             await (feed.next(min(left, 0.5)) if sample.count else call.robot.feeds.wait(feed, left))
