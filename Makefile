@@ -2,7 +2,7 @@
 UV := $(shell command -v uv 2>/dev/null || echo .tools/uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format reference screenshot
 
 demo: | $(UV)
 	$(RUN) reins-mcp demo
@@ -20,6 +20,13 @@ lint: | $(UV)
 format: | $(UV)
 	$(RUN) ruff format .
 	$(RUN) ruff check --fix .
+
+# docs/tools.md and docs/settings.md. A test fails while they differ from the code.
+reference: | $(UV)
+	$(RUN) python -m scripts.reference
+
+screenshot: | $(UV)
+	$(RUN) python -m scripts.screenshot docs/console.png
 
 .tools/uv/bin/uv:
 	python3 -m venv .tools/uv
