@@ -133,7 +133,7 @@ async def test_the_lock_holds_until_it_is_released(scene):
 async def test_the_agents_text_stays_text(scene):
     _, server, page = scene
     message = {"data": "<b id=bold>safe</b>\u202e"}
-    _, card = await ask(server, page, "publish_message", topic="/robot_description", message=message)
+    _, card = await ask(server, page, "publish_message", topic="/trajectory_execution_event", message=message)
     await expect(card.locator("pre")).to_contain_text("<b id=bold>safe</b>\\u{202e}")
     await expect(card.locator(".summary")).to_contain_text("<b id=bold>")
     await expect(page.locator("#trail")).to_contain_text("<b id=bold>")
