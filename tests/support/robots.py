@@ -2,11 +2,12 @@
 
 import pytest
 
+from tests.support.bridged import BRIDGE, bridged_robot
 from tests.support.ros import ros_robot
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
-ROBOTS = ("sim-ros2", "sim-ros1", "ros1", "ros2")
+ROBOTS = ("rosbridge",) if BRIDGE else ("sim-ros2", "sim-ros1", "ros1", "ros2")
 
 
 def each_robot(group):
@@ -15,6 +16,8 @@ def each_robot(group):
 
 
 def start_robot(name, folder):
+    if name == "rosbridge":
+        return bridged_robot(folder)
     return sim_robot(name[4:], folder) if name.startswith("sim-") else ros_robot(int(name[3]), folder)
 
 

@@ -61,13 +61,14 @@ class Ros:
 
     version: int
     folder: Path
-    netns: str
+    netns: str | None
+    """None for the network of the tests themselves."""
     processes: list = field(default_factory=list)
     master: asyncio.subprocess.Process | None = None
 
     @property
     def prefix(self):
-        return ["ip", "netns", "exec", self.netns]
+        return ["ip", "netns", "exec", self.netns] if self.netns else []
 
     @functools.cached_property
     def target(self):
@@ -75,9 +76,8 @@ class Ros:
         setup, python = self.folder / "setup.bash", self.folder / "python"
         pairs = _environment(self.version, self.folder).items()
         setup.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in pairs))
-        python.write_text(
-            f'#!/bin/sh\nexec nsenter --net=/run/netns/{self.netns} {PYTHONS[self.version]} "$@"\n'
-        )
+        enter = f"nsenter --net=/run/netns/{self.netns}" if self.netns else ""
+        python.write_text(f'#!/bin/sh\nexec {enter} {PYTHONS[self.version]} "$@"\n')
         python.chmod(0o755)
         return {"url": f"ros{self.version}", "setup": str(setup), "python": str(python)}
 
@@ -104,6 +104,10 @@ class Ros:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         await process.wait()
+
+    async def close(self):
+        for process in reversed(list(self.processes)):
+            await self.stop(process)
 
     async def start_master(self, program=("rosmaster", "--core")):
         self.master = await self.start(*program, stdout=subprocess.DEVNULL)
@@ -141,8 +145,7 @@ async def ros_system(version, folder):
                 await ros.start_master()
             yield ros
         finally:
-            for process in reversed(list(ros.processes)):
-                await ros.stop(process)
+            await ros.close()
 
 
 @contextlib.asynccontextmanager

@@ -70,8 +70,12 @@ class Worker(Part):
         return {
             "warn": lambda text: self.node.log("warn", text),
             "static": self.static,
+            "listen": self.overhear,
             "stream": self.stream,
         }
+
+    def overhear(self, topic, type):  # noqa: A002
+        self.node.subscribe(topic, type.replace("/", "/msg/"), lambda message: None)
 
     def static(self, child):
         self.sim.node(f"/{child}_mount").static_transforms(transform("base_link", child, (0.1, 0.0, 0.3)))

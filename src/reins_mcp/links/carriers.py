@@ -26,7 +26,10 @@ class Carrier:
             from reins_mcp.links.rosbridge.session import open_rosbridge
             from reins_mcp.links.rosbridge.socket import Address
 
-            return await open_rosbridge(Address(url, target.label, target.headers, target.ca_file))
+            address = Address(url, target.label, target.headers, target.ca_file)
+            return await open_rosbridge(
+                address, None if target.is_simulator else target.env.get("ROS_MASTER_URI")
+            )
         if url.startswith("yunji:"):
             from reins_mcp.links.yunji.session import open_yunji
 

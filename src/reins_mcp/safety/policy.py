@@ -71,7 +71,8 @@ def _approval(intent: Intent, settings: Settings) -> Decision:
 def _red_line(intent: Intent, settings: Settings) -> str | None:
     texts = list(intent.names)
     for write in intent.writes:
-        texts += [write.type, *(value for _, value in leaves(write.message) if isinstance(value, str))]
+        fields = dict(leaves(write.message))
+        texts += [write.type, *fields, *(value for value in fields.values() if isinstance(value, str))]
     for word in settings.safety.red_lines:
         for text in texts:
             if word.lower() in text.lower():

@@ -1,16 +1,15 @@
 """One suite for every carrier, through a real MCP client."""
 
-import os
-
 import pytest
 
+from tests.support.bridged import BRIDGE
 from tests.support.client import reins
 from tests.support.robots import start_robot
 from tests.support.sim import sim_robot
 from tests.support.ssh import over_ssh
 
 RIGS = ("sim-ros2", "sim-ros1", "ros1", "ros2", "ssh-ros1", "ssh-ros2")
-CHOSEN = ("rosbridge",) if os.environ.get("REINS_TEST_ROSBRIDGE") else RIGS
+CHOSEN = ("rosbridge",) if BRIDGE else RIGS
 
 
 @pytest.fixture(

@@ -51,7 +51,9 @@ async def test_a_rejected_goal_is_an_error_and_blocks_nothing(server, rig):
 async def test_a_missing_server_or_a_bad_goal_sends_nothing(server, rig):
     missing = await server.fails("NOT_FOUND", "send_action_goal", action_name="/cuont", goal={})
     assert "/count" in missing["suggestions"]
-    await server.fails("INVALID_ARGUMENT", "send_action_goal", action_name="/count", goal={"ordre": 1})
+    assert (
+        "ordre" in (await server.call("send_action_goal", action_name="/count", goal={"ordre": 1}))["error"]
+    )
     await server.fails(
         "INVALID_ARGUMENT", "send_action_goal", **count_to(rig, 1), action_type="nav2_msgs/Wait"
     )

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import time
 from typing import Any
 
 from reins_mcp.errors import DeadlineError, NotReadyError, RobotError
+from reins_mcp.links.rosbridge.master import MasterApi, is_bridge
 from reins_mcp.links.rosbridge.socket import Address, Socket
 from reins_mcp.links.session import Endpoint, Endpoints, NodeDetails
 from reins_mcp.links.writes import Message
@@ -12,14 +14,21 @@ from reins_mcp.messages.names import canonical_type, wire_type
 from reins_mcp.messages.stamps import to_seconds
 
 _TIMEOUT_SEC = 8
+_RETRY_SEC = 2
+# How rosbridge says that a service is not registered, or on ROS 1 that its node has died.
+_MISSING = ("does not exist", "unable to communicate", "unable to connect")
 _START_ROSAPI = "Start rosapi beside rosbridge; its stock launch file starts both."
 
 
 class Rosapi:
     """Has a socket to itself, which is replaced if a call wedges it."""
 
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: Address, master_uri: str | None) -> None:
         self.ros_version = 2
+        self.master: MasterApi | None = None
+        """Who answers in its place while it is missing."""
+        self._master_uri = master_uri
+        self._missed_at = 0.0
         self._address = address
         self._socket: Socket | None = None
         self._opening = asyncio.Lock()
@@ -29,6 +38,21 @@ class Rosapi:
             self._socket.close()
 
     async def call(self, name: str, /, **args: Any) -> Message:
+        if self.master is None or time.monotonic() - self._missed_at > _RETRY_SEC:
+            try:
+                answer = await self._ask(name, args)
+            except NotReadyError:
+                if self.master is None and self.ros_version == 1:
+                    self.master = await MasterApi.find(self._address, self._master_uri)
+                if self.master is None:
+                    raise
+                self._missed_at = time.monotonic()
+            else:
+                self.master = None
+                return answer
+        return await self.master.call(name, args)
+
+    async def _ask(self, name: str, args: Message) -> Message:
         async with self._opening:
             if self._socket is None or self._socket.closed.done():
                 self._socket = await Socket.open(self._address, watched=False)
@@ -39,7 +63,7 @@ class Rosapi:
             socket.close()
             raise NotReadyError(f"rosbridge is up, but {error}", _START_ROSAPI) from error
         except RobotError as error:
-            if f"/rosapi/{name} does not exist" in str(error):
+            if any(sign in str(error).lower() for sign in _MISSING):
                 raise NotReadyError(f"rosbridge is up, but {error}.", _START_ROSAPI) from error
             raise
 
@@ -52,6 +76,7 @@ class Rosapi:
             answer = await self.call("get_ros_version")
         except NotReadyError:
             # ROS 1 and early ROS 2 lack that service, but spell a time differently.
+            self.ros_version = 1  # Only then is a master looked for.
             self.ros_version = 1 if "secs" in (await self.call("get_time")).get("time", {}) else 2
             return None
         self.ros_version = 1 if answer.get("version") == 1 else 2
@@ -63,7 +88,7 @@ class Rosapi:
 
     async def endpoints(self, topic: str) -> Endpoints:
         sides = await asyncio.gather(*(self.names(s, s, topic=topic) for s in ("publishers", "subscribers")))
-        return Endpoints(*(tuple(Endpoint(node) for node in side if not _is_bridge(node)) for side in sides))
+        return Endpoints(*(tuple(Endpoint(node) for node in side if not is_bridge(node)) for side in sides))
 
     async def node_details(self, node: str) -> NodeDetails:
         if self.ros_version == 2 and node not in await self.names("nodes", "nodes"):
@@ -109,10 +134,6 @@ class Rosapi:
             return None
         needed = (f"\n===\nMSG: {t['type']}\n{_msg_text(t)}" for part in parts for t in part[1:])
         return "\n---\n".join(_msg_text(part[0]) for part in parts) + "".join(needed)
-
-
-def _is_bridge(node: str) -> bool:
-    return node.rpartition("/")[2].startswith("rosbridge_websocket")
 
 
 def _strings(answer: Message, key: str) -> list[str]:

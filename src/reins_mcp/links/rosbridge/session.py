@@ -10,6 +10,7 @@ from reins_mcp.links.actions.track import Outcome, Track
 from reins_mcp.links.guard.process import Guard
 from reins_mcp.links.rosbridge import goals
 from reins_mcp.links.rosbridge.control import Control
+from reins_mcp.links.rosbridge.master import PROVENANCE
 from reins_mcp.links.rosbridge.rosapi import Rosapi
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
 from reins_mcp.links.session import BULKY_TYPES, Endpoints, Listeners, NodeDetails, OnMessage, Session
@@ -43,6 +44,10 @@ class RosbridgeSession(Session):
             lambda commands: self.on_lapse(commands),
         )
         control.closed.add_done_callback(self._on_closed)
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        return PROVENANCE if self._rosapi.master else {}
 
     async def close(self) -> None:
         self._guard.close()
@@ -173,9 +178,9 @@ class RosbridgeSession(Session):
             subscription[1](frame["msg"])
 
 
-async def open_rosbridge(address: Address) -> Session:
+async def open_rosbridge(address: Address, master_uri: str | None = None) -> Session:
     with ExitStack() as undo:
-        rosapi = Rosapi(address)
+        rosapi = Rosapi(address, master_uri)
         undo.callback(rosapi.close)
         distro = await rosapi.identify()
         control = await Control.open(address, rosapi.ros_version)

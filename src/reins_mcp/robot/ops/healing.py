@@ -23,7 +23,8 @@ class Healer:
     async def heal(self, error: UnreachableError) -> bool:
         """Whether the call that failed is worth one more try. If not, the error's `self_heal` says why."""
         robot = self._robot
-        is_down = is_bridged(robot) and not robot.link.connected and not robot.is_simulated
+        was_simulator = robot.discovery.last and robot.discovery.last.survey.reader.is_simulator
+        is_down = is_bridged(robot) and not robot.link.connected and not was_simulator
         if not is_down or host_of(robot.settings.target) is None:
             return False
         if self._attempt is None or self._attempt.done():

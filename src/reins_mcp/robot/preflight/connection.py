@@ -63,6 +63,8 @@ async def clock_skew(robot: Robot) -> Finding:
     if found.usable("simulated_time"):
         await robot.clock()  # It raises if the simulation is paused.
         return Finding.passed("The robot runs on simulated time, and Reins follows /clock.")
+    if found.survey.reader.provenance:
+        return Finding.skipped("Without rosapi, nothing tells the robot's time.")
     asked = time.time()
     told = await found.survey.reader.now()
     doubt = (time.time() - asked) / 2
