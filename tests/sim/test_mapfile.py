@@ -52,6 +52,12 @@ def test_modes_and_spellings(tmp_path, text, cells, encoding):
     assert read(tmp_path, text, encoding).cells.tolist() == cells
 
 
+@pytest.mark.parametrize("name", ["deep.png", "deep.pgm"])
+def test_a_picture_of_16_bits_gives_the_same_cells(tmp_path, name):
+    Image.fromarray(257 * np.array([[0, 254], [205, 128]], dtype=np.uint16)).save(tmp_path / name)
+    assert read(tmp_path, YAML.replace("m.png", name)).cells.tolist() == [[-1, -1], [100, 0]]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -30,7 +30,9 @@ def read_map(path: Path) -> Floorplan:
     picture = path.parent / description.image.replace("\\", "/")
     try:
         with Image.open(picture) as image:
-            pixels = np.asarray(image.convert("RGBA"), dtype=np.float64)[::-1]
+            # Pillow would clip 16 bits to 8, not scale them.
+            narrow = image.point(lambda grey: grey / 257) if image.mode.startswith("I") else image
+            pixels = np.asarray(narrow.convert("RGBA"), dtype=np.float64)[::-1]
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InvalidArgumentError(
             f"The map's picture {picture} cannot be read: {error}.", _REMEDY
