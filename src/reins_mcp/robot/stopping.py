@@ -10,6 +10,7 @@ from reins_mcp.errors import CommandCancelledError, ReinsError, RobotError, Safe
 from reins_mcp.links.writes import StopStep
 from reins_mcp.robot.base import stopper as base
 from reins_mcp.robot.discovery.discoverer import Discovered
+from reins_mcp.robot.navigation import goals as navigation
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.yunji import stopping as chassis
 from reins_mcp.safety.commands import Command
@@ -31,6 +32,7 @@ class Stopper:
 
 STOPPERS: tuple[Stopper, ...] = (
     Stopper("base", base.stop_steps, base.is_at_rest),
+    Stopper("navigation", navigation.stop_steps, navigation.is_at_rest),
     Stopper("chassis", chassis.stop_steps, chassis.has_no_task),
 )
 

@@ -34,6 +34,10 @@ class Backend(ABC):
     names: tuple[str, ...]
     """Every name that `drive` writes."""
     warnings: list[str]
+    planned_m: float | None = None
+    """The length of the path, from a `plan` that can tell nothing more of it."""
+    obstacles: Sequence[Point] | None = None
+    """What the lidar saw at `check_ready`, in the base's frame."""
     remaining_m: float | None = None
     """Along the path, if the navigation has said."""
 

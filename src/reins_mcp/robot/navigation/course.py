@@ -25,6 +25,7 @@ class Course:
     """In the map's frame, with a yaw."""
     heading_matters: bool
     path: list[Point] | None
+    path_length_m: float | None
 
     @property
     def distance_m(self) -> float:
@@ -32,7 +33,7 @@ class Course:
 
     @property
     def length_m(self) -> float:
-        return path_length(self.path) if self.path else self.distance_m
+        return self.path_length_m or self.distance_m
 
     def describe_goal(self) -> dict[str, Any]:
         goal = self.goal
@@ -70,7 +71,7 @@ async def plot_course(backend: Backend, wanted: Destination, safety: Safety) -> 
         _check_path([here, *path], to_fence, safety)
         if wanted.yaw is None:
             goal = dataclasses.replace(goal, yaw=_approach(path, yaw))
-    return Course(start, goal, wanted.yaw is not None, path)
+    return Course(start, goal, wanted.yaw is not None, path, path_length(path) if path else backend.planned_m)
 
 
 def _approach(path: list[Point], otherwise: float) -> float:

@@ -15,6 +15,7 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.execution import USE_HARDWARE_STOP
 from reins_mcp.safety.geofence import Point, distance_outside
 from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.intent import Course as Sketch
 from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
 
@@ -65,10 +66,19 @@ class Journey(Job):
             summary=" ".join([self._summary(course), *backend.warnings]),
             writes=await backend.writes(goal),
             basis=basis,
+            course=self._sketch(course),
             # A behaviour tree of the caller's own may do anything.
             limited=not any((goal.extras or {}).values()),
         )
         self._robot.part(LastCourse).course = course
+
+    def _sketch(self, course: Course) -> Sketch | None:
+        if not course.path:
+            return None
+        seen_from = course.start.inverse()
+        path = [seen_from.apply((x, y, 0))[:2] for x, y in course.path]
+        turn = wrap_angle((course.goal.yaw or 0) - course.start.yaw)
+        return Sketch(path, turn, self._robot.settings.base.radius_m, self._backend.obstacles)
 
     def _summary(self, course: Course) -> str:
         (x, y, _), goal = course.start.translation, course.goal
@@ -76,15 +86,14 @@ class Journey(Job):
         facing = f", facing {math.degrees(goal.yaw or 0):.0f}°" if course.heading_matters else ""
         way = (
             f"by a path of {course.length_m:.1f} m"
-            if course.path
+            if course.path_length_m is not None
             else "by a path that is not known beforehand"
         )
         extras = "".join(f" Its {key} is {value!r}." for key, value in (goal.extras or {}).items() if value)
         return (
             f"Have {self._backend.name} drive the base from ({x:.2f}, {y:.2f}) to {place}({goal.x:.2f}, "
             f"{goal.y:.2f}) in {goal.frame}{facing}, {course.distance_m:.1f} m away, {way}. It "
-            "chooses its own "
-            f"speed, and is stopped above {self._safety.max_navigation_mps:g} m/s.{extras}"
+            f"chooses its own speed, and is stopped above {self._safety.max_navigation_mps:g} m/s.{extras}"
         )
 
     async def run(self, handle: Handle) -> None:
@@ -195,11 +204,10 @@ class Journey(Job):
         ):
             if miss > limit:
                 raise RobotError(
-                    f"{name} reported success, but the base is {miss:.2f} {unit} from its goal, "
-                    "over the limit of "
-                    f"{limit:g} {unit} (navigation.tolerance_{unit}).",
-                    "The goal may be too near an obstacle. Call get_map, and finish with move if "
-                    "the way is clear.",
+                    f"{name} reported success, but the base is {miss:.2f} {unit} from its goal, over the "
+                    f"limit of {limit:g} {unit} (navigation.tolerance_{unit}).",
+                    "The goal may be too near an obstacle. Call get_map, and finish with move if the way "
+                    "is clear.",
                     stop_reason="missed_goal",
                 )
 

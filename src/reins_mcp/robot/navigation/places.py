@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError, field_validator
 
 from reins_mcp.errors import InvalidArgumentError, PermissionDeniedError, not_found
 
@@ -53,16 +53,27 @@ class Places(ABC):
         raise not_found("place", repr(name), names, f"{known} get_map shows where to go by x and y.")
 
 
-class _Pose(BaseModel):
+class _Pose(BaseModel, extra="allow"):
     x: FiniteFloat
     y: FiniteFloat
     yaw: FiniteFloat
 
 
-class _File(BaseModel):
+class _File(BaseModel, extra="allow"):
+    """Keys that a person has added are kept."""
+
     format_version: Literal[1]
     map: str
     places: dict[str, _Pose]
+
+    @field_validator("places")
+    @classmethod
+    def _distinct(cls, places: dict[str, _Pose]) -> dict[str, _Pose]:
+        spellings: dict[str, str] = {}
+        for name in places:
+            if (other := spellings.setdefault(_key(name), name)) != name:
+                raise ValueError(f"{other!r} and {name!r} are the same name")
+        return places
 
 
 class SavedPlaces(Places):
@@ -75,27 +86,31 @@ class SavedPlaces(Places):
         self.path = home / "places" / f"{label}-{hashlib.sha256(map_name.encode()).hexdigest()[:8]}.json"
 
     async def all(self) -> list[Place]:
-        saved = {_key(name): Place(name, at.x, at.y, at.yaw) for name, at in self._read().items()}
+        saved = {_key(name): Place(name, at.x, at.y, at.yaw) for name, at in self._read().places.items()}
         return sorted((saved | self._given).values())
 
     async def save(self, place: Place) -> None:
-        self._write(self._without(place.name) | {place.name: _Pose(x=place.x, y=place.y, yaw=place.yaw)})
+        content = self._without(place.name)
+        content.places[place.name] = _Pose(x=place.x, y=place.y, yaw=place.yaw)
+        self._write(content)
 
     async def forget(self, name: str) -> None:
         self._write(self._without(name))
 
-    def _without(self, name: str) -> dict[str, _Pose]:
+    def _without(self, name: str) -> _File:
         if _key(name) in self._given:
             raise PermissionDeniedError(
                 f"The place {name!r} is set by the configuration (navigation.places).", "Choose another name."
             )
-        return {other: pose for other, pose in self._read().items() if _key(other) != _key(name)}
+        content = self._read()
+        content.places = {other: pose for other, pose in content.places.items() if _key(other) != _key(name)}
+        return content
 
-    def _read(self) -> dict[str, _Pose]:
+    def _read(self) -> _File:
         try:
-            return _File.model_validate_json(self.path.read_text(encoding="utf-8-sig")).places
+            return _File.model_validate_json(self.path.read_text(encoding="utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
-            return {}
+            return _File(format_version=1, map=self.map_name, places={})
         except ValidationError as error:
             fault = error.errors()[0]
             cause = ": ".join(filter(None, (".".join(map(str, fault["loc"])), fault["msg"])))
@@ -106,8 +121,8 @@ class SavedPlaces(Places):
             "Mend or remove that file. Reins leaves it as it is.",
         )
 
-    def _write(self, places: dict[str, _Pose]) -> None:
-        text = _File(format_version=1, map=self.map_name, places=places).model_dump_json(indent=2)
+    def _write(self, content: _File) -> None:
+        text = content.model_dump_json(indent=2)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self.path.parent) as folder:

@@ -10,6 +10,7 @@ from reins_mcp.links.writes import Message, Request
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.summary import abridge
 from reins_mcp.robot.base.held import MAX_DURATION_SEC
+from reins_mcp.robot.navigation.relocalization import single_out
 from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, quote
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
@@ -86,6 +87,7 @@ class _Call(Job):
             actuators=frozenset({request.name} if stop else ()),
             limited=bounded,
         )
+        self.intent = single_out(self.intent, request)
         self.stop = (stop,) if stop else ()
         self._hold_sec = hold_sec if stop else 0
         self.timeout_sec = DEFAULT_TIMEOUT_SEC + self._hold_sec

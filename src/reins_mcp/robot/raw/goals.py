@@ -16,6 +16,7 @@ from reins_mcp.links.actions.track import Outcome
 from reins_mcp.links.writes import Goal, Message
 from reins_mcp.messages.names import canonical_type, resolve_name
 from reins_mcp.messages.summary import abridge
+from reins_mcp.robot.navigation import raw as navigation
 from reins_mcp.robot.raw.publishing import quote
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
@@ -26,19 +27,16 @@ from reins_mcp.safety.limits import is_bounded
 DEFAULT_TIMEOUT_SEC = 120
 
 # Each gives the job for a goal whose effect it knows, or None. It may also refuse.
-SPECIALISTS: tuple[Callable[[Robot, Goal], Awaitable[Job | None]], ...] = ()
+SPECIALISTS: tuple[Callable[[Robot, Goal], Awaitable[Job | None]], ...] = (navigation.goal_job,)
 
 # What a tool does under limits is never sent without them: a goal that no specialist took is refused.
 _GUARDED = {
     f"{package}/action/{name}": tool
     for tool, package, names in (
         ("navigate", "move_base_msgs", ("MoveBase",)),
-        (
-            "navigate",
-            "nav2_msgs",
-            ("NavigateToPose", "NavigateThroughPoses", "FollowPath", "FollowWaypoints"),
-        ),
-        ("move", "nav2_msgs", ("BackUp", "DriveOnHeading", "Spin")),
+        ("navigate", "nav2_msgs", ("NavigateToPose", "NavigateThroughPoses", "FollowPath")),
+        ("navigate", "nav2_msgs", ("FollowWaypoints", "FollowGPSWaypoints")),
+        ("move", "nav2_msgs", ("BackUp", "DriveOnHeading", "Spin", "AssistedTeleop")),
         ("execute_motion_plan", "control_msgs", ("FollowJointTrajectory", "JointTrajectory")),
         ("execute_motion_plan", "moveit_msgs", ("ExecuteTrajectory", "MoveGroup", "MoveGroupSequence")),
     )

@@ -10,6 +10,7 @@ from reins_mcp.links.writes import Publish
 from reins_mcp.messages.names import canonical_type, resolve_name
 from reins_mcp.messages.velocity import VELOCITY_TYPES
 from reins_mcp.robot.base.held import MAX_DURATION_SEC, HeldVelocity
+from reins_mcp.robot.navigation import raw as navigation
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.intent import Intent
@@ -28,7 +29,10 @@ async def _velocity(robot: Robot, write: Publish, duration_sec: float | None) ->
 
 
 # Each gives the job for a message whose effect it knows, or None. It may also refuse.
-SPECIALISTS: tuple[Callable[[Robot, Publish, float | None], Awaitable[Job | None]], ...] = (_velocity,)
+SPECIALISTS: tuple[Callable[[Robot, Publish, float | None], Awaitable[Job | None]], ...] = (
+    _velocity,
+    navigation.message_job,
+)
 
 
 async def resolve_publish(

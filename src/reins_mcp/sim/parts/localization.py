@@ -13,6 +13,7 @@ from reins_mcp.sim.ros.payloads import Message
 
 _UPDATE_M, _UPDATE_RAD = 0.25, 0.2
 _TRANSFORM_TOLERANCE_SEC = 1.0
+_SIGMA_M, _SCATTERED_SIGMA_M = 0.05, 2.5
 _ESTIMATE = "geometry_msgs/msg/PoseWithCovarianceStamped"
 
 
@@ -29,6 +30,8 @@ class Localization(Part):
         self._node = node = self.sim.node("amcl")
         self._estimates = node.publisher("amcl_pose", _ESTIMATE, latch=1)
         node.subscribe("initialpose", _ESTIMATE, self._relocalize)
+        scatter = "global_localization" if self.sim.ros_version == 1 else "reinitialize_global_localization"
+        node.service(scatter, "std_srvs/srv/Empty", lambda _: self._doubt(_SCATTERED_SIGMA_M))
         node.stream("/tf", "tf2_msgs/msg/TFMessage", 20, self._transforms)
         if self.sim.ros_version == 2:
             serve_lifecycle(node, lambda: True)
@@ -47,6 +50,7 @@ class Localization(Part):
     def reset(self) -> None:
         self._odom_in_map: Pose | None = self._base.start_pose
         self._announced: Pose | None = None
+        self._sigma_m = _SIGMA_M
         self._update()
 
     @property
@@ -69,6 +73,7 @@ class Localization(Part):
         pose = Pose.of(message["pose"]["pose"])
         if message["header"]["frame_id"] == "map" and all(map(math.isfinite, pose)):
             self._odom_in_map, self._announced = pose.then(self._base.odometry.inverse()), None
+            self._sigma_m = _SIGMA_M
 
     def _update(self) -> None:
         """Like AMCL's, the estimate is published only after some motion."""
@@ -81,7 +86,7 @@ class Localization(Part):
             or abs(pose.yaw - last.yaw) > _UPDATE_RAD
         ):
             self._announced = pose
-            covariance = [0.0025 * (index in (0, 7, 35)) for index in range(36)]
+            covariance = [self._sigma_m**2 * (index in (0, 7, 35)) for index in range(36)]
             estimate = {"pose": pose.message(), "covariance": covariance}
             self._estimates.publish({"header": self._node.header("map"), "pose": estimate})
 
@@ -93,7 +98,10 @@ class Localization(Part):
         return {"transforms": [transform("map", "odom", (x, y, 0), (0, 0, yaw), stamp)]}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
-        return {"unlocalize": self._forget}
+        return {"unlocalize": self._forget, "doubt": self._doubt}
+
+    def _doubt(self, sigma_m: float) -> None:
+        self._sigma_m, self._announced = float(sigma_m), None
 
     def _forget(self) -> None:
         self._odom_in_map = None

@@ -1,0 +1,130 @@
+"""What is drawn on the map. Whatever cannot be had is left out, with a warning."""
+
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from reins_mcp.errors import ReinsError, SensorStaleError
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.messages.names import namespace
+from reins_mcp.messages.scan import Echo, beams
+from reins_mcp.robot.base.odometry import Odometry
+from reins_mcp.robot.discovery.discoverer import Discovered
+from reins_mcp.robot.feeds import Reading
+from reins_mcp.robot.navigation.goals import has_goal
+from reins_mcp.robot.navigation.grid import saved_places
+from reins_mcp.robot.navigation.journey import LastCourse
+from reins_mcp.robot.navigation.watch import TF_STALE_SEC, TF_WAIT_SEC
+from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
+from reins_mcp.robot.transforms import TransformTree, frame_name
+from reins_mcp.safety.geofence import Point
+
+_PATH_TYPE = "nav_msgs/msg/Path"
+# Nav2 plans again once a second.
+_PLAN_WAIT_SEC = 1.5
+
+
+@dataclass
+class Overlay:
+    """All in the grid's frame."""
+
+    robot_radius_m: float
+    robot: tuple[float, float, float] | None = None
+    scan: list[Point] = field(default_factory=list)
+    path: list[Point] = field(default_factory=list)
+    path_source: str | None = None
+    places: list[tuple[str, float, float, float]] = field(default_factory=list)
+    geofence: list[Point] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+async def gather_overlay(robot: Robot, frame: str) -> Overlay:
+    found = await robot.discovery.current()
+    async with robot.transforms() as tree:
+        layers = _Layers(robot, found, tree, frame)
+        # The robot and its scan come last, so that they are of one moment.
+        steps: dict[str, Callable[[], Awaitable[None]]] = {
+            "places": layers.places,
+            "geofence": layers.geofence,
+            "path": layers.path,
+            "scan": layers.scan,
+            "robot": layers.pose,
+        }
+        for name, step in steps.items():
+            try:
+                await step()
+            except ReinsError as error:
+                layers.overlay.warnings.append(f"Not drawn: the {name}. {error}")
+    return layers.overlay
+
+
+class _Layers:
+    def __init__(self, robot: Robot, found: Discovered, tree: TransformTree, frame: str) -> None:
+        self.overlay = Overlay(robot.settings.base.radius_m)
+        self._robot, self._found, self._tree, self._frame = robot, found, tree, frame
+
+    async def pose(self) -> None:
+        odometry = Odometry.read(await self._fresh("odometry"))
+        pose = await self._placing(odometry.frame) @ odometry.pose
+        self.overlay.robot = (*pose.translation[:2], pose.yaw)
+
+    async def scan(self) -> None:
+        if self._found.usable("laser_scan"):
+            scan = (await self._fresh("laser_scan")).message
+            hits = [beam for beam in beams(scan) if beam.echo is Echo.HIT]
+            points = [
+                (at.range_m * math.cos(at.angle_rad), at.range_m * math.sin(at.angle_rad)) for at in hits
+            ]
+            self.overlay.scan = await self._moved(points, scan["header"]["frame_id"])
+
+    async def places(self) -> None:
+        if places := await (await saved_places(self._robot)).all():
+            placing = await self._placing(self._robot.settings.navigation.frame)
+            poses = {place.name: placing @ Transform.planar(*place[1:]) for place in places}
+            self.overlay.places = [(name, *pose.translation[:2], pose.yaw) for name, pose in poses.items()]
+
+    async def geofence(self) -> None:
+        if fence := self._robot.settings.safety.geofence:
+            self.overlay.geofence = await self._moved(list(fence.polygon), fence.frame)
+
+    async def path(self) -> None:
+        """The running goal's path, whoever sent it, or else the last that was planned for Reins."""
+        navigation = self._found.usable("navigation")
+        action = navigation.details["action"] if navigation else None
+        if action and await has_goal(self._robot, action) and await self._published_path(action):
+            return
+        course = self._robot.part(LastCourse).course
+        if course and course.path:
+            self.overlay.path = await self._moved(course.path, course.goal.frame)
+            self.overlay.path_source = "the last navigate"
+
+    async def _published_path(self, action: str) -> bool:
+        names = (f"{namespace(action)}/plan", *(f"{action}/{p}/plan" for p in ("NavfnROS", "GlobalPlanner")))
+        topic = next((name for name in names if self._found.survey.topics.get(name) == _PATH_TYPE), None)
+        if topic is None:
+            return False
+        feed = await self._robot.feeds.open(topic, _PATH_TYPE)
+        reading = feed.latest
+        if reading is None or time.monotonic() - reading.received > _PLAN_WAIT_SEC:
+            reading = await feed.next(_PLAN_WAIT_SEC)
+        if reading:
+            positions = (each["pose"]["position"] for each in reading.message["poses"])
+            points = [(at["x"], at["y"]) for at in positions if None not in at.values()]
+            self.overlay.path = await self._moved(points, reading.message["header"]["frame_id"])
+            self.overlay.path_source = topic
+        return reading is not None
+
+    async def _fresh(self, capability: str) -> Reading:
+        sensor = await self._robot.discovery.require(capability)
+        reading = await self._robot.feeds.read(sensor.topic, FIRST_MESSAGE_SEC, sensor.type)
+        if reading is None or reading.age_sec > self._robot.settings.safety.sensor_stale_sec:
+            raise SensorStaleError(f"{sensor.topic} is silent or stale.")
+        return reading
+
+    async def _placing(self, frame: str) -> Transform:
+        return await self._tree.wait(self._frame, frame_name(frame), TF_WAIT_SEC, TF_STALE_SEC)
+
+    async def _moved(self, points: list[Point], frame: str) -> list[Point]:
+        placing = await self._placing(frame)
+        return [placing.apply((x, y, 0))[:2] for x, y in points]

@@ -1,0 +1,72 @@
+"""The monitors of a ROS base that its own navigation drives."""
+
+import math
+from contextlib import suppress
+
+from reins_mcp.errors import NotReadyError, SafetyStopError, SensorStaleError
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.messages.velocity import Velocity
+from reins_mcp.robot.base.odometry import Odometry, Trip
+from reins_mcp.robot.base.watch import Watch
+from reins_mcp.robot.feeds import Feed
+
+TF_WAIT_SEC = 2
+# Localizers such as slam_toolbox may publish map → odom only this often.
+TF_STALE_SEC = 2
+_LOST_SIGMA_M = 1.0
+_ANY_TURN_RPS = 3.0
+
+
+class NavigationWatch(Watch):
+    """A base's monitors, less those for obstacles, which the navigation avoids, and for rivals."""
+
+    estimates: Feed | None = None
+    """AMCL's. It publishes only after some motion, so an old estimate is as good as a new one."""
+
+    def pose_in(self, frame: str) -> Transform:
+        odometry = self._odometry()
+        return self._tree.lookup(frame, odometry.frame, TF_STALE_SEC) @ odometry.pose
+
+    async def wait_for(self, frame: str) -> None:
+        with self._tree.following():
+            await self._tree.wait(frame, self._odometry().frame, TF_WAIT_SEC, TF_STALE_SEC)
+
+    async def prepare(self) -> None:
+        await super().prepare()
+        assert self.trip
+        self.trip = Trip(self.trip.start, self._safety.max_navigation_mps, _ANY_TURN_RPS)
+        self._check_scan()
+        with suppress(SensorStaleError):  # Its echoes are only for the person who approves.
+            self._look(Velocity())
+
+    def speed_mps(self) -> float:
+        assert self.trip
+        self.clock.check(0.8 * min(self._safety.odom_stale_sec, self._safety.sensor_stale_sec))
+        if self.trip.fault:
+            raise SafetyStopError(self.trip.fault[1], stop_reason=self.trip.fault[0])
+        self._check_scan()
+        self.check_certainty()
+        return self.trip.now.speed_mps
+
+    def check_certainty(self) -> None:
+        if not (self.estimates and (reading := self.estimates.latest)):
+            return
+        covariance = reading.message["pose"]["covariance"]
+        variances = [covariance[0], covariance[7]]
+        is_known = all(each is not None and math.isfinite(each) for each in variances)
+        sigma = math.sqrt(max(0, *variances)) if is_known else math.inf
+        if sigma > _LOST_SIGMA_M:
+            raise NotReadyError(
+                f"The robot is not sure where it is: {self.estimates.topic} has a standard deviation of "
+                f"{sigma:.1f} m, over the limit of {_LOST_SIGMA_M:g} m.",
+                "Ask the person to set its initial pose, or turn on the spot with move until it converges.",
+                stop_reason="localization_lost",
+            )
+
+    def _odometry(self) -> Odometry:
+        assert self.feeds.odometry
+        return Odometry.read(self._fresh(self.feeds.odometry, "odometry", self._safety.odom_stale_sec))
+
+    def _check_scan(self) -> None:
+        if self.feeds.scan and self._safety.require_scan is not False:
+            self._fresh(self.feeds.scan, "scan", self._safety.sensor_stale_sec)

@@ -1,0 +1,62 @@
+"""Real maps, from the file to the picture, and a drive across one."""
+
+import base64
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support.client import reins
+from tests.support.shared import shared
+from tests.support.sim import sim_robot
+
+
+async def look(server, **arguments):
+    reply = await server.client.call_tool("get_map", arguments)
+    blocks = {block.type: block for block in reply.content}
+    picture = Image.open(io.BytesIO(base64.b64decode(blocks["image"].data)))
+    return json.loads(blocks["text"].text), np.asarray(picture.convert("RGB")).astype(int)
+
+
+def expected_cells(name):
+    expected = json.loads(shared("corpus/expected.json").read_text())["maps"][name]
+    return {"uncertain": 0, **{state: expected[state] for state in ("occupied", "free", "unknown")}}
+
+
+async def test_the_robot_crosses_the_turtlebot3_world_without_contact(tmp_path):
+    name = "maps/turtlebot3_world/map.yaml"
+    flags = ("--map", shared(f"corpus/{name}"), "--start", -1.9, -0.5, 0)
+    async with sim_robot("ros2", tmp_path, *flags) as rig, reins(rig, tmp_path) as server:
+        await server.ok("save_place", name="west $1")
+        started = await server.ok("navigate", x=1.8, y=0.5, wait_sec=1)
+        result, pixels = await look(server)
+        assert result["cells"] == expected_cells(name)
+        assert (result["path_from"] is not None, result["places"][0]["name"]) == (True, "west $1")
+        assert (abs(pixels - (10, 143, 60)).max(axis=2) < 10).sum() > 300, "the path is drawn in green"
+        await server.ok("get_command_status", command_id=started["command_id"], wait_sec=120)
+        state = await rig.command("state")
+        assert (state["x"], state["y"]) == pytest.approx((1.8, 0.5), abs=0.06)
+        assert (await rig.command("contacts"))["contacts"] == 0
+    async with (
+        sim_robot("ros1", tmp_path, "--map", shared("corpus/maps/depot/depot.yaml")) as rig,
+        reins(rig, tmp_path, mode="readonly") as server,
+    ):
+        result, _ = await look(server, radius_m=3)
+        assert result["cells"] == expected_cells("maps/depot/depot.yaml")
+        assert result["shown"]["x"] == pytest.approx(
+            [result["pose"]["x"] + side for side in (-3, 3)], abs=0.01
+        )
+        assert (await server.ok("list_places"))["places"] == [], "a place belongs to its own map"
+        await server.fails("INVALID_ARGUMENT", "get_map", topic="/odom")
+        await server.fails("PERMISSION_DENIED", "navigate", x=2, y=2)
+
+
+async def test_a_robot_without_a_map_says_so(tmp_path):
+    async with (
+        sim_robot("ros2", tmp_path, "--without", "localization") as rig,
+        reins(rig, tmp_path) as server,
+    ):
+        await server.fails("CAPABILITY_UNAVAILABLE", "get_map")
+        await server.fails("CAPABILITY_UNAVAILABLE", "navigate", x=1, y=0)
