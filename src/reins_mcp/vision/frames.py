@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from reins_mcp.errors import RobotError
+from reins_mcp.errors import InvalidArgumentError, RobotError
 from reins_mcp.vision.compressed import decode_compressed
 from reins_mcp.vision.raw import Pixels, decode_raw, to_bytes
 
@@ -54,3 +54,10 @@ def _is_depth(encoding: str, topic: str, pixels: Pixels) -> bool:
     ):
         return False
     return "depth" in topic or "depth" in encoding or encoding.startswith(("16uc1", "32fc1", "64fc1"))
+
+
+def decode_picture(message: Mapping[str, Any], topic: str) -> Image.Image:
+    """A frame that objects can be detected in."""
+    if isinstance(frame := decode(message, topic), Image.Image):
+        return frame
+    raise InvalidArgumentError(f"{topic} is a depth image.", "Name a colour camera's topic.")

@@ -10,7 +10,8 @@ from reins_mcp.messages.names import resolve_name
 from reins_mcp.robot.discovery.cameras import IMAGE_TYPES
 from reins_mcp.robot.feeds import Reading
 from reins_mcp.robot.robot import Robot
-from reins_mcp.worker import Worker
+from reins_mcp.robot.sight.studio import Studio
+from reins_mcp.vision.scene import Shot
 
 DEFAULT_WIDTH_PX = 640
 FRAME_WAIT_SEC = 5
@@ -24,18 +25,18 @@ class Photo:
     """The keys of `get_camera_image`'s result."""
 
 
-class Darkroom:
-    """Turns frames into pictures in a worker of its own, where no plan or analysis is ahead of them."""
+class Darkroom(Studio):
+    """Turns frames into pictures."""
 
     def __init__(self, robot: Robot) -> None:
-        self._worker = Worker()
+        super().__init__(robot)
         self._is_ready = False
         self._prints: dict[tuple[str, int], tuple[Reading, asyncio.Task[Any]]] = {}
 
     async def ready(self) -> None:
         """Start the worker. A frame is chosen only after this, or it would grow old meanwhile."""
         if not self._is_ready:
-            await asyncio.shield(self.start("pictures:warm_up"))
+            await self.run("pictures:warm_up")
             self._is_ready = True
 
     async def develop(self, topic: str, reading: Reading, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
@@ -47,17 +48,6 @@ class Darkroom:
         self._prints = dict([*self._prints.items(), (key, (reading, task))][-_KEPT:])
         jpeg, facts = await asyncio.shield(task)
         return jpeg, facts
-
-    def start(self, function: str, *args: Any) -> asyncio.Task[Any]:
-        """Run a function of `reins_mcp.vision`. Shield the task: cancelling it costs the worker."""
-        task = asyncio.create_task(self._worker.run(f"reins_mcp.vision.{function}", *args))
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
-        return task
-
-    async def close(self) -> None:
-        for _, task in self._prints.values():
-            task.cancel()
-        await self._worker.close()
 
 
 async def latest_picture(
@@ -104,7 +94,7 @@ async def silent_camera(robot: Robot, topic: str, waited_sec: float) -> SensorSt
     )
 
 
-def frame_of(reading: Reading) -> str:
+def frame_of(reading: Reading | Shot) -> str:
     return str(reading.message.get("header", {}).get("frame_id", "")).lstrip("/")
 
 

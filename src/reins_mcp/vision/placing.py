@@ -1,0 +1,155 @@
+"""Where detected objects are: depth pixels and lidar returns are projected into the picture's boxes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from reins_mcp.errors import ReinsError, RobotError
+from reins_mcp.messages.detections import Box, Detection
+from reins_mcp.messages.geometry import Transform, Vector
+from reins_mcp.messages.scan import Echo, beams
+from reins_mcp.vision.frames import decode, decode_picture
+from reins_mcp.vision.lens import Lens
+from reins_mcp.vision.pictures import annotate
+from reins_mcp.vision.raw import Pixels
+from reins_mcp.vision.scene import Scene, Shot
+
+_DEPTH_COLUMNS = 320
+_RIM = 0.1
+_NEAR_PERCENTILE = 25
+_LEAST_THICKNESS_M = 0.05
+_LEAST_COVER = 0.15
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """A range sensor's points in the camera's optical frame, and the pixel at which each appears."""
+
+    source: str
+    points: Pixels
+    pixels: Pixels
+    per_pixel: float = 0
+    """How many points a pixel of the picture has where everything is measured."""
+
+    def surface(self, box: Box, lens: Lens) -> Pixels | None:
+        """The middle of the nearest large thing in a box. A box also holds background, mostly at its rim."""
+        low, high = np.array(box[:2]), np.array(box[2:])
+        rim = (high - low) * _RIM
+        inside = self.points[((self.pixels >= low + rim) & (self.pixels <= high - rim)).all(axis=1)]
+        # Glass and black things return nothing, and the few pixels that remain are then something else.
+        if len(inside) < max(1, _LEAST_COVER * self.per_pixel * np.prod(high - low - 2 * rim)):
+            return None
+        near = np.percentile(inside[:, 2], _NEAR_PERCENTILE, method="lower")
+        thickness = max(_LEAST_THICKNESS_M, near * min((high - low) / lens.focal) / 4)
+        surface = inside[np.abs(inside[:, 2] - near) <= thickness]
+        # A real point, because the middle of a table's legs is thin air.
+        point: Pixels = surface[np.linalg.norm(surface - np.median(surface, axis=0), axis=1).argmin()]
+        return point
+
+
+def place(
+    detections: Sequence[Detection], scene: Scene, max_width_px: int
+) -> tuple[bytes | None, dict[str, Any]]:
+    """The picture with its boxes, if there is a camera, and the result's keys."""
+    picture = decode_picture(scene.image.message, scene.image.topic) if scene.image else None
+    lens: Lens | None = None
+    clouds: list[Cloud] = []
+    warnings: list[str] = []
+    with np.errstate(all="ignore"):
+        if scene.image and picture and any(found.position is None for found in detections):
+            if lens := Lens.of(scene.image, picture.size):
+                clouds, warnings = _clouds(scene, scene.image.pose, lens)
+            else:
+                warnings = [f"{scene.image.topic} has no calibration in camera_info, so nothing is placed."]
+        objects = [_describe(found, scene, lens, clouds) for found in detections]
+    if lens and any(found["distance_m"] is None for found in objects):
+        warnings.append("A null distance is unknown: neither depth nor lidar measured inside that box.")
+    size = {"source_width": picture.width, "source_height": picture.height} if picture else {}
+    jpeg = annotate(picture, objects, max_width_px) if picture else None
+    return jpeg, {"objects": objects, **size, "warnings": warnings}
+
+
+def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], list[str]]:
+    """Depth first: it sees the whole of an object, and a lidar only one slice."""
+    clouds, warnings = [], []
+    for source, shot, read in (("depth", scene.depth, _depth_points), ("lidar", scene.scan, _scan_points)):
+        if shot is None:
+            continue
+        try:
+            points, density = read(shot)
+        except ReinsError as error:
+            warnings.append(str(error))
+            continue
+        points = _moved(points, camera.inverse() @ shot.pose)
+        clouds.append(Cloud(source, points, lens.pixels(points), density / lens.focal.prod()))
+    return clouds, warnings
+
+
+def _depth_points(shot: Shot) -> tuple[Pixels, float]:
+    """The points, and how many there can be in a unit square at depth 1."""
+    metres = decode(shot.message, shot.topic)
+    if isinstance(metres, Image.Image):
+        raise RobotError(f"{shot.topic} is not a depth image.")
+    if (lens := Lens.of(shot, (metres.shape[1], metres.shape[0]))) is None:
+        raise RobotError(f"{shot.topic} has no calibration in camera_info, so it is not used.")
+    stride = max(1, metres.shape[1] // _DEPTH_COLUMNS)
+    rows, columns = (stride * at for at in np.nonzero(~np.isnan(metres[::stride, ::stride])))
+    points = lens.rays(np.column_stack([columns, rows]) + 0.5) * metres[rows, columns, None]
+    return points, lens.focal.prod() / stride**2
+
+
+def _scan_points(shot: Shot) -> tuple[Pixels, float]:
+    hits = [(beam.angle_rad, beam.range_m) for beam in beams(shot.message) if beam.echo is Echo.HIT]
+    angles, ranges = np.reshape(hits, (-1, 2)).T
+    return np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), 0 * ranges]), 0
+
+
+def _moved(points: Pixels, pose: Transform) -> Pixels:
+    axes = [Transform(rotation=pose.rotation).apply(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
+    moved: Pixels = points @ np.array(axes) + pose.translation
+    return moved
+
+
+def _describe(found: Detection, scene: Scene, lens: Lens | None, clouds: list[Cloud]) -> dict[str, Any]:
+    camera = scene.image.pose if scene.image else scene.base or Transform()
+    position, source = found.position, "detector" if found.position else None
+    sight = None
+    if position is None and found.box and lens:
+        sight = _vector(lens.rays(np.reshape(found.box, (2, 2)).mean(axis=0, keepdims=True))[0])
+        for cloud in clouds:
+            if (point := cloud.surface(found.box, lens)) is not None:
+                position, source = camera.apply(_vector(point)), cloud.source
+                break
+    return {
+        "label": found.label,
+        "confidence": round(found.confidence, 3),
+        "bbox_px": [round(edge) for edge in found.box] if found.box else None,
+        "distance_m": round(math.dist(position, camera.translation), 3) if position else None,
+        "distance_source": source,
+        "bearing_rad": _bearing(scene.base, camera, position, sight),
+        "position": {axis: round(value, 3) + 0 for axis, value in zip("xyz", position, strict=True)}
+        | {"frame": scene.frame}
+        if position
+        else None,
+    }
+
+
+def _bearing(
+    base: Transform | None, camera: Transform, position: Vector | None, sight: Vector | None
+) -> float | None:
+    """Counter-clockwise from the base's front. With no distance, that of the line of sight."""
+    if base and position:
+        x, y, _ = base.inverse().apply(position)
+    elif base and sight:
+        x, y, _ = Transform(rotation=(base.inverse() @ camera).rotation).apply(sight)
+    else:
+        return None
+    return round(math.atan2(y, x), 3) + 0
+
+
+def _vector(point: Pixels) -> Vector:
+    return float(point[0]), float(point[1]), float(point[2])
