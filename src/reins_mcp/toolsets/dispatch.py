@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from reins_mcp.errors import DeadlineError, ReinsError
+from reins_mcp.errors import DeadlineError, ReinsError, UnreachableError
+from reins_mcp.robot.ops.healing import Healer
 from reins_mcp.safety.approvals import Ticket
 from reins_mcp.safety.caller import Ask, Caller
 from reins_mcp.toolsets.call import Call, OnProgress
@@ -67,10 +68,21 @@ async def _run(call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None
         ask=ask_off_the_clock if ask else None,
         began=began,
     )
+    arguments = {name: values[name] for name in tool.parameters}
+    try:
+        return await _attempt(call, tool, arguments)
+    except UnreachableError as error:
+        # A command that has started returns its failure, so nothing is ever sent twice. A stop never waits.
+        if tool.effect == "stop" or not await call.robot.part(Healer).heal(error):
+            raise
+    return await _attempt(call, tool, arguments)
+
+
+async def _attempt(call: Call, tool: Tool, arguments: Mapping[str, Any]) -> dict[str, Any] | Reply:
     deadline = asyncio.timeout(tool.deadline_sec)
     try:
         async with deadline as call.deadline:
-            return await tool.function(call, **{name: values[name] for name in tool.parameters})
+            return await tool.function(call, **arguments)
     except TimeoutError:
         if not deadline.expired():
             raise

@@ -86,9 +86,10 @@ async def _search_ros2(link: Link, name: str) -> Located:
     silent = [node for node, answer in zip(nodes, answers, strict=True) if isinstance(answer, BaseException)]
     if len(found) == 1 and not silent:
         return found[0]
-    if not found and not silent:
+    if not found:
+        unasked = f", though {' and '.join(silent[:5])} did not answer" if silent else ""
         raise NotFoundError(
-            f"No node has a parameter {name}.", "Give `node` alone to list its own.", nodes=nodes
+            f"No node has a parameter {name}{unasked}.", "Give `node` alone to list its own.", nodes=nodes
         )
     raise InvalidArgumentError(
         f"{name} could belong to more than one node, and Reins does not guess.",

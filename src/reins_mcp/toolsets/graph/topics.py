@@ -34,7 +34,7 @@ async def list_topics(call: Call, filter: str | None = None) -> dict[str, Any]: 
         for name, kind in sorted((await link.topics()).items())
     ]
     kept = [topic for topic in topics if any(wanted in text.lower() for text in topic.values())]
-    return {"count": len(kept), "topics": kept}
+    return {"count": len(kept), "topics": kept, **(await link.reader()).provenance}
 
 
 @tool("read", deadline_sec=80)
