@@ -132,7 +132,9 @@ class Rosapi:
         parts = [(await self.call(call, type=asked))["typedefs"] for call, asked in questions]
         if not all(parts):
             return None
-        needed = (f"\n===\nMSG: {t['type']}\n{_msg_text(t)}" for part in parts for t in part[1:])
+        # rosapi lists the built-in `time` and `duration` among a type's dependencies.
+        messages = (typedef for part in parts for typedef in part[1:] if "/" in typedef["type"])
+        needed = (f"\n===\nMSG: {typedef['type']}\n{_msg_text(typedef)}" for typedef in messages)
         return "\n---\n".join(_msg_text(part[0]) for part in parts) + "".join(needed)
 
 
