@@ -1,6 +1,7 @@
 """Changing a parameter, and reading it back."""
 
 import json
+import re
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, RobotError
@@ -15,7 +16,7 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.limits import is_bounded
+from reins_mcp.safety.limits import is_bounded, written_names
 from reins_mcp.safety.policy import UNLIMITED
 
 _TIMEOUT_SEC = 8
@@ -23,6 +24,29 @@ _NOT_LIVE = (
     "It is stored on the parameter server. A running node or controller sees it only if it reads it again; "
     "most read theirs once, when they start or are loaded."
 )
+_GAIN = re.compile(r"[/.](k?[pid]|i_clamp(_min|_max)?|antiwindup)$", re.IGNORECASE)
+_STORED_GAIN = (
+    "A controller that is loaded does not see this gain change. set_dynamic_param changes live gains, and with "
+    "dry_run lists their keys."
+)
+_LIVE_GAIN = (
+    "This is a live gain: it acts at once, and is lost when the controller is reloaded. set_dynamic_param "
+    "changes several together, and tune_pid proves them."
+)
+
+
+def require_in_range(located: Located, wanted: Any) -> None:
+    parameter = located.parameter
+    if parameter.read_only:
+        raise InvalidArgumentError(f"{located.full_name} is read-only.", "Set it where it is launched.")
+    low, high = parameter.minimum, parameter.maximum
+    for _, number in leaves(wanted):
+        if (low is not None and number < low) or (high is not None and number > high):
+            raise InvalidArgumentError(
+                f"{number:g} is outside the range of {located.full_name}, {low} to {high}.",
+                "Nothing was changed. Give a value in that range.",
+                range={"min": low, "max": high},
+            )
 
 
 class SetParameter(Job):
@@ -56,25 +80,13 @@ class SetParameter(Job):
             names=(located.full_name,) if located.node else tuple(write.name for write in self._writes),
             writes=tuple(self._writes),
             actuators=frozenset({located.full_name}),
-            moves=False,
+            moves=self._is_gain and located.node is not None,
             limited=bounded,
             basis={"previous": json.dumps(located.parameter.value, default=repr)},
         )
 
     def require_in_range(self) -> None:
-        parameter = self.located.parameter
-        if parameter.read_only:
-            raise InvalidArgumentError(
-                f"{self.located.full_name} is read-only.", "Set it where it is launched."
-            )
-        low, high = parameter.minimum, parameter.maximum
-        for _, number in leaves(self.wanted):
-            if (low is not None and number < low) or (high is not None and number > high):
-                raise InvalidArgumentError(
-                    f"{number:g} is outside the range of {self.located.full_name}, {low} to {high}.",
-                    "Nothing was changed. Give a value in that range.",
-                    range={"min": low, "max": high},
-                )
+        require_in_range(self.located, self.wanted)
 
     async def run(self, handle: Handle) -> None:
         link, parameter, (write, *_) = self._robot.link, self.located.parameter, self._writes
@@ -102,7 +114,14 @@ class SetParameter(Job):
 
     def report(self) -> dict[str, Any]:
         described = self.located.describe()
-        return {"previous": described.pop("value"), **described, "requested": self.wanted, **self._held}
+        report = {"previous": described.pop("value"), **described, "requested": self.wanted, **self._held}
+        if self._is_gain:
+            report["warnings"] = [_LIVE_GAIN if self.located.node else _STORED_GAIN]
+        return report
+
+    @property
+    def _is_gain(self) -> bool:
+        return any(_GAIN.search(name) for write in self._writes for name in written_names(write))
 
     async def _entries(self, located: Located) -> list[Assignment]:
         """One write for each leaf, so that the rules see every name and nothing else is wiped."""
