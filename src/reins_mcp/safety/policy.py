@@ -7,7 +7,7 @@ from reins_mcp.errors import PermissionDeniedError, SafetyRejectedError
 from reins_mcp.messages.paths import leaves
 from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.limits import check_name, check_write, require_at_most
-from reins_mcp.settings.sections import Settings
+from reins_mcp.settings.sections import Safety, Settings
 
 UNLIMITED = "Reins does not know what this does, so it cannot limit it or undo it."
 
@@ -42,7 +42,12 @@ def decide(intent: Intent, settings: Settings, *, latched: bool) -> Decision:
         raise PermissionDeniedError(
             "Reins is in unpowered mode, which refuses whatever moves or may move the robot.", rule="mode"
         )
-    safety = settings.safety
+    check_limits(intent, settings.safety)
+    return _approval(intent, settings)
+
+
+def check_limits(intent: Intent, safety: Safety) -> None:
+    """What holds in every mode, and so for a dry run too."""
     for name in intent.names:
         check_name(name, safety)
     for write in intent.writes:
@@ -50,7 +55,6 @@ def decide(intent: Intent, settings: Settings, *, latched: bool) -> Decision:
     require_at_most(
         "A distance", intent.distance_m, safety.max_move_distance_m, "m", "safety.max_move_distance_m"
     )
-    return _approval(intent, settings)
 
 
 def _approval(intent: Intent, settings: Settings) -> Decision:

@@ -50,13 +50,13 @@ def serve_ros1(log):
     server = actionlib.ActionServer("/count", TestAction, on_goal, on_cancel, auto_start=False)
     server.start()
     rospy.set_param("/plain", {"gains": [1.0, 2.0], "label": "left"})
-    return server, Server(_config(), adjust, "/robot")
+    rows = (("max_speed", "double", 0.5, 0.0, 2.0, "In m/s", 0, ""), ("retries", "int", 3, 0, 9, "", 0, ""))
+    return server, Server(config_type(rows), adjust, "/robot")
 
 
-def _config():
+def config_type(rows):
     """What dynamic_reconfigure generates from a .cfg file."""
     keys = ("name", "type", "default", "min", "max", "description", "level", "edit_method")
-    rows = (("max_speed", "double", 0.5, 0.0, 2.0, "In m/s", 0, ""), ("retries", "int", 3, 0, 9, "", 0, ""))
     entries = [dict(zip(keys, row, strict=True)) for row in rows]
     tables = {key: {entry["name"]: entry[key] for entry in entries} for key in keys}
     group = {"name": "Default", "type": "", "state": True, "id": 0, "parent": 0, "groups": []}

@@ -73,6 +73,10 @@ class Drive(Job):
     async def drive(self, handle: Handle) -> None:
         """Call `step` until the work is done."""
 
+    def check_course(self) -> None:
+        """Raise if the way that it will go is barred."""
+        self.watch.check_course(self.cruise, self._plain_intent.distance_m)
+
     def verify(self) -> None:
         """Raise if the base, now at rest, did not do what was asked."""
 
@@ -81,7 +85,7 @@ class Drive(Job):
         feeds = await open_base(robot, self._topic, needs_odometry=self.needs_odometry)
         watch = self._watch = Watch(robot, feeds, await robot.clock(), await robot.transform_tree())
         await watch.prepare()
-        watch.check_course(self.cruise, plain.distance_m)
+        self.check_course()
         self.stop = (zero_velocity(self._topic, self._type, watch.frame),)
         sentences, basis = [plain.summary, *watch.warnings], {"warnings": " ".join(watch.warnings)}
         pose: dict[str, float] = {}
