@@ -54,7 +54,9 @@ class MoveGroup(Part):
             "planning_scene", "moveit_msgs/msg/PlanningScene", lambda s: planning.apply({"scene": s})
         )
         node.subscribe("trajectory_execution_event", "std_msgs/msg/String", self._on_event)
-        node.action("execute_trajectory", "moveit_msgs/action/ExecuteTrajectory", self._execute)
+        self._executions = node.action(
+            "execute_trajectory", "moveit_msgs/action/ExecuteTrajectory", self._execute
+        )
         name = "move_group" if self.sim.ros_version == 1 else "move_action"
         node.action(name, "moveit_msgs/action/MoveGroup", self._plan_and_move)
         self._resets = 0
@@ -74,16 +76,36 @@ class MoveGroup(Part):
                 self._node.parameter(name, value)
 
     def reset(self) -> None:
-        self._planning.objects = {}
+        self._planning.objects, self._planning.frame = {}, self._planning.model.urdf.root
         self._alive, self._start_delay_sec = True, 0.1
         self._active: tuple[ActionServer, Goal] | None = None
         self._resets += 1
 
     def state(self) -> dict[str, Any]:
-        return {"move_group": {"alive": self._alive, "objects": sorted(self._planning.objects)}}
+        executing = bool(self._executions.running)
+        return {
+            "move_group": {
+                "alive": self._alive,
+                "executing": executing,
+                "objects": sorted(self._planning.objects),
+            }
+        }
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
-        return {"moveit_delay": self._set_delay, "moveit_scene": self._change_scene}
+        return {
+            "moveit_delay": self._set_delay,
+            "moveit_scene": self._change_scene,
+            "moveit_goal": self._send_goal,
+            "moveit_frame": self._set_frame,
+        }
+
+    def _send_goal(self, trajectory: Message) -> None:
+        """An execution that some other node asks for."""
+        self._executions.submit({"trajectory": {"joint_trajectory": trajectory}})
+
+    def _set_frame(self, frame: str) -> None:
+        """Report objects in a planning frame apart from the root link's, as a virtual joint makes it."""
+        self._planning.frame = frame
 
     def _set_delay(self, seconds: float) -> None:
         """How long execution takes to begin, during which a stop is lost."""

@@ -18,6 +18,7 @@ from reins_mcp.sim.ros.payloads import Message
 SUCCESS, FAILURE, INVALID_GROUP, INVALID_LINK, NO_IK = 1, 99999, -15, -18, -31
 _ADD, _REMOVE = 0, 1
 _KINDS = list(DIMENSIONS)
+_ROOT_IN_WORLD = Pose((1.0, 2.0, 0.0), (0.0, 0.0, 0.6, 0.8))
 
 
 def code(value: int) -> Message:
@@ -28,6 +29,11 @@ class Planning:
     def __init__(self, model: Model, ros_version: int, scales_cartesian: bool) -> None:
         self.model, self._ros_version, self._scales_cartesian = model, ros_version, scales_cartesian
         self.objects: dict[str, Obstacle] = {}
+        self.frame = model.urdf.root
+        """The planning frame."""
+
+    def _root_in(self, frame: str) -> Pose:
+        return Pose() if frame in ("", self.model.urdf.root) else _ROOT_IN_WORLD
 
     def _problem(self, now: dict[str, float], state: Message, group: str) -> Problem:
         """A joint name that the robot does not have raises NotFoundError, which kills move_group."""
@@ -42,9 +48,9 @@ class Planning:
     def forward(self, now: dict[str, float], request: Message) -> Message:
         state, urdf = self._problem(now, request["robot_state"], "").start, self.model.urdf
         links = [link for link in request["fk_link_names"] if link in urdf.links]
-        poses = [
-            {"header": {"frame_id": urdf.root}, "pose": link_pose(urdf, k, state).message()} for k in links
-        ]
+        frame = request["header"]["frame_id"] or self.frame
+        placed = (self._root_in(frame) @ link_pose(urdf, link, state) for link in links)
+        poses = [{"header": {"frame_id": frame}, "pose": pose.message()} for pose in placed]
         known = links and links == request["fk_link_names"]
         return {"pose_stamped": poses, "fk_link_names": links, **code(SUCCESS if known else INVALID_LINK)}
 
@@ -133,8 +139,8 @@ class Planning:
             objects.append(
                 {
                     "id": obstacle.id,
-                    "header": {"frame_id": self.model.urdf.root},
-                    "pose": pose.message(),
+                    "header": {"frame_id": self.frame},
+                    "pose": (self._root_in(self.frame) @ pose).message(),
                     "primitives": [
                         {"type": _KINDS.index(s.kind) + 1, "dimensions": s.dimensions}
                         for s in obstacle.shapes
