@@ -11,7 +11,10 @@ from typing import Any, TypeVar
 
 from reins_mcp.errors import ReinsError
 from reins_mcp.links.link import Link
+from reins_mcp.links.writes import Publish
+from reins_mcp.robot.arm.stop_steps import stop_all
 from reins_mcp.robot.clock import Clock, SimulatedClock
+from reins_mcp.robot.discovery.arm import read_arm_wiring
 from reins_mcp.robot.discovery.discoverer import Discoverer
 from reins_mcp.robot.feeds import Feeds
 from reins_mcp.robot.transforms import TransformTree
@@ -108,3 +111,6 @@ class Robot:
             found = await self.discovery.current(_REDISCOVER_SEC if unchanged else 0)
             if base := found.usable("base"):
                 await self.gate.prepare_stop(base.topic, base.type)
+            for step in stop_all(await read_arm_wiring(found.survey), found.survey.reader.ros_version):
+                if isinstance(step, Publish):
+                    await self.gate.prepare_stop(step.name, step.type)

@@ -8,6 +8,7 @@ from typing import Any
 
 from reins_mcp.errors import CommandCancelledError, ReinsError, RobotError, SafetyStopError, UnreachableError
 from reins_mcp.links.writes import StopStep
+from reins_mcp.robot.arm import stopper as arm
 from reins_mcp.robot.base import stopper as base
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.navigation import goals as navigation
@@ -34,6 +35,7 @@ STOPPERS: tuple[Stopper, ...] = (
     Stopper("base", base.stop_steps, base.is_at_rest),
     Stopper("navigation", navigation.stop_steps, navigation.is_at_rest),
     Stopper("chassis", chassis.stop_steps, chassis.has_no_task),
+    Stopper("arm", arm.stop_steps, arm.is_at_rest),
 )
 
 

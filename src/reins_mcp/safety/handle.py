@@ -82,11 +82,14 @@ class Handle:
         return await self._session.call(request, timeout_sec, self.command.id)
 
     async def send_goal(
-        self, goal: Goal, on_feedback: Callable[[Message], None] | None = None
+        self, goal: Goal, on_feedback: Callable[[Message], None] | None = None, cancel: StopStep | None = None
     ) -> RunningGoal:
-        """Return when the goal is accepted. Until its server ends it, its cancel is part of the stop."""
+        """Return when the goal is accepted. Until its server ends it, its cancel is part of the stop.
+
+        `cancel` is what to send instead, to a server that does not stop when its goal is cancelled.
+        """
         track = Track(await self._admit(goal), self.command.id, self._check_alive, on_feedback)
-        running = RunningGoal(self._session, track)
+        running = RunningGoal(self._session, track, cancel)
         await self._lease((*self.stop, running.cancel))
         self.goals.append(running)
         await running.send()

@@ -7,7 +7,7 @@ from reins_mcp.errors import ReinsError, RobotError, UnreachableError
 from reins_mcp.links.actions import actionlib
 from reins_mcp.links.actions.track import Outcome, Track, cancel_step
 from reins_mcp.links.session import Session
-from reins_mcp.links.writes import Message
+from reins_mcp.links.writes import Message, StopStep
 
 ACCEPT_SEC = 5.0
 _LATE_ACCEPT_SEC = 60.0
@@ -18,12 +18,12 @@ _lingering: set[asyncio.Task[None]] = set()
 class RunningGoal:
     """It is followed by a task of its own, so that its end is heard even after its command was cancelled."""
 
-    def __init__(self, session: Session, track: Track) -> None:
+    def __init__(self, session: Session, track: Track, cancel: StopStep | None = None) -> None:
         self.track = track
         own_id = track.id if session.ros_version == 1 or session.chooses_goal_ids else None
-        self.cancel = cancel_step(track.goal.name, session.ros_version, own_id)
+        self.cancel = cancel or cancel_step(track.goal.name, session.ros_version, own_id)
         self.outcome: Outcome | None = None
-        self._cancels_all = own_id is None
+        self._cancels_all = own_id is None or cancel is not None
         self._session = session
         self._following: asyncio.Task[Outcome] | None = None
 

@@ -4,9 +4,10 @@ import asyncio
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from reins_mcp.links.writes import Goal, Message, Publish, Request, StopStep
+from reins_mcp.messages.summary import abridge
 
 Status = Literal["succeeded", "aborted", "canceled", "rejected"]
 
@@ -55,6 +56,18 @@ class Track:
         self.feedback = feedback
         if self.on_feedback:
             self.on_feedback(feedback)
+
+
+def describe_goal(goal: Goal, outcome: Outcome | None, feedback: Message | None) -> dict[str, Any]:
+    """The keys of a result that every goal has."""
+    return {
+        "action": goal.name,
+        "type": goal.type,
+        "status": outcome and outcome.code,
+        "status_text": outcome.status if outcome else None,
+        "values": abridge(outcome.result) if outcome else None,
+        "last_feedback": abridge(feedback),
+    }
 
 
 def cancel_step(action: str, ros_version: int, goal_id: uuid.UUID | None = None) -> StopStep:

@@ -9,6 +9,7 @@ from reins_mcp.links.reads import ROSAPI_HAZARDS
 from reins_mcp.links.writes import Message, Request
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.summary import abridge
+from reins_mcp.robot.arm import raw as arm
 from reins_mcp.robot.base.held import MAX_DURATION_SEC
 from reins_mcp.robot.navigation.relocalization import single_out
 from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, quote
@@ -25,7 +26,7 @@ _LONGEST_SEC = 3600
 _BY_TOOL = ROSAPI_HAZARDS | dict.fromkeys(("rosapi/srv/SetParam", "rosapi/srv/DeleteParam"), "set_param")
 
 # Each gives the job for a call whose effect it knows, or None. It may also refuse.
-SPECIALISTS: tuple[Callable[[Robot, Request], Awaitable[Job | None]], ...] = ()
+SPECIALISTS: tuple[Callable[[Robot, Request], Awaitable[Job | None]], ...] = (arm.request_job,)
 
 
 async def resolve_request(robot: Robot, service: str, args: Message) -> Request:

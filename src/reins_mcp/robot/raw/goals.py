@@ -12,10 +12,10 @@ from reins_mcp.errors import (
 )
 from reins_mcp.links.actions.lookup import action_type
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.actions.track import Outcome
+from reins_mcp.links.actions.track import Outcome, describe_goal
 from reins_mcp.links.writes import Goal, Message
 from reins_mcp.messages.names import canonical_type, resolve_name
-from reins_mcp.messages.summary import abridge
+from reins_mcp.robot.arm import raw as arm
 from reins_mcp.robot.navigation import raw as navigation
 from reins_mcp.robot.raw.publishing import quote
 from reins_mcp.robot.robot import Robot
@@ -27,7 +27,10 @@ from reins_mcp.safety.limits import is_bounded
 DEFAULT_TIMEOUT_SEC = 120
 
 # Each gives the job for a goal whose effect it knows, or None. It may also refuse.
-SPECIALISTS: tuple[Callable[[Robot, Goal], Awaitable[Job | None]], ...] = (navigation.goal_job,)
+SPECIALISTS: tuple[Callable[[Robot, Goal], Awaitable[Job | None]], ...] = (
+    navigation.goal_job,
+    arm.goal_job,
+)
 
 # What a tool does under limits is never sent without them: a goal that no specialist took is refused.
 _GUARDED = {
@@ -61,23 +64,11 @@ async def goal_job(robot: Robot, goal: Goal) -> Job:
     for specialist in SPECIALISTS:
         if job := await specialist(robot, goal):
             return job
-    if tool := _GUARDED.get(goal.type):
+    if (tool := _GUARDED.get(goal.type)) and not arm.only_plans(goal):
         raise SafetyRejectedError(
             f"A raw {goal.type} would escape the limits and monitors of {tool}.", f"Call {tool}.", rule="type"
         )
     return _Goal(goal, is_bounded(goal, robot.settings.safety))
-
-
-def describe_goal(goal: Goal, outcome: Outcome | None, feedback: Message | None) -> dict[str, Any]:
-    """The keys of a result that every goal has."""
-    return {
-        "action": goal.name,
-        "type": goal.type,
-        "status": outcome and outcome.code,
-        "status_text": outcome.status if outcome else None,
-        "values": abridge(outcome.result) if outcome else None,
-        "last_feedback": abridge(feedback),
-    }
 
 
 def require_succeeded(goal: Goal, outcome: Outcome) -> None:

@@ -9,6 +9,7 @@ from reins_mcp.errors import InvalidArgumentError, NotReadyError
 from reins_mcp.links.writes import Publish
 from reins_mcp.messages.names import canonical_type, resolve_name
 from reins_mcp.messages.velocity import VELOCITY_TYPES
+from reins_mcp.robot.arm import raw as arm
 from reins_mcp.robot.base.held import MAX_DURATION_SEC, HeldVelocity
 from reins_mcp.robot.navigation import raw as navigation
 from reins_mcp.robot.robot import Robot
@@ -32,6 +33,7 @@ async def _velocity(robot: Robot, write: Publish, duration_sec: float | None) ->
 SPECIALISTS: tuple[Callable[[Robot, Publish, float | None], Awaitable[Job | None]], ...] = (
     _velocity,
     navigation.message_job,
+    arm.message_job,
 )
 
 

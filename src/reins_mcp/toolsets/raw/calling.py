@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from reins_mcp.links.actions.lookup import query_action
+from reins_mcp.links.actions.track import describe_goal
 from reins_mcp.links.reads import READ_ACTIONS, READ_SERVICES
+from reins_mcp.robot.arm.raw import require_known_joints
 from reins_mcp.robot.raw import calling, goals
 from reins_mcp.robot.raw.setting import SetParameter
 from reins_mcp.safety.limits import check_write
@@ -35,6 +37,7 @@ async def call_service(
     request = await calling.resolve_request(robot, service, args or {})
     if request.type not in READ_SERVICES:
         return await call.run(await calling.call_job(robot, request, duration_sec))
+    await require_known_joints(robot, request)
     with call.off_the_clock():
         values = await robot.link.query(request, timeout_sec or calling.DEFAULT_TIMEOUT_SEC)
     return calling.describe_call(request, values)
@@ -60,7 +63,7 @@ async def send_action_goal(
     with call.off_the_clock():
         outcome = await query_action(robot.link, write, timeout_sec or call.wait_sec or 1)
     goals.require_succeeded(write, outcome)
-    return goals.describe_goal(write, outcome, None)
+    return describe_goal(write, outcome, None)
 
 
 @tool("write")

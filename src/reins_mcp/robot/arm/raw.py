@@ -1,0 +1,225 @@
+"""Raw goals, requests and messages that would move an arm or change its scene, under the arm's rules."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reins_mcp.errors import InvalidArgumentError, SafetyRejectedError, not_found
+from reins_mcp.kinematics.groups import Group
+from reins_mcp.kinematics.problem import Motion
+from reins_mcp.kinematics.trajectory import Trajectory
+from reins_mcp.links.writes import Goal, Message, Publish, Request, Write
+from reins_mcp.messages.names import namespace
+from reins_mcp.messages.paths import leaves
+from reins_mcp.messages.stamps import stamp_of
+from reins_mcp.robot.arm import contract
+from reins_mcp.robot.arm.arm import Arm, open_arm
+from reins_mcp.robot.arm.backend import ACTUATOR
+from reins_mcp.robot.arm.controllers import joints_of
+from reins_mcp.robot.arm.execution import Execution, execution_of
+from reins_mcp.robot.arm.moveit import MoveIt
+from reins_mcp.robot.arm.moveit_messages import REMOVE, robot_state
+from reins_mcp.robot.arm.moveit_scene import APPLY
+from reins_mcp.robot.arm.objects import require_changeable, require_room
+from reins_mcp.robot.arm.planning import Options, keep, pose_problem
+from reins_mcp.robot.discovery.arm import EXECUTE, FOLLOW, GRIP, MOVE_GROUP, PARALLEL_GRIP, read_arm_wiring
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.job import Job
+from reins_mcp.safety.limits import require_at_most
+
+_MOST_POINTS = 5000
+_MOST_TRAVEL_RAD = 200
+_USE_PLANS = "Plan with the arm's tools and call execute_motion_plan."
+_TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
+_UNCHECKABLE = {
+    *(
+        f"moveit_msgs/action/{name}"
+        for name in ("Pickup", "Place", "MoveGroupSequence", "HybridPlanner", "LocalPlanner")
+    ),
+    *(
+        f"control_msgs/action/{name}"
+        for name in ("JointTrajectory", "SingleJointPosition", "ExecuteMotionPrimitiveSequence")
+    ),
+    "moveit_msgs/srv/ExecuteKnownTrajectory",
+    "moveit_msgs/srv/LoadGeometryFromFile",
+    _TRAJECTORY,
+    "control_msgs/msg/JointJog",
+}
+_CHECKED = {FOLLOW, GRIP, PARALLEL_GRIP, EXECUTE, MOVE_GROUP}
+
+
+def _refusal(why: str, remediation: str = _USE_PLANS) -> SafetyRejectedError:
+    return SafetyRejectedError(why, remediation, rule="arm")
+
+
+def _refuse_unchecked(write: Write) -> None:
+    action = write.type.replace("/msg/", "/action/").removesuffix("ActionGoal")
+    if write.type in _UNCHECKABLE or (
+        isinstance(write, Publish) and write.type.endswith("ActionGoal") and action in _CHECKED | _UNCHECKABLE
+    ):
+        raise _refusal(
+            f"A {write.type} on {write.name} is nothing that Reins can check, follow and cancel.",
+            f"{_USE_PLANS} send_action_goal also takes a FollowJointTrajectory goal.",
+        )
+
+
+def _is_set(message: object) -> bool:
+    """Whether a part of a message says anything but that it is a difference."""
+    return any(value and not path.endswith("is_diff") for path, value in leaves({"": message}))
+
+
+async def require_known_joints(robot: Robot, write: Write) -> None:
+    """A joint that move_group does not know kills it, even in a question."""
+    if write.type.startswith("moveit_msgs/") and write.type != EXECUTE:
+        names = [
+            value
+            for path, value in leaves(write.message)
+            if "joint_state.name[" in path and "multi_dof" not in path
+        ]
+        known = (await open_arm(robot)).model.urdf.joints if names else {}
+        if unknown := [name for name in names if name not in known]:
+            raise not_found("joint", unknown[0], known, "describe_manipulator lists the joints.")
+
+
+def only_plans(goal: Goal) -> bool:
+    return goal.type == MOVE_GROUP and bool(goal.message.get("planning_options", {}).get("plan_only"))
+
+
+async def goal_job(robot: Robot, goal: Goal, also: Sequence[str] = ()) -> Job | None:
+    _refuse_unchecked(goal)
+    await require_known_joints(robot, goal)
+    if goal.type not in _CHECKED or only_plans(goal):
+        return None
+    arm = await open_arm(robot)
+    contract.require_permitted(arm)
+    robot.gate.commands.check_free(frozenset({ACTUATOR}))
+    if goal.type == MOVE_GROUP:
+        return await _planned_first(arm, goal)
+    trajectory = await _grip(arm, goal) if goal.type in (GRIP, PARALLEL_GRIP) else _trajectory(goal)
+    named = [group for group in arm.model.groups.values() if set(group.joints) == set(trajectory.joints)]
+    group = replace(named[0], joints=trajectory.joints) if named else Group("", trajectory.joints, None)
+    for name in group.joints:
+        arm.model.limits_of(name)
+    limits = robot.settings.arm
+    problem, scene = await pose_problem(
+        arm, group, Options(None, limits.max_velocity_scaling, limits.max_acceleration_scaling)
+    )
+    trajectory = trajectory.starting_from(problem.start)
+    require_at_most("A trajectory", trajectory.travel_bound, _MOST_TRAVEL_RAD, "rad", "what Reins can check")
+    plan = keep(arm, "raw", group, None, problem, Motion(trajectory), scene)
+    return Execution(arm, plan, goal, also)
+
+
+def _trajectory(goal: Goal) -> Trajectory:
+    outer = goal.message.get("trajectory", {})
+    message = outer.get("joint_trajectory", {}) if goal.type == EXECUTE else outer
+    if _is_set(goal.message.get("multi_dof_trajectory")) or _is_set(outer.get("multi_dof_joint_trajectory")):
+        raise _refusal("Reins cannot check a multi-DOF trajectory.")
+    if stamp_of(message):
+        raise _refusal("A trajectory with a stamp does not start when it is checked.", "Leave the stamp out.")
+    points = message.get("points", ())
+    require_at_most("A trajectory", len(points), _MOST_POINTS, "points", "what Reins can check")
+    trajectory = Trajectory.from_message(message)
+    if any(any(point.get("effort", ())) for point in points):
+        raise _refusal("Reins cannot check a trajectory's efforts.", "Leave them out.")
+    if trajectory.velocities and max(map(abs, trajectory.velocities[-1])) > 1e-6:
+        raise _refusal("The trajectory does not end at rest.", "Give its last point zero velocities.")
+    return trajectory
+
+
+async def _grip(arm: Arm, goal: Goal) -> Trajectory:
+    """A gripper's goal as a slow straight move: its speed is its own affair."""
+    joints, command = (await joints_of(arm.robot, goal.name))[:1], goal.message.get("command", {})
+    position = command.get("position", 0.0 if goal.type == GRIP else [])
+    ends = (position,) if goal.type == GRIP else tuple(position)
+    if len(joints) != 1 or len(ends) != 1:
+        raise _refusal(
+            f"Reins does not know which one joint {goal.name} would move.", "Name it in arm.controllers."
+        )
+    limits, start = arm.model.limits_of(joints[0]), (await arm.state(joints))[joints[0]]
+    seconds = abs(ends[0] - start) / (0.5 * limits.velocity * arm.robot.settings.arm.max_velocity_scaling)
+    return Trajectory(joints, (max(seconds, 0.1),), (ends,))
+
+
+async def _planned_first(arm: Arm, goal: Goal) -> Job:
+    """MoveGroup would plan and move in one step, so that nobody could see the path. It is done in two."""
+    request, backend = goal.message.get("request", {}), arm.backend
+    if not isinstance(backend, MoveIt) or namespace(goal.name) != arm.wiring.move_group:
+        raise _refusal(f"{goal.name} is not of the MoveIt that Reins plans with.")
+    if _is_set(goal.message.get("planning_options", {}).get("planning_scene_diff")):
+        raise _refusal(
+            "A goal may not bring a scene of its own.", "Change the scene with apply_collision_object."
+        )
+    remembered, plans = arm.memory.raw_plan, arm.memory.plans
+    if (
+        remembered
+        and remembered[0] == goal
+        and remembered[1] in plans
+        and plans.status(remembered[1]) == "ready"
+    ):
+        plan = plans.get(remembered[1])
+        if not contract.changes(arm, plan, *await contract.present(arm, plan)):
+            return await execution_of(arm, plan, [goal.name])
+    group = arm.model.group(request.get("group_name", ""))
+    # To MoveIt a factor that is left out, or not between 0 and 1, means full speed.
+    factors = [request.get(f"max_{kind}_scaling_factor", 0) for kind in ("velocity", "acceleration")]
+    velocity, acceleration = (factor if 0 < factor <= 1 else 1.0 for factor in factors)
+    seconds = max(request.get("allowed_planning_time", 0), 0) or None
+    problem, scene = await pose_problem(arm, group, Options(None, velocity, acceleration, seconds))
+    for constraints in (*request.get("goal_constraints", ()), request.get("path_constraints", {})):
+        for each in constraints.get("joint_constraints", ()):
+            if findings := arm.model.beyond_limits({each.get("joint_name", ""): each.get("position", 0.0)}):
+                raise InvalidArgumentError(f"The goal is outside the joint limits: {findings[0]}.")
+    asked = {**request, "start_state": robot_state(problem), "allowed_planning_time": problem.time_sec}
+    plan = keep(arm, "raw", group, None, problem, await backend.plan(problem, asked), scene)
+    arm.memory.raw_plan = goal, plan.id
+    return await execution_of(arm, plan, [goal.name])
+
+
+async def request_job(robot: Robot, request: Request) -> None:
+    _refuse_unchecked(request)
+    await require_known_joints(robot, request)
+    if request.type == APPLY:
+        await _check_scene(robot, request.message.get("scene", {}))
+
+
+async def message_job(robot: Robot, write: Publish, duration_sec: float | None) -> Job | None:
+    if write.type == _TRAJECTORY:
+        # Sent as a goal to the same controller, it can be followed and cancelled.
+        wiring = await read_arm_wiring((await robot.discovery.current()).survey)
+        if wiring.actions.get(action := f"{namespace(write.name)}/follow_joint_trajectory") == FOLLOW:
+            return await goal_job(robot, Goal(action, FOLLOW, {"trajectory": write.message}), [write.name])
+    _refuse_unchecked(write)
+    scenes = {
+        "PlanningScene": write.message,
+        "CollisionObject": {"is_diff": True, "world": {"collision_objects": [write.message]}},
+        "AttachedCollisionObject": {
+            "is_diff": True,
+            "robot_state": {"is_diff": True, "attached_collision_objects": [write.message]},
+        },
+        # This replaces the whole world.
+        "PlanningSceneWorld": {},
+    }
+    if (scene := scenes.get(write.type.removeprefix("moveit_msgs/msg/"))) is not None:
+        await _check_scene(robot, scene)
+    return None
+
+
+async def _check_scene(robot: Robot, scene: Message) -> None:
+    """Allow only what adds, moves, removes or attaches objects that the agent may change."""
+    state, world = scene.get("robot_state", {}), scene.get("world", {})
+    held = [each.get("object", {}) for each in state.get("attached_collision_objects", ())]
+    if not scene.get("is_diff") or (held and not state.get("is_diff")):
+        raise _refusal("This would replace MoveIt's whole scene.", "Send a PlanningScene with is_diff true.")
+    parts = {**scene, **state, **world}
+    others = set(parts) - {"robot_state", "world", "is_diff", "name", "robot_model_name", "object_colors"}
+    others -= {"collision_objects", "attached_collision_objects"}
+    if touched := sorted(key for key in others if _is_set(parts[key])):
+        raise _refusal(
+            f"Changing the scene's {touched[0]} could hide an obstacle.", "Change only its objects."
+        )
+    objects = [*world.get("collision_objects", ()), *held]
+    for each in objects:
+        require_changeable(robot, each.get("id", ""))
+    added = [each["id"] for each in objects if each.get("operation") != REMOVE]
+    require_room(robot, await (await open_arm(robot)).backend.scene(), added)
+    robot.gate.commands.check_free(frozenset({ACTUATOR}))

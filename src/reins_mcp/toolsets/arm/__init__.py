@@ -1,0 +1,1 @@
+"""Inspecting an arm, planning its motion and executing plans."""
