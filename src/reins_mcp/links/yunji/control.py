@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from reins_mcp.errors import RobotError, SafetyRejectedError
 from reins_mcp.links.writes import Message, Publish, StopStep
-from reins_mcp.links.yunji.api import CANCEL, JOY, SERVICES, STATUS
+from reins_mcp.links.yunji.api import CANCEL, HALT, JOY, SERVICES, STATUS
 from reins_mcp.links.yunji.socket import Socket
 from reins_mcp.messages.velocity import Velocity
 
@@ -54,6 +54,19 @@ class Control:
         return not isinstance(results, dict) or results.get("move_status", "running") == "running"
 
 
+class _GuardControl(Control):
+    """On a connection of its own, a cancel can overtake the goal. So it is repeated with the zero."""
+
+    _cancels = False
+
+    async def prepare(self, steps: Sequence[StopStep]) -> None:
+        self._cancels = CANCEL in steps
+        await super().prepare(steps)
+
+    async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        await super().send_stop(HALT if self._cancels else steps)
+
+
 async def open_stopper(url: str) -> Control:
     """The guard's way to the chassis."""
-    return Control(await Socket.open(url))
+    return _GuardControl(await Socket.open(url))

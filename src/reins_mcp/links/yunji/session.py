@@ -20,8 +20,8 @@ from reins_mcp.messages.velocity import TWIST
 
 NODE = "/yunji"
 STATUS_TYPE = "yunji/msg/Status"
-_POSE, _BATTERY = f"{STATUS}/current_pose", f"{STATUS}/power_percent"
-_PUBLISHED = {STATUS: STATUS_TYPE, _POSE: "nav_msgs/msg/Odometry", _BATTERY: "sensor_msgs/msg/BatteryState"}
+POSE, _BATTERY = f"{STATUS}/current_pose", f"{STATUS}/power_percent"
+_PUBLISHED = {STATUS: STATUS_TYPE, POSE: "nav_msgs/msg/Odometry", _BATTERY: "sensor_msgs/msg/BatteryState"}
 _STREAM_HZ = 10
 _HEARTBEAT_SEC = 1
 _STATUS_TIMEOUT_SEC, _QUERY_TIMEOUT_SEC = 5, 15
@@ -171,7 +171,7 @@ class YunjiSession(Session):
     def _deliver(self, results: Message) -> None:
         status = Status.read(results)
         odometry = self._odometer.odometry(status.current_pose)
-        for topic, message in ((STATUS, results), (_POSE, odometry), (_BATTERY, status.battery())):
+        for topic, message in ((STATUS, results), (POSE, odometry), (_BATTERY, status.battery())):
             if message and (subscriber := self._subscriptions.get(topic)):
                 subscriber(message)
 

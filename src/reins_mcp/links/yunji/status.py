@@ -12,7 +12,7 @@ from reins_mcp.links.writes import Message
 from reins_mcp.messages.geometry import Transform, wrap_angle
 from reins_mcp.messages.velocity import TWIST, Velocity
 
-FRAME = "map"
+FRAME, BASE_FRAME = "map", "base_link"
 _CHARGING, _DISCHARGING = 1, 2
 _VELOCITY_STALE_SEC = 0.5
 _DIFFERENCE_SEC = 0.25
@@ -99,7 +99,7 @@ class Odometer:
         }
         return {
             "header": {"frame_id": FRAME},
-            "child_frame_id": "base_link",
+            "child_frame_id": BASE_FRAME,
             "pose": {"pose": placed},
             "twist": {"twist": velocity.to_message(TWIST, {})},
         }

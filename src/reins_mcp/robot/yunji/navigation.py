@@ -1,0 +1,204 @@
+"""A chassis' own navigation, as a back end of `navigate`."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from reins_mcp.errors import (
+    BusyError,
+    ReinsError,
+    RobotError,
+    SafetyStopError,
+    TransformError,
+)
+from reins_mcp.links.writes import Request, StopStep, Write
+from reins_mcp.links.yunji.api import CANCEL, HALT, JOY, MOVE, MOVE_TYPE, ZERO, is_sendable
+from reins_mcp.links.yunji.control import ANSWER_SEC
+from reins_mcp.links.yunji.session import POSE
+from reins_mcp.links.yunji.status import BASE_FRAME, FRAME, Answer, Status
+from reins_mcp.messages.geometry import Transform, wrap_angle
+from reins_mcp.robot.base.drive import rest_timeout
+from reins_mcp.robot.base.odometry import Odometry, comes_to_rest
+from reins_mcp.robot.discovery.capability import Capability
+from reins_mcp.robot.navigation.backend import Backend, Destination
+from reins_mcp.robot.navigation.course import path_length
+from reins_mcp.robot.navigation.places import Places
+from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
+from reins_mcp.robot.yunji.markers import Markers
+from reins_mcp.robot.yunji.queries import (
+    latest,
+    latest_status,
+    open_session,
+    open_status,
+    query,
+    read_status,
+    status_shows,
+)
+from reins_mcp.robot.yunji.task import Task, failure
+from reins_mcp.safety.geofence import Point
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.interlocks import check_may_move, check_no_task, check_start
+
+logger = logging.getLogger(__name__)
+
+_MAY_BE_LOST, _POSE_CORRECTED = "02010", "02005"
+_LOST_LATELY_SEC = 60
+_PATH_POLL_SEC = 1
+_SAME_POSE = 0.001
+
+
+class _Route(Answer):
+    distance: float
+
+
+class _Path(Answer):
+    path: list[tuple[float, float]]
+
+
+class ChassisNavigation(Backend):
+    name = "Yunji"
+    frame = FRAME
+    names = (MOVE, CANCEL.name, JOY)
+
+    def __init__(self, robot: Robot, navigation: Capability) -> None:
+        self.warnings = []
+        self._robot, self._safety = robot, robot.settings.safety
+
+    async def places(self) -> Places:
+        return await Markers.read(self._robot)
+
+    async def prepare(self, frames: Sequence[str] = ()) -> None:
+        if unknown := [frame for frame in frames if frame not in (FRAME, BASE_FRAME)]:
+            raise TransformError(
+                f"A Yunji chassis has no frame {unknown[0]}.",
+                f"Give the goal and the geofence in {FRAME}, or the goal in {BASE_FRAME}.",
+            )
+        self._session = await open_session(self._robot)
+        self._statuses = await open_status(self._robot)
+        await self._robot.feeds.read(POSE, FIRST_MESSAGE_SEC)
+        self._odometry = await self._robot.feeds.open(POSE)
+        self._since = time.monotonic()
+        self._floor = self._status().current_floor
+        self.warnings = []
+        if self._may_be_lost(self._since - _LOST_LATELY_SEC):
+            self.warnings.append("Within the last minute the chassis said that it may be lost.")
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        with self._statuses.listening(lambda _: None), self._odometry.listening(lambda _: None):
+            yield
+
+    def locate(self, frame: str) -> Transform:
+        pose = self._status().current_pose
+        return Transform() if frame == BASE_FRAME else Transform.planar(pose.x, pose.y, pose.theta)
+
+    async def plan(self, goal: Destination) -> list[Point] | None:
+        """Before it sets off, a chassis tells only how long its path is."""
+        status = await read_status(self._robot)
+        check_no_task(status)
+        at, floor = status.current_pose, status.current_floor
+        ends = {"start_x": at.x, "start_y": at.y, "goal_x": goal.x, "goal_y": goal.y}
+        try:
+            route = await query(self._robot, "/api/make_plan", **ends, start_floor=floor, goal_floor=floor)
+            self.planned_m = _Route.read(route).distance
+        except RobotError as error:  # Firmware before 0.9.6 cannot say.
+            logger.debug("%s", error)
+        return None
+
+    async def check_ready(self) -> Sequence[StopStep]:
+        check_start(await read_status(self._robot), self._safety)
+        if self._motion().is_moving:
+            raise BusyError("The chassis is already moving.", "Call stop, and find out what drives it.")
+        return HALT
+
+    async def writes(self, goal: Destination) -> tuple[Write, ...]:
+        marker = await self._marker(goal)
+        message = {"marker": marker} if marker else {"location": [goal.x, goal.y, wrap_angle(goal.yaw or 0)]}
+        self._request = Request(MOVE, MOVE_TYPE, message)
+        return (self._request,)
+
+    async def _marker(self, goal: Destination) -> str | None:
+        """The goal's name, if the chassis lists it now at the very pose that was checked."""
+        if goal.place is None:
+            return None
+        markers = await Markers.read(self._robot)
+        place = await markers.require(goal.place)
+        gap = math.dist((place.x, place.y), (goal.x, goal.y)) + abs(wrap_angle(place.yaw - (goal.yaw or 0)))
+        by_name = gap < _SAME_POSE and is_sendable(place.name)
+        if place.name in markers.chargers:
+            self.warnings.append(
+                "The goal is a charger, so the chassis will dock there."
+                if by_name
+                else "The goal is a charger, but it is sent as a position, so the chassis will not dock."
+            )
+        return place.name if by_name else None
+
+    async def drive(self, handle: Handle, goal: Destination) -> None:
+        before = self._status()
+        check_start(before, self._safety)
+        began = time.monotonic()
+        reply = await handle.call(self._request, ANSWER_SEC)
+        task = Task(before, reply, self._request.message.get("marker", ""))
+        measuring = asyncio.create_task(self._measure_path())
+        try:
+            while not (ending := task.ending(self._status(), time.monotonic() - began)):
+                await self._statuses.next(self._safety.odom_stale_sec)
+        finally:
+            measuring.cancel()
+        if task.was_seen:
+            # A cancel now could rewrite the chassis' record of the task, or end somebody's next one.
+            await handle.arm((ZERO,))
+        if ending != "succeeded":
+            raise failure(ending, self._session.notified(began))
+
+    async def _measure_path(self) -> None:
+        try:
+            while True:
+                await asyncio.sleep(_PATH_POLL_SEC)
+                path = _Path.read(await query(self._robot, "/api/get_planned_path")).path
+                self.remaining_m = path_length(path) or None
+        except ReinsError as error:  # Progress then goes by the straight line.
+            logger.debug("%s", error)
+            self.remaining_m = None
+
+    def monitor(self) -> float:
+        status = self._status()
+        check_may_move(status)
+        if status.current_floor != self._floor:
+            raise SafetyStopError(
+                f"The chassis says that it is on floor {status.current_floor}, but its goal is on floor "
+                f"{self._floor}.",
+                stop_reason="floor_changed",
+            )
+        if self._may_be_lost(self._since):
+            raise SafetyStopError(
+                "The chassis says that it may be lost, so neither its goal nor the geofence can be trusted.",
+                "Ask the person to correct its pose on the chassis' own web page.",
+                stop_reason="localization_lost",
+            )
+        return self._motion().speed_mps
+
+    async def comes_to_rest(self) -> bool | None:
+        robot, safety = self._robot, self._safety
+        if not robot.link.connected:
+            return None
+        try:
+            # A task that is only waiting or paused would set off again.
+            if not await status_shows(robot, lambda status: not status.is_navigating):
+                return False
+        except ReinsError:
+            return None
+        return await comes_to_rest(self._odometry, rest_timeout(safety), safety.odom_stale_sec)
+
+    def _status(self) -> Status:
+        return latest_status(self._statuses, self._safety)
+
+    def _motion(self) -> Odometry:
+        return Odometry.read(latest(self._odometry, self._safety))
+
+    def _may_be_lost(self, since: float) -> bool:
+        codes = [str(notice.get("code")) for notice in self._session.notified(since)]
+        return [code for code in codes if code in (_MAY_BE_LOST, _POSE_CORRECTED)][-1:] == [_MAY_BE_LOST]
