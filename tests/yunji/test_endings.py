@@ -34,9 +34,20 @@ async def test_stop(rig, server):
 
 
 async def test_a_cancel_that_is_ignored_is_no_stop(rig, server):
-    await set_off(rig, server)
     await rig.command("mishap", path="/api/move/cancel", how="ignore")
+    await as_another_client(rig, "/api/move", marker="kitchen")  # The status does not show it yet.
     assert (await server.fails("ROBOT_ERROR", "stop"))["stopped"] is False
+
+
+async def test_a_frozen_server(rig, server):
+    command_id = await set_off(rig, server)
+    process = server.process
+    process.suspend()
+    try:
+        await until_cancelled(rig)
+    finally:
+        process.resume()
+    assert (await outcome(server, command_id))["state"] == "SAFETY_STOP"
 
 
 async def test_a_killed_server(rig, tmp_path):

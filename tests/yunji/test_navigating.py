@@ -37,6 +37,19 @@ async def test_a_marker_goes_by_name_only_if_the_name_is_safe_to_send(rig, serve
     assert CANCEL not in writes(rig), "a finished task was cancelled"
 
 
+async def test_an_approval_tells_of_docking_and_is_void_once_the_marker_has_moved(rig, tmp_path):
+    await rig.command("reset")
+    await rig.command("marker", name="dock", x=1, y=0, key=11)
+    async with reins(rig, tmp_path, mode="real", approval={"method": "token"}) as server:
+        pending = await server.call("navigate", place="dock")
+        assert "will dock" in pending["summary"]
+        await rig.command("marker", name="dock", x=-1, y=0, key=11)
+        assert not (await server.call("navigate", place="dock", confirm_token=pending["confirm_token"]))[
+            "success"
+        ]
+    assert not writes(rig)
+
+
 async def test_old_firmware_does_not_pass_off_the_last_success_as_the_next(rig, tmp_path):
     await rig.command("reset")
     await rig.command("firmware", old=True)

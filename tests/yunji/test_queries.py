@@ -74,3 +74,14 @@ async def test_garbage_is_reported_and_survived(rig, server):
 
     await until(is_reported)
     assert (await server.ok("get_state"))["is_moving"] is False
+
+
+async def test_preflight_speaks_of_the_chassis(rig, server):
+    report = await server.ok("preflight")
+    assert report["ready"]
+    assert "ROS" not in str(report)
+    await rig.command("estop", hard=True)
+    report = await server.ok("preflight")
+    (failed,) = [check for check in report["checks"] if check["status"] == "fail"]
+    assert (report["ready"], failed["name"]) == (False, "interlocks")
+    assert "hardware emergency stop" in failed["detail"]

@@ -34,6 +34,8 @@ async def own_servers(survey: Survey) -> list[str]:
 
 
 async def find_navigation(survey: Survey) -> Finding:
+    if survey.settings.target.is_yunji:
+        return Capability("navigation", "CONFIRMED", "A chassis navigates by itself.", {"backend": "yunji"})
     servers, configured = await own_servers(survey), survey.settings.navigation.action
     if configured and servers != [configured]:
         reason = (

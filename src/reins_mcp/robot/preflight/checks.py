@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from reins_mcp.errors import ReinsError
-from reins_mcp.robot.preflight import base, connection, host
+from reins_mcp.robot.preflight import base, chassis, connection, host
 from reins_mcp.robot.preflight.finding import Finding
 from reins_mcp.robot.robot import Robot
 
@@ -31,13 +31,24 @@ WHEN_CONNECTED: tuple[Check, ...] = (
     base.rival_publishers,
     base.network_loss,
 )
+_CHASSIS_ALWAYS: tuple[Check, ...] = (chassis.link, connection.emergency_stop)
+_CHASSIS_WHEN_CONNECTED: tuple[Check, ...] = (
+    chassis.interlocks,
+    chassis.status_stream,
+    chassis.self_test,
+    chassis.markers,
+    chassis.obstacles,
+    chassis.network_loss,
+)
 _TIMEOUT_SEC = 25
 
 
 async def preflight(robot: Robot) -> dict[str, Any]:
-    checks = await asyncio.gather(*(_run(check, robot) for check in ALWAYS))
+    is_chassis = robot.settings.target.is_yunji
+    first, then = (_CHASSIS_ALWAYS, _CHASSIS_WHEN_CONNECTED) if is_chassis else (ALWAYS, WHEN_CONNECTED)
+    checks = await asyncio.gather(*(_run(check, robot) for check in first))
     if robot.link.connected:
-        checks += await asyncio.gather(*(_run(check, robot) for check in WHEN_CONNECTED))
+        checks += await asyncio.gather(*(_run(check, robot) for check in then))
     found = [check for check in checks if check]
     return {
         "target": robot.settings.target.label,

@@ -1,6 +1,9 @@
 """Moves by velocity, under the chassis' interlocks."""
 
-from reins_mcp.errors import ReinsError, SafetyStopError
+from collections.abc import Callable
+
+from reins_mcp.errors import ReinsError, RobotError, SafetyStopError
+from reins_mcp.links.yunji.status import Status
 from reins_mcp.messages.velocity import Velocity
 from reins_mcp.robot.base.drive import Drive
 from reins_mcp.robot.base.move import Move
@@ -18,13 +21,22 @@ class _Interlocked(Drive):
         await super().check()
 
     async def step(self, handle: Handle, wanted: Velocity, remaining_m: float) -> None:
+        _check_during(lambda: latest_status(self._status, self.robot.settings.safety))
         try:
-            status = latest_status(self._status, self.robot.settings.safety)
-            check_may_move(status)
-            check_no_task(status)
-        except ReinsError as error:
-            raise SafetyStopError(str(error), error.remediation, **error.data) from error
-        await super().step(handle, wanted, remaining_m)
+            await super().step(handle, wanted, remaining_m)
+        except RobotError:
+            # A refused velocity can come before the status that explains it.
+            status = await read_status(self.robot)
+            _check_during(lambda: status)
+            raise
+
+
+def _check_during(read: Callable[[], Status]) -> None:
+    try:
+        check_may_move(status := read())
+        check_no_task(status)
+    except ReinsError as error:
+        raise SafetyStopError(str(error), error.remediation, **error.data) from error
 
 
 class ChassisMove(_Interlocked, Move):

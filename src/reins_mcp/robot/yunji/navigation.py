@@ -29,13 +29,13 @@ from reins_mcp.robot.navigation.places import Places
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 from reins_mcp.robot.yunji.markers import Markers
 from reins_mcp.robot.yunji.queries import (
+    is_without_task,
     latest,
     latest_status,
     open_session,
     open_status,
     query,
     read_status,
-    status_shows,
 )
 from reins_mcp.robot.yunji.task import Task, failure
 from reins_mcp.safety.geofence import Point
@@ -66,6 +66,7 @@ class ChassisNavigation(Backend):
     def __init__(self, robot: Robot, navigation: Capability) -> None:
         self.warnings = []
         self._robot, self._safety = robot, robot.settings.safety
+        self._saw_the_end = False
 
     async def places(self) -> Places:
         return await Markers.read(self._robot)
@@ -99,6 +100,7 @@ class ChassisNavigation(Backend):
         """Before it sets off, a chassis tells only how long its path is."""
         status = await read_status(self._robot)
         check_no_task(status)
+        self._marker = await self._find_marker(goal)
         at, floor = status.current_pose, status.current_floor
         ends = {"start_x": at.x, "start_y": at.y, "goal_x": goal.x, "goal_y": goal.y}
         try:
@@ -115,12 +117,14 @@ class ChassisNavigation(Backend):
         return HALT
 
     async def writes(self, goal: Destination) -> tuple[Write, ...]:
-        marker = await self._marker(goal)
-        message = {"marker": marker} if marker else {"location": [goal.x, goal.y, wrap_angle(goal.yaw or 0)]}
-        self._request = Request(MOVE, MOVE_TYPE, message)
-        return (self._request,)
+        return (self._request(goal),)
 
-    async def _marker(self, goal: Destination) -> str | None:
+    def _request(self, goal: Destination) -> Request:
+        if self._marker:
+            return Request(MOVE, MOVE_TYPE, {"marker": self._marker})
+        return Request(MOVE, MOVE_TYPE, {"location": [goal.x, goal.y, wrap_angle(goal.yaw or 0)]})
+
+    async def _find_marker(self, goal: Destination) -> str | None:
         """The goal's name, if the chassis lists it now at the very pose that was checked."""
         if goal.place is None:
             return None
@@ -140,15 +144,18 @@ class ChassisNavigation(Backend):
         before = self._status()
         check_start(before, self._safety)
         began = time.monotonic()
-        reply = await handle.call(self._request, ANSWER_SEC)
-        task = Task(before, reply, self._request.message.get("marker", ""))
+        reply = await handle.call(self._request(goal), ANSWER_SEC)
+        task = Task(before, reply, self._marker or "")
         measuring = asyncio.create_task(self._measure_path())
+        ending = None
         try:
-            while not (ending := task.ending(self._status(), time.monotonic() - began)):
-                await self._statuses.next(self._safety.odom_stale_sec)
+            while not ending:
+                if reading := await self._statuses.next(FIRST_MESSAGE_SEC):  # `monitor` minds a silence.
+                    ending = task.ending(Status.read(reading.message), time.monotonic() - began)
         finally:
             measuring.cancel()
         if task.was_seen:
+            self._saw_the_end = True
             # A cancel now could rewrite the chassis' record of the task, or end somebody's next one.
             await handle.arm((ZERO,))
         if ending != "succeeded":
@@ -187,7 +194,7 @@ class ChassisNavigation(Backend):
             return None
         try:
             # A task that is only waiting or paused would set off again.
-            if not await status_shows(robot, lambda status: not status.is_navigating):
+            if not self._saw_the_end and not await is_without_task(robot):
                 return False
         except ReinsError:
             return None

@@ -14,7 +14,7 @@ from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 from reins_mcp.settings.sections import Safety
 
 # The status lags behind a command.
-CATCH_UP_SEC, _POLL_SEC = 3, 0.2
+CATCH_UP_SEC, _USUAL_LAG_SEC, _POLL_SEC = 3, 0.8, 0.2
 
 
 async def open_session(robot: Robot) -> YunjiSession:
@@ -46,6 +46,12 @@ async def status_shows(robot: Robot, condition: Callable[[Status], bool]) -> boo
             return False
         await asyncio.sleep(_POLL_SEC)
     return True
+
+
+async def is_without_task(robot: Robot) -> bool:
+    """After a cancel. An early status could predate the task, and a zero only holds one back for 0.5 s."""
+    await asyncio.sleep(_USUAL_LAG_SEC)
+    return await status_shows(robot, lambda status: not status.is_navigating)
 
 
 async def open_status(robot: Robot) -> Feed:

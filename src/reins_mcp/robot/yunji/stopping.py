@@ -9,7 +9,7 @@ from reins_mcp.links.writes import StopStep
 from reins_mcp.links.yunji.api import CANCEL, ENGAGE, HALT, JOY, RELEASE
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.yunji.queries import read_status, status_shows
+from reins_mcp.robot.yunji.queries import is_without_task, read_status, status_shows
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.interlocks import check_release
@@ -23,7 +23,7 @@ async def stop_steps(robot: Robot, found: Discovered) -> Sequence[StopStep]:
 
 
 async def has_no_task(robot: Robot, found: Discovered) -> bool:
-    return await status_shows(robot, lambda status: not status.is_navigating)
+    return await is_without_task(robot)
 
 
 async def engage(robot: Robot) -> None:
@@ -60,7 +60,7 @@ class ChassisRelease(Job):
     async def run(self, handle: Handle) -> None:
         robot = self._robot
         await robot.gate.send_stop(HALT)
-        if not await status_shows(robot, lambda status: not status.is_navigating):
+        if not await is_without_task(robot):
             raise RobotError("The chassis still has a task, which would resume, so its stop was left on.")
         await self.check()
         await handle.call(RELEASE, self.timeout_sec)
