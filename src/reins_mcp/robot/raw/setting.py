@@ -26,8 +26,8 @@ _NOT_LIVE = (
 )
 _GAIN = re.compile(r"[/.](k?[pid]|i_clamp(_min|_max)?|antiwindup)$", re.IGNORECASE)
 _STORED_GAIN = (
-    "A controller that is loaded does not see this gain change. set_dynamic_param changes live gains, and with "
-    "dry_run lists their keys."
+    "A controller that is loaded does not see this gain change. set_dynamic_param changes live gains, "
+    "and with dry_run lists their keys."
 )
 _LIVE_GAIN = (
     "This is a live gain: it acts at once, and is lost when the controller is reloaded. set_dynamic_param "
