@@ -1,4 +1,4 @@
-"""A second node, which runs until its input ends: `companion.py rival VX` or `companion.py static FRAME`."""
+"""A second node, until its input ends: `companion.py rival VX`, `static FRAME` or `stranger TOPIC`."""
 
 import select
 import sys
@@ -9,12 +9,15 @@ from base import transform
 TWIST = "geometry_msgs/TwistStamped" if VERSION == 2 else "geometry_msgs/Twist"
 
 role, argument = sys.argv[1:]
-node = Node("rival" if role == "rival" else f"{argument}_mount")
+node = Node(f"{argument}_mount" if role == "static" else role)
 if role == "rival":
     publisher, message = node.publisher("/cmd_vel", TWIST), load(TWIST)()
     getattr(message, "twist", message).linear.x = float(argument)
     while not select.select([sys.stdin], [], [], 0.1)[0]:
         publisher.publish(message)
+elif role == "stranger":
+    publisher = node.publisher(argument, "std_msgs/Int32")
+    sys.stdin.read()
 else:
     publisher = node.publisher("/tf_static", "tf2_msgs/TFMessage", latched=True)
     publisher.publish(transform(0, "base_link", argument, (0.1, 0.0, 0.3)))
