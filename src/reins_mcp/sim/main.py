@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--port", type=int, default=9090, help="the port to listen on; 0 picks a free one (default: 9090)")
+    add(
+        "--port",
+        type=int,
+        help="the port to listen on; 0 picks a free one (default: 9090, or 31001 as yunji)",
+    )
     add(
         "--as",
         dest="dialect",
@@ -60,4 +64,6 @@ def run(args: argparse.Namespace, more_parts: Sequence["type[Part]"] = ()) -> in
         return 2
     except KeyboardInterrupt:
         pass
+    except BrokenPipeError:  # Whoever started it has already gone. Python would try to flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0

@@ -20,6 +20,7 @@ from reins_mcp.sim.ros.graph import Graph
 from reins_mcp.sim.ros.node import Node
 
 _P = TypeVar("_P", bound=Part)
+_ROSBRIDGE_PORT, _YUNJI_PORT = 9090, 31001
 
 
 class Simulation:
@@ -71,7 +72,8 @@ class Simulation:
         return own | {name: order for part in self.parts for name, order in part.orders().items()}
 
     async def listen(self) -> str:
-        port = self.options.port
+        usual = _YUNJI_PORT if self.options.dialect == "yunji" else _ROSBRIDGE_PORT
+        port = usual if self.options.port is None else self.options.port
         try:
             urls = [url for part in self.parts if (url := await part.listen(port))]
         except (OSError, OverflowError) as error:
