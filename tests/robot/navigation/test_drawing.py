@@ -33,3 +33,12 @@ def test_a_thin_wall_of_a_large_map_is_not_lost():
     pixels, _, _ = draw(cells, 0.05, Transform())
     dark = (pixels[300:500].max(axis=2) < 60).all(axis=0)
     assert np.count_nonzero(np.diff(dark.astype(int)) == 1) >= len(range(101, 3000, 271))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_name_that_the_font_lacks_is_shown_by_its_number():
+    cells = np.zeros((4, 8))
+    lacking, numbered = (
+        draw(cells, 1.0, Transform(), places=[(n, 1, 1, 0)])[0] for n in ("厨房", "#1 of places")
+    )
+    assert (lacking == numbered).all()

@@ -2,11 +2,11 @@
 
 import io
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.patches import Circle, Polygon
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
@@ -42,7 +42,8 @@ def draw_map(
     shades, block = _shades(cells, max(right - left, top - bottom) / grid.resolution)
     extent = (0, shades.shape[1] * block, 0, shades.shape[0] * block)
     axes.imshow(
-        *(shades, "gray"),
+        shades,
+        cmap="gray",
         vmin=0,
         vmax=1,
         origin="lower",
@@ -106,22 +107,7 @@ def _draw_overlay(axes: Axes, overlay: Overlay, arrow_m: float) -> None:
     if overlay.scan:
         axes.plot(*np.transpose(overlay.scan), ".", markersize=3, color=_RED, label="scan", zorder=3)
     if overlay.places:
-        axes.scatter(
-            *np.transpose([at[1:3] for at in overlay.places]),
-            marker="D",
-            color=_PURPLE,
-            label="place",
-            zorder=5,
-        )
-    for name, x, y, _ in overlay.places:
-        label: dict[str, Any] = {
-            "xytext": (7, 7),
-            "textcoords": "offset points",
-            "color": _PURPLE,
-            "parse_math": False,
-            "zorder": 6,
-        }
-        axes.annotate(name[:30], (x, y), bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1}, **label)
+        _draw_places(axes, overlay, arrow_m)
     if overlay.robot:
         x, y, yaw = overlay.robot
         axes.add_patch(
@@ -130,3 +116,22 @@ def _draw_overlay(axes: Axes, overlay: Overlay, arrow_m: float) -> None:
         reach = overlay.robot_radius_m + arrow_m
         tip = x + reach * math.cos(yaw), y + reach * math.sin(yaw)
         axes.annotate("", tip, (x, y), arrowprops={"arrowstyle": "-|>", "color": _BLUE, "lw": 2}, zorder=7)
+
+
+def _draw_places(axes: Axes, overlay: Overlay, near_m: float) -> None:
+    """A name that the font lacks is shown as its position in the list, from #1."""
+    points = [place[1:3] for place in overlay.places]
+    axes.scatter(*np.transpose(points), marker="D", color=_PURPLE, label="place", zorder=5)
+    glyphs = get_font(findfont(FontProperties())).get_charmap()
+    for index, (name, x, y, _) in enumerate(overlay.places):
+        neighbours = sum(math.dist((x, y), other) < near_m for other in points[:index])
+        axes.annotate(
+            name[:30] if all(ord(letter) in glyphs for letter in name) else f"#{index + 1} of places",
+            (x, y),
+            xytext=(7, 7 + 13 * neighbours),
+            textcoords="offset points",
+            color=_PURPLE,
+            bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1},
+            parse_math=False,
+            zorder=6,
+        )

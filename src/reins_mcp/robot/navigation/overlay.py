@@ -9,6 +9,7 @@ from reins_mcp.errors import ReinsError, SensorStaleError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.names import namespace
 from reins_mcp.messages.scan import Echo, beams
+from reins_mcp.messages.stamps import stamp_of
 from reins_mcp.robot.base.odometry import Odometry
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.feeds import Reading
@@ -23,6 +24,7 @@ from reins_mcp.safety.geofence import Point
 _PATH_TYPE = "nav_msgs/msg/Path"
 # Nav2 plans again once a second.
 _PLAN_WAIT_SEC = 1.5
+_SAME_MOMENT_SEC = 0.1
 
 
 @dataclass
@@ -76,7 +78,8 @@ class _Layers:
             points = [
                 (at.range_m * math.cos(at.angle_rad), at.range_m * math.sin(at.angle_rad)) for at in hits
             ]
-            self.overlay.scan = await self._moved(points, scan["header"]["frame_id"])
+            placing = await self._placing_at(scan["header"]["frame_id"], stamp_of(scan))
+            self.overlay.scan = [placing.apply((x, y, 0))[:2] for x, y in points]
 
     async def places(self) -> None:
         if places := await (await saved_places(self._robot)).all():
@@ -124,6 +127,18 @@ class _Layers:
 
     async def _placing(self, frame: str) -> Transform:
         return await self._tree.wait(self._frame, frame_name(frame), TF_WAIT_SEC, TF_STALE_SEC)
+
+    async def _placing_at(self, frame: str, stamp: float | None) -> Transform:
+        """Where a sensor was at a stamp. At its present pose, a turning robot's scan would miss the walls."""
+        if not (stamp and (sensor := self._found.usable("odometry"))):
+            return await self._placing(frame)
+        recent = (await self._robot.feeds.open(sensor.topic, sensor.type)).recent
+        gaps = [(abs((stamp_of(reading.message) or 0) - stamp), reading) for reading in recent]
+        gap, nearest = min(gaps, key=lambda pair: pair[0], default=(math.inf, None))
+        if nearest is None or gap > _SAME_MOMENT_SEC or not (then := Odometry.read(nearest)).child_frame:
+            return await self._placing(frame)
+        mount = await self._tree.wait(then.child_frame, frame_name(frame), TF_WAIT_SEC)
+        return await self._placing(then.frame) @ then.pose @ mount
 
     async def _moved(self, points: list[Point], frame: str) -> list[Point]:
         placing = await self._placing(frame)
