@@ -53,6 +53,12 @@ class Scene:
         await until(quiet, "the navigation to end")
 
 
+async def start_navigator(rig):
+    navigator = await rig.ros.start_node(NODES / "navigator.py")
+    assert await navigator.stdout.readline() == b"ready\n"
+    return navigator
+
+
 @pytest.fixture(scope="module", params=each_robot("navigating"))
 async def running(request, tmp_path_factory):
     is_simulated = request.param.startswith("sim-")
@@ -62,8 +68,7 @@ async def running(request, tmp_path_factory):
     )
     async with start as rig:
         if not is_simulated:
-            navigator = await rig.ros.start_node(NODES / "navigator.py")
-            assert await navigator.stdout.readline() == b"ready\n"
+            navigator = await start_navigator(rig)
         async with reins(rig, folder) as server:
             yield Scene(rig, server, navigator)
 
@@ -95,6 +100,7 @@ async def test_it_arrives_and_reports_progress(scene):
     assert (result["goal"]["x"], result["final_pose"]["frame"]) == (1.7, "map")
     assert result["distance_remaining_m"] < 0.06
     assert len(fractions) > 2
+    await scene.server.ok("move", direction="rotate_left", angle_deg=5)  # It is not taken for a rival.
 
 
 async def test_a_dry_run_gives_the_path_and_moves_nothing(scene):
@@ -150,6 +156,26 @@ async def test_killing_the_server_ends_it(scene, tmp_path):
     assert started["success"]
     await scene.halted()
     assert (await scene.rig.command("state"))["x"] < 3
+
+
+async def test_a_navigation_that_dies_does_not_leave_the_base_driving(scene):
+    started = await scene.server.ok("navigate", **scene.far, wait_sec=0)
+    await scene.under_way()
+    if scene.navigator:
+        await scene.rig.ros.stop(scene.navigator)
+    else:
+        await scene.rig.command("navigation", hung=True)
+    result = await scene.server.call("get_command_status", command_id=started["command_id"], wait_sec=40)
+    assert (result["success"], result["stop_reason"]) == (False, "navigation_silent"), result
+    await scene.halted()
+    assert (await scene.rig.command("state"))["x"] < 3
+    if scene.navigator:
+        scene.navigator = await start_navigator(scene.rig)
+
+    async def is_free():
+        return (await scene.server.call("navigate", **scene.far, dry_run=True))["success"]
+
+    await until(is_free, "the dead server's goal to be forgotten")
 
 
 async def test_the_map_is_read(scene):

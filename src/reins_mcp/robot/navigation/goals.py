@@ -5,8 +5,9 @@ import time
 from collections.abc import Sequence
 
 from reins_mcp.links.actions.track import cancel_step
-from reins_mcp.links.writes import StopStep
+from reins_mcp.links.writes import Message, StopStep
 from reins_mcp.messages.names import namespace
+from reins_mcp.robot.base import stopper as base
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.discovery.navigation import OTHER_NAV2_ACTIONS, own_servers
 from reins_mcp.robot.robot import Robot
@@ -18,7 +19,7 @@ _STATUS = {
 }
 # A ROS 2 server that never had a goal has published no status, so silence for this long means none.
 _FIRST_STATUS_SEC = {1: 3.0, 2: 0.5}
-_CANCEL_SEC = 5
+_LATCHED_SEC, _CANCEL_SEC = 3, 5
 
 
 async def has_goal(robot: Robot, action: str) -> bool | None:
@@ -27,9 +28,33 @@ async def has_goal(robot: Robot, action: str) -> bool | None:
     leaf, type_name, running = _STATUS[version]
     feed = await robot.feeds.open(f"{action}/{leaf}", type_name)
     reading = feed.latest or await feed.next(feed.opened + _FIRST_STATUS_SEC[version] - time.monotonic())
-    if reading is None:
-        return None if version == 1 else False
-    return any(goal["status"] in running for goal in reading.message["status_list"])
+
+    def lists_one(status: Message) -> bool:
+        return any(goal["status"] in running for goal in status["status_list"])
+
+    is_recent = reading and time.monotonic() - reading.received < _FIRST_STATUS_SEC[version]
+    if version == 1:
+        return lists_one(reading.message) if reading and is_recent else None
+    if reading is None or not lists_one(reading.message):
+        return False
+    if is_recent:
+        return True
+    # On ROS 2 a status is sent only when it changes, so this may be the last word of a server that died.
+    status = await _latched(robot, feed.topic, type_name)
+    if status is None:
+        feed.forget()
+    return status is not None and lists_one(status)
+
+
+async def _latched(robot: Robot, topic: str, type_name: str) -> Message | None:
+    heard: asyncio.Queue[Message] = asyncio.Queue()
+    leave = await (await robot.link.reader()).listen({topic: (type_name, heard.put_nowait)})
+    try:
+        return await asyncio.wait_for(heard.get(), _LATCHED_SEC)
+    except TimeoutError:
+        return None
+    finally:
+        leave()
 
 
 async def driving_actions(found: Discovered) -> list[str]:
@@ -46,7 +71,9 @@ async def stop_steps(robot: Robot, found: Discovered) -> Sequence[StopStep]:
     actions = await driving_actions(found)
     # The navigator comes first, since each slow step delays the next, and last, in case it was sent another.
     ordered = [actions[-1], *actions] if len(actions) > 1 else actions
-    return [cancel_step(action, found.survey.reader.ros_version) for action in ordered]
+    cancels = [cancel_step(action, found.survey.reader.ros_version) for action in ordered]
+    # The base's own zero may come before the cancel, and not every controller sends one as it ends.
+    return [*cancels, *await base.stop_steps(robot, found)] if cancels else ()
 
 
 async def is_at_rest(robot: Robot, found: Discovered) -> bool | None:

@@ -1,6 +1,7 @@
 """The monitors of a ROS base that its own navigation drives."""
 
 import math
+import time
 from contextlib import suppress
 
 from reins_mcp.errors import NotReadyError, SafetyStopError, SensorStaleError
@@ -15,6 +16,7 @@ TF_WAIT_SEC = 2
 TF_STALE_SEC = 2
 _LOST_SIGMA_M = 1.0
 _ANY_TURN_RPS = 3.0
+_SILENCE_SEC = 1.0
 
 
 class NavigationWatch(Watch):
@@ -46,6 +48,7 @@ class NavigationWatch(Watch):
             raise SafetyStopError(self.trip.fault[1], stop_reason=self.trip.fault[0])
         self._check_scan()
         self.check_certainty()
+        self._check_steering(self.trip)
         return self.trip.now.speed_mps
 
     def check_certainty(self) -> None:
@@ -61,6 +64,19 @@ class NavigationWatch(Watch):
                 f"{sigma:.1f} m, over the limit of {_LOST_SIGMA_M:g} m.",
                 "Ask the person to set its initial pose, or turn on the spot with move until it converges.",
                 stop_reason="localization_lost",
+            )
+
+    def _check_steering(self, trip: Trip) -> None:
+        """Many bases keep their last velocity for ever, so a navigation that dies leaves them driving."""
+        heard = [reading.received for feed in self.feeds.commands if (reading := feed.latest)]
+        last = max(heard, default=-math.inf)
+        silence = time.monotonic() - last
+        # With none since the start, the navigation drives by a way that Reins does not hear.
+        if last > trip.start.reading.received and silence > _SILENCE_SEC and trip.now.is_moving:
+            raise SafetyStopError(
+                f"The base was still moving {silence:.1f} s after the navigation's last velocity command.",
+                "The navigation may have died or hung. Look with get_logs and list_nodes.",
+                stop_reason="navigation_silent",
             )
 
     def _odometry(self) -> Odometry:

@@ -40,8 +40,10 @@ class Pilot(Part):
         speed: float = 0.45,
         short_by: float = 0.0,
         detour: list[float] | None = None,
+        hung: bool = False,
     ) -> None:
         """`short_by` has it claim success that far from its goal, and `detour` drive by way of a point."""
+        self._hung = hung
         self._detour = Pose(*detour) if detour else None
         self.active, self.speed, self._short_by = active, float(speed), float(short_by)
 
@@ -68,6 +70,8 @@ class Pilot(Part):
         arrived, mark, marked_at = False, Pose(math.inf), 0.0
         try:
             while pose := locate():
+                while self._hung:
+                    await self.sim.clock.sleep(_PERIOD_SEC)
                 ahead = path[: int(2 * _LOOKAHEAD_M / self.sim.part(Room).floorplan.resolution) + 2]
                 path = path[np.linalg.norm(ahead - pose[:2], axis=1).argmin() :]
                 left = math.dist(pose[:2], path[-1])
