@@ -1,6 +1,9 @@
 """Raw writes that imitate `navigate`, or that move the map under the geofence."""
 
+from typing import Any
+
 from reins_mcp.errors import InvalidArgumentError, SafetyRejectedError
+from reins_mcp.links.actions.track import describe_goal
 from reins_mcp.links.writes import Goal, Message, Publish, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.discovery.navigation import (
@@ -10,22 +13,41 @@ from reins_mcp.robot.discovery.navigation import (
     navigation_servers,
 )
 from reins_mcp.robot.discovery.survey import Survey
-from reins_mcp.robot.navigation.backend import Destination
+from reins_mcp.robot.navigation.backend import Backend, Destination
 from reins_mcp.robot.navigation.backends import open_backend
 from reins_mcp.robot.navigation.journey import Journey
 from reins_mcp.robot.navigation.relocalization import Relocalization, read_pose
 from reins_mcp.robot.navigation.ros import ESTIMATE_TYPE
 from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
 
 _POSE_FIELDS = {NAVIGATE_TO_POSE: "pose", MOVE_BASE: "target_pose"}
+
+
+class _GoalJourney(Journey):
+    """Its result also has the keys that every action's has."""
+
+    def __init__(self, robot: Robot, backend: Backend, wanted: Destination, goal: Goal) -> None:
+        super().__init__(robot, backend, wanted)
+        self._goal = goal
+        self._handle: Handle | None = None
+
+    async def run(self, handle: Handle) -> None:
+        self._handle = handle
+        await super().run(handle)
+
+    def report(self) -> dict[str, Any]:
+        running = self._handle.goals[0] if self._handle and self._handle.goals else None
+        outcome, feedback = (running.outcome, running.feedback) if running else (None, None)
+        return describe_goal(self._goal, outcome, feedback) | super().report()
 
 
 async def goal_job(robot: Robot, goal: Goal) -> Job | None:
     """The job for a raw goal, if it is one of navigation's."""
     if field := _POSE_FIELDS.get(goal.type):
         extras = {key: value for key, value in goal.message.items() if key != field}
-        return await _journey(robot, goal.name, goal.message.get(field, {}), extras)
+        return _GoalJourney(robot, *await _route(robot, goal.name, goal.message.get(field, {}), extras), goal)
     return None
 
 
@@ -34,10 +56,10 @@ async def message_job(robot: Robot, write: Publish, duration_sec: float | None) 
     job: Job | None = None
     if write.type == MOVE_BASE_GOAL:
         pose = write.message.get("goal", {}).get("target_pose", {})
-        job = await _journey(robot, namespace(write.name), pose, via=write.name)
+        job = Journey(robot, *await _route(robot, namespace(write.name), pose), via=write.name)
     elif write.type == "geometry_msgs/msg/PoseStamped":
         if action := await _server_behind((await robot.discovery.current()).survey, write.name):
-            job = await _journey(robot, action, write.message, via=write.name)
+            job = Journey(robot, *await _route(robot, action, write.message), via=write.name)
     elif write.type == ESTIMATE_TYPE and await _is_initial_pose(
         (await robot.discovery.current()).survey, write
     ):
@@ -67,9 +89,9 @@ async def _is_initial_pose(survey: Survey, write: Write) -> bool:
     return named or any("amcl" in end.node for end in readers)
 
 
-async def _journey(
-    robot: Robot, action: str, stamped: Message, extras: Message | None = None, via: str | None = None
-) -> Job:
+async def _route(
+    robot: Robot, action: str, stamped: Message, extras: Message | None = None
+) -> tuple[Backend, Destination]:
     backend = await open_backend(robot)
     if action not in backend.names:
         raise SafetyRejectedError(
@@ -79,6 +101,4 @@ async def _journey(
         )
     frame, pose, has_heading = read_pose(stamped.get("header", {}), stamped.get("pose", {}))
     x, y, _ = pose.translation
-    return Journey(
-        robot, backend, Destination(x, y, pose.yaw if has_heading else None, frame, extras=extras), via
-    )
+    return backend, Destination(x, y, pose.yaw if has_heading else None, frame, extras=extras)
