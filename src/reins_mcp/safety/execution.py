@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 _SETTLE_TIMEOUT_SEC = 30
 _UNWIND_SEC = 1
 CONFIRM_CANCEL_SEC = 5.0
-_CANCEL_AGAIN_SEC = 0.5
+_AGAIN_SEC = 0.5
 USE_HARDWARE_STOP = "Tell the person at once: they may need the robot's hardware stop."
 
 
@@ -73,10 +73,8 @@ async def _work(job: Job, handle: Handle) -> None:
 async def _confirm_cancels(goals: Sequence[RunningGoal], writer: Writer, ending: ReinsError | None) -> None:
     """Wait for each goal's server to end it. The cancel is repeated, since it can overtake its goal."""
     deadline = time.monotonic() + CONFIRM_CANCEL_SEC
-    for goal in goals:
-        while goal.may_be_running and not goal.seems_rejected and time.monotonic() < deadline:
-            if await goal.is_over(_CANCEL_AGAIN_SEC):
-                break
+    for goal in [goal for goal in goals if goal.may_be_running]:
+        while not goal.seems_rejected and time.monotonic() < deadline and not await goal.is_over(_AGAIN_SEC):
             with suppress(ReinsError):
                 await writer.send_stop([goal.cancel])
     if unconfirmed := [goal for goal in goals if goal.may_be_running and not goal.seems_rejected]:
