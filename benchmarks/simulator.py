@@ -1,6 +1,6 @@
 """What the simulator costs: processor time to start, and its share of a core in each state.
 
-uv run python benchmarks/simulator.py
+uv run python -m benchmarks.simulator
 """
 
 import asyncio

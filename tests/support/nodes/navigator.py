@@ -1,7 +1,7 @@
 """A navigation server for the real ROS test robot: move_base's action on ROS 1, Nav2's on ROS 2.
 
 It drives straight along x. The odometry's origin is at x = 1 on the map. It rejects a goal at y = -1 and
-aborts one at y = 1. Each line of input makes another client of it send a goal far ahead.
+aborts one at y = 1. Each line of input names an action, to which another client sends a goal far ahead.
 """
 
 import sys
@@ -84,7 +84,7 @@ class Navigator:
         )
         client = actionlib.SimpleActionClient("/move_base", action)
         client.wait_for_server()
-        return lambda target: client.send_goal(load("move_base_msgs/MoveBaseGoal")(target))
+        return lambda _, target: client.send_goal(load("move_base_msgs/MoveBaseGoal")(target))
 
     def serve_ros2(self):
         from rclpy.action import ActionClient, ActionServer, CancelResponse, GoalResponse
@@ -116,11 +116,13 @@ class Navigator:
         ros = self.node.ros
         self.servers = (
             ActionServer(ros, action, "/navigate_to_pose", follow, callback_group=self.node.group, **options),
+            ActionServer(ros, action, "/follow_waypoints", follow, callback_group=self.node.group, **options),
             ActionServer(ros, planning, "/compute_path_to_pose", plan),
         )
-        client = ActionClient(ros, action, "/navigate_to_pose")
-        client.wait_for_server()
-        return lambda target: client.send_goal_async(action.Goal(pose=target))
+        clients = {name: ActionClient(ros, action, name) for name in ("navigate_to_pose", "follow_waypoints")}
+        for client in clients.values():
+            client.wait_for_server()
+        return lambda name, target: clients[name].send_goal_async(action.Goal(pose=target))
 
 
 def pose(x):
@@ -134,5 +136,5 @@ if __name__ == "__main__":
     navigator = Navigator()
     send_goal = navigator.serve_ros1() if VERSION == 1 else navigator.serve_ros2()
     print("ready", flush=True)
-    for _ in sys.stdin:
-        send_goal(pose(50.0))
+    for line in sys.stdin:
+        send_goal(line.strip(), pose(50.0))

@@ -30,9 +30,9 @@ class Scene:
     def far(self):
         return {"x": 9.0, "y": 0.0} if self.navigator else {"x": 4.3, "y": -1.5}
 
-    async def send_anothers_goal(self):
+    async def send_anothers_goal(self, action="navigate_to_pose"):
         if self.navigator:
-            self.navigator.stdin.write(b"\n")
+            self.navigator.stdin.write(f"{action}\n".encode())
             return
         async with wire(self.rig) as client:
             pose = {"position": self.far, "orientation": {"w": 1}}
@@ -145,6 +145,12 @@ async def test_anothers_goal_is_not_displaced_but_stop_ends_it(scene):
     assert result["stopped"] is True
     assert result["at_rest"]["navigation"] is True
     await scene.halted()
+    if scene.navigator and scene.rig.ros_version == 2:
+        await scene.rig.command("reset")
+        await scene.send_anothers_goal("follow_waypoints")
+        await scene.under_way()
+        assert (await scene.server.ok("stop"))["stopped"] is True
+        await scene.halted()
 
 
 async def test_killing_the_server_ends_it(scene, tmp_path):

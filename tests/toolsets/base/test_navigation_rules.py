@@ -126,6 +126,27 @@ async def test_a_navigation_that_strays_is_stopped_at_the_geofence(running):
     assert 0.3 < (await rig.command("state"))["y"] < 0.8
 
 
+async def test_a_robot_outside_the_geofence_may_come_back_in(running):
+    rig, server = await fresh(running)
+    await rig.command("teleport", x=0.5, y=0.9, yaw=-1.57)
+    await until(lambda: is_at(server, 0.5))
+    assert (await server.ok("navigate", x=0.5, y=0.3))["final_pose"]["y"] < 0.6
+
+
+async def test_a_goal_topic_in_a_namespace_behind_a_mux_is_held_to_the_distance_limit(tmp_path):
+    async with (
+        sim_robot("ros2", tmp_path, "--namespace", "r1", "--twist-mux", "--sim-time") as rig,
+        reins(rig, tmp_path, safety={"max_navigation_distance_m": 0.8}) as server,
+    ):
+        await server.ok("publish_message", topic="/r1/goal_pose", message=stamped(0.3, 0))
+        await rig.command("navigation", detour=[2.4, 0])
+        result = await server.fails(
+            "SAFETY_STOP", "publish_message", topic="/r1/goal_pose", message=stamped(-0.2, 0)
+        )
+        assert (result["stop_reason"], result["stopped"]) == ("distance_limit", True)
+        assert 1.1 < (await rig.command("state"))["x"] < 1.8
+
+
 async def test_a_claimed_success_is_checked(running):
     rig, server = await fresh(running)
     await rig.command("navigation", short_by=0.8)
