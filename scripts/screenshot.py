@@ -10,7 +10,7 @@ from playwright.async_api import expect
 from tests.support.browser import PHONE, chromium, console_page
 from tests.support.client import reins
 
-DESKTOP = {"viewport": {"width": 1240, "height": 900}}
+DESKTOP = {"viewport": {"width": 1240, "height": 990}}
 
 
 async def photograph(path: Path, folder: Path, options: dict[str, object]) -> None:
@@ -20,10 +20,11 @@ async def photograph(path: Path, folder: Path, options: dict[str, object]) -> No
         console_page(browser, server, **options) as page,
     ):
         await server.call("move", direction="forward", distance_m=1, speed_mps=2)
-        await server.call("move", direction="forward", distance_m=1.2)
-        for picture in (".ticket svg", "#camera img"):
+        await server.call("navigate", place="kitchen")
+        for picture in (".ticket svg", "#camera img", "#map img"):
             await expect(page.locator(picture)).to_be_visible()
         await expect(page.locator(".approve")).to_be_enabled()
+        await page.locator("#audit-path").evaluate("note => note.remove()")  # A temporary folder.
         await page.screenshot(path=path)
 
 

@@ -30,6 +30,7 @@ export function holdStill() {
 }
 
 function createCard(ticket, target, report) {
+  find(".large")?.classList.remove("large");
   const card = copyOf("#ticket");
   const { token } = ticket;
   const answer = async (op, seconds) => report(await ask(op, { token, grant_sec: seconds }));

@@ -82,6 +82,10 @@ find("#release").onclick = async () => {
     reportFailure(await ask("release"));
   }
 };
+find("main").onclick = ({ target }) => {
+  // A tap that shrinks a picture must not go on to the button beneath.
+  if (target.closest(".view img, .preview img, .preview svg")?.classList.toggle("large") === false) holdStill();
+};
 find("#outcome").onclick = () => announce("");
 
 connect(onOverview, onStanding);

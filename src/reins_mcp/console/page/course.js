@@ -37,7 +37,7 @@ export function drawCourse(parent, { path, turn_rad: turn, radius_m: radius, obs
   for (const [cx, cy] of (obstacles ?? []).map(place)) {
     if (cx > 0 && cx < WIDTH && cy > 0 && cy < HEIGHT) shape(svg, "circle", { cx, cy, r: 2.2, class: "echo" });
   }
-  const legend = obstacles ? "Squares are 1 m. Dots are what the lidar sees." : "Squares are 1 m. No lidar.";
+  const legend = `The robot faces up. Squares are 1 m. ${obstacles ? "Red is what the lidar sees." : "No lidar."}`;
   parent.appendChild(document.createElement("p")).append(legend);
 }
 

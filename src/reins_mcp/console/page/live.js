@@ -35,7 +35,8 @@ function showState(state) {
   const speed = known.linear_velocity_mps;
   show("#speed", speed, () => `${figure(Math.hypot(speed, known.lateral_velocity_mps ?? 0), 2)} m/s`);
   show("#turning", known.angular_velocity_rps, (rate) => `${figure(rate, 2)} rad/s`);
-  show("#position", known.pose, ({ x, y }) => `${figure(x, 2)}, ${figure(y, 2)}`);
+  show("#position", known.pose, ({ x, y }) => `${figure(x, 2)}, ${figure(y, 2)} m`);
+  write(find("#frame"), known.pose ? `Position (${known.pose.frame})` : "Position");
   show("#battery", known.battery?.stale ? null : known.battery?.percent, (charge) => `${figure(charge, 0)}%`);
 }
 
@@ -43,6 +44,10 @@ function showPicture(answer, panel) {
   const image = find("img", panel);
   if (answer.picture) image.src = answer.picture;
   image.hidden = !answer.picture;
-  const age = answer.stale ? `, ${Math.round(answer.data_age_sec)} s old` : "";
-  write(find("span", panel), answer.success ? `${answer.topic ?? ""}${age}` : answer.error);
+  write(find("span", panel), caption(answer));
+}
+
+function caption({ success, error, error_code: code, topic, stale, data_age_sec: age, warnings = [] }) {
+  if (!success) return code === "CAPABILITY_UNAVAILABLE" ? "None found" : error;
+  return [stale ? `${topic}, ${Math.round(age)} s old` : topic, ...warnings].join("\n");
 }
