@@ -16,6 +16,7 @@ _VELOCITY_FILTER_SEC = 0.004
 _VISCOUS_NM_SEC = 0.002
 # A cable on the yaw axis, and on the pitch axis what the feed-forward leaves of gravity.
 _LOAD_NM = 0.05
+SOFT_MARGIN_RAD, K_POSITION, K_VELOCITY = 0.05, 20.0, 0.3
 
 # Badly tuned on purpose: the position loop outruns the velocity loop, and the clamps cancel the integral.
 _UNCLAMPED = {"d": 0.0, "i_clamp_min": 0.0, "i_clamp_max": 0.0, "antiwindup": False}
@@ -88,9 +89,15 @@ class Axis:
         if controlled:
             self.setpoint = min(max(self.setpoint + self.rate * CYCLE_SEC, -self.limit_rad), self.limit_rad)
             wanted = self.loops["pid_pos"].update(wrap(self.setpoint - reading))
-            effort = self.loops["pid"].update(wanted - self.measured_speed) - _LOAD_NM
-        self._efforts.append(min(max(effort, -EFFORT_LIMIT_NM - _LOAD_NM), EFFORT_LIMIT_NM - _LOAD_NM))
+            effort = self.loops["pid"].update(wanted - self.measured_speed)
+        low, high = (self._allowed_effort(side) for side in (-1, 1))
+        self._efforts.append(min(max(effort, low), high) - _LOAD_NM * controlled)
         self._move(self._efforts.popleft())
+
+    def _allowed_effort(self, side: int) -> float:
+        """As ros_control's soft limits, which take the effort away as the joint comes to one."""
+        speed = K_POSITION * (side * (self.limit_rad - SOFT_MARGIN_RAD) - self.measured)
+        return min(max(K_VELOCITY * (speed - self.measured_speed), -EFFORT_LIMIT_NM), EFFORT_LIMIT_NM)
 
     def _move(self, torque: float) -> None:
         per_torque = CYCLE_SEC / self.motor.inertia

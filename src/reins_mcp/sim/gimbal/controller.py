@@ -6,17 +6,29 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-from reins_mcp.sim.gimbal.axis import CYCLE_SEC, EFFORT_LIMIT_NM, SHIPPED_GAINS, Axis, Motor
+from reins_mcp.sim.gimbal.axis import (
+    CYCLE_SEC,
+    EFFORT_LIMIT_NM,
+    K_POSITION,
+    K_VELOCITY,
+    SHIPPED_GAINS,
+    SOFT_MARGIN_RAD,
+    Axis,
+    Motor,
+)
 from reins_mcp.sim.gimbal.controllers import ControllerManager
 from reins_mcp.sim.part import Part
+from reins_mcp.sim.ros.graph import Publisher
 from reins_mcp.sim.ros.node import Node
 from reins_mcp.sim.ros.parameters import Parameter
 from reins_mcp.sim.ros.payloads import Message
 from reins_mcp.sim.ros.reconfigure import Reconfigure
 
 NAME = "controllers/gimbal_controller"
+_COMMAND = "rm_msgs/msg/GimbalCmd"
 _RATE, _DIRECT, _TRAJ = 0, 2, 3
 _PITCH_LIMIT_RAD = 0.6
+_SOFT_LIMIT_RAD = _PITCH_LIMIT_RAD - SOFT_MARGIN_RAD
 _STATE_HZ = 100
 # With nobody watching, the loops run on for this long after a change and then rest.
 _UNWATCHED_SEC = 5.0
@@ -31,7 +43,8 @@ _URDF = f"""<link name="yaw"/><link name="pitch"/>
 <joint name="pitch_joint" type="revolute">
   <parent link="yaw"/><child link="pitch"/><origin xyz="0 0 0.04"/><axis xyz="0 1 0"/>
   <limit lower="-{_PITCH_LIMIT_RAD}" upper="{_PITCH_LIMIT_RAD}" effort="{EFFORT_LIMIT_NM}" velocity="30"/>
-  <safety_controller soft_lower_limit="-0.55" soft_upper_limit="0.55" k_position="100" k_velocity="1"/>
+  <safety_controller soft_lower_limit="-{_SOFT_LIMIT_RAD:g}" soft_upper_limit="{_SOFT_LIMIT_RAD:g}"
+    k_position="{K_POSITION}" k_velocity="{K_VELOCITY}"/>
 </joint>
 """
 
@@ -46,8 +59,9 @@ class Gimbal(Part):
         self._controllers.on_switch = self._switch
         self._time = self._busy_until = 0.0
         self._controlled = True
+        self._rival: Publisher | None = None
         node = self.sim.node(NAME if self.sim.ros_version == 2 else "rm_hw")
-        node.subscribe(f"{NAME}/command", "rm_msgs/msg/GimbalCmd", self._command)
+        node.subscribe(f"{NAME}/command", _COMMAND, self._command)
         for name, axis in self._axes.items():
             for topic, type_name, read in (
                 ("pos_state", "rm_msgs/msg/GimbalPosState", axis.position_state),
@@ -77,6 +91,9 @@ class Gimbal(Part):
 
     def reset(self) -> None:
         self._busy_until, self._controlled = 0.0, True
+        if self._rival:
+            self._rival.topic.publishers.remove(self._rival)
+            self._rival = None
         for axis in self._axes.values():
             axis.reset(Motor.variation(self.sim.options.gimbal))
 
@@ -116,7 +133,14 @@ class Gimbal(Part):
                 axis.setpoint = message[f"traj_{name}"] if message["mode"] == _TRAJ else aimed[name]
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
-        return {"gimbal": self._order}
+        return {"gimbal": self._order, "gimbal_rival": self._compete}
+
+    def _compete(self, **command: Any) -> None:
+        if self._rival is None:
+            graph = self.sim.graph
+            topic = graph.topic(graph.resolve(f"{NAME}/command"), _COMMAND)
+            self._rival = Publisher(graph, graph.resolve("rm_manual"), topic, latch=0, best_effort=False)
+        self._rival.publish(command)
 
     def _order(self, variation: int | None = None, **motor: Any) -> dict[str, Any]:
         self._wake()
