@@ -50,7 +50,15 @@ def windup(response: Response, steps: Steps, output: Series) -> dict[str, Any]:
     for step in steps:
         window = response.between(step["step_time_sec"], step["step_time_sec"] + step["hold_sec"])
         sign = np.sign(step["step_size"])
-        left, pushing = sign * error[window], sign * (command[window] - command[max(window.start - 1, 0)])
+        before = max(window.start - 1, 0)
+        # The integral before the step is the output less its proportional part, whose gain the step shows.
+        jump = error[window.start] - error[before]
+        held = (
+            command[before] - error[before] * (command[window.start] - command[before]) / jump
+            if jump
+            else 0.0
+        )
+        left, pushing = sign * error[window], sign * (command[window] - held)
         past = int(np.argmax(left < 0))
         if past and pushing.max() > 0 and left.min() < -_OVERSHOOT_PCT / 200 * abs(step["step_size"]):
             share = np.interp(0, left[[past, past - 1]], pushing[[past, past - 1]]) / pushing.max()
