@@ -111,6 +111,8 @@ class Robot:
             found = await self.discovery.current(_REDISCOVER_SEC if unchanged else 0)
             if base := found.usable("base"):
                 await self.gate.prepare_stop(base.topic, base.type)
+            if gimbal := found.usable("gimbal"):
+                await self.gate.prepare_stop(gimbal.topic, gimbal.type)
             for step in stop_all(await read_arm_wiring(found.survey), found.survey.reader.ros_version):
                 if isinstance(step, Publish):
                     await self.gate.prepare_stop(step.name, step.type)

@@ -13,6 +13,7 @@ from reins_mcp.robot.base import stopper as base
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.navigation import goals as navigation
 from reins_mcp.robot.robot import Robot
+from reins_mcp.robot.tuning import gimbal
 from reins_mcp.robot.yunji import stopping as chassis
 from reins_mcp.safety.commands import Command
 from reins_mcp.safety.execution import USE_HARDWARE_STOP
@@ -34,6 +35,7 @@ class Stopper:
 STOPPERS: tuple[Stopper, ...] = (
     Stopper("base", base.stop_steps, base.is_at_rest),
     Stopper("navigation", navigation.stop_steps, navigation.is_at_rest),
+    Stopper("gimbal", gimbal.stop_steps, gimbal.is_at_rest),
     Stopper("chassis", chassis.stop_steps, chassis.has_no_task),
     Stopper("arm", arm.stop_steps, arm.is_at_rest),
 )

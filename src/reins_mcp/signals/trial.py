@@ -1,18 +1,34 @@
 """What `tune_pid` sends and reads. The server imports this, so it needs no numpy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 Schedule = tuple[tuple[float, float], ...]
 """Setpoints as multiples of the amplitude around the start, each with its hold as a multiple of a step's."""
 
 TEST: Schedule = ((0, 0.4), (1, 1), (-1, 1), (1, 1), (0, 1))
+REST: Schedule = ((0, 0.3),)
 # Uneven holds, so that the edges fall at all phases of the state's samples and favour no resonance.
 _HOLDS = (0.113, 0.067, 0.181, 0.093, 0.059, 0.147, 0.078, 0.171, 0.054, 0.126, 0.087, 0.158, 0.072, 0.104)
 SHAKE: Schedule = (*((0.7 * (-1) ** index, hold) for index, hold in enumerate(_HOLDS)), (0, 0.4))
+_RINGING = ("none", "mild", "moderate", "severe")
+_CLEARLY = 0.9
 
 
 def length(schedule: Schedule) -> float:
     return sum(hold for _, hold in schedule)
+
+
+def is_better(after: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
+    """Passing outranks all but ringing. Between two that both pass or both fail, the errors decide."""
+    rings = [_RINGING.index(test["oscillation"]) for test in (after, before)]
+    if rings[0] > max(rings[1], _RINGING.index("mild")):
+        return False
+    if after["passed"] != before["passed"]:
+        return bool(after["passed"])
+    steadier = after["passed"] or after["max_error"] <= before["max_error"]
+    return bool(steadier and after["score"] < _CLEARLY * before["score"])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from reins_mcp.robot.discovery import arm, base, cameras, navigation, sensors
+from reins_mcp.robot.discovery import arm, base, cameras, gimbal, navigation, sensors
 from reins_mcp.robot.discovery.capability import Finding
 from reins_mcp.robot.discovery.survey import Survey
 
@@ -18,4 +18,5 @@ FINDERS: tuple[Callable[[Survey], Awaitable[Finding]], ...] = (
     navigation.find_navigation,
     navigation.find_map,
     arm.find_arm,
+    gimbal.find_gimbal,
 )

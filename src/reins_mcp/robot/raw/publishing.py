@@ -13,6 +13,8 @@ from reins_mcp.robot.arm import raw as arm
 from reins_mcp.robot.base.held import MAX_DURATION_SEC, HeldVelocity
 from reins_mcp.robot.navigation import raw as navigation
 from reins_mcp.robot.robot import Robot
+from reins_mcp.robot.tuning.gimbal_command import gimbal_job
+from reins_mcp.robot.tuning.joints import refuse_beyond_limits
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
@@ -32,6 +34,8 @@ async def _velocity(robot: Robot, write: Publish, duration_sec: float | None) ->
 # Each gives the job for a message whose effect it knows, or None. It may also refuse.
 SPECIALISTS: tuple[Callable[[Robot, Publish, float | None], Awaitable[Job | None]], ...] = (
     _velocity,
+    gimbal_job,
+    refuse_beyond_limits,
     navigation.message_job,
     arm.message_job,
 )
@@ -69,7 +73,7 @@ async def publish_job(robot: Robot, write: Publish, duration_sec: float | None) 
     if bound and bound.stop is not None:
         stop = await (await robot.link.types()).conform(Publish(write.name, write.type, bound.stop))
         duration_sec = duration_sec or DEFAULT_HOLD_SEC
-    return _Unknown(write, duration_sec, stop, is_bounded=bool(bound and bound.fields))
+    return UnknownMessage(write, duration_sec, stop, is_bounded=bool(bound and bound.fields))
 
 
 def quote(message: dict[str, Any]) -> str:
@@ -82,7 +86,7 @@ def quote(message: dict[str, Any]) -> str:
     )
 
 
-class _Unknown(Job):
+class UnknownMessage(Job):
     """A message whose effect Reins knows only from `safety.bounds`, if at all."""
 
     def __init__(self, write: Publish, duration_sec: float | None, stop: Publish | None, *, is_bounded: bool):

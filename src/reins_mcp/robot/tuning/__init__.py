@@ -1,0 +1,1 @@
+"""Exciting, recording and tuning a robot's control loops."""

@@ -1,0 +1,88 @@
+"""An injection with its response captured in memory."""
+
+import asyncio
+import bisect
+import dataclasses
+import math
+import time
+from typing import Any
+
+from reins_mcp.bags.capture import Track
+from reins_mcp.errors import ReinsError, RobotError, SensorStaleError
+from reins_mcp.robot.robot import Robot
+from reins_mcp.robot.tuning.captures import Captures, Listener, stats_of
+from reins_mcp.robot.tuning.inject import Inject, InjectVelocity
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.job import Job
+
+_LEAD_SEC = 0.3
+
+
+class Captured(Job):
+    """Captures from before the signal begins until `quiet_sec` after it ends."""
+
+    def __init__(
+        self, robot: Robot, inner: Inject | InjectVelocity, listener: Listener, quiet_sec: float
+    ) -> None:
+        self.intent = inner.intent
+        self.timeout_sec = inner.timeout_sec + quiet_sec
+        self._robot, self._inner, self._listener, self._quiet_sec = robot, inner, listener, quiet_sec
+        self._began = self._ended = math.inf
+        self._outcome: dict[str, Any] = {}
+
+    async def check(self) -> None:
+        await self._inner.check()
+        await self._listener.prepare()
+        self.intent, self.stop = self._inner.intent, self._inner.stop
+
+    async def run(self, handle: Handle) -> None:
+        with self._listener.listening():
+            await asyncio.sleep(_LEAD_SEC)
+            if not self._first.times:
+                await self._listener.prepare()
+            if isinstance(self._inner, InjectVelocity):
+                self._inner.injection.note(self._inner.watch.clock.now(), 0.0, ago_sec=_LEAD_SEC)
+            self._began = time.monotonic()
+            await self._inner.run(handle)
+            self._ended = time.monotonic()
+            await asyncio.sleep(self._quiet_sec)
+
+    @property
+    def _first(self) -> Track:
+        return next(iter(self._listener.capture.values()))
+
+    async def settle(self, error: ReinsError | None) -> None:
+        counts = await self._keep() if self._listener.capture else {}
+        await self._inner.settle(error)
+        topic = next(iter(self._listener.feeds))
+        if error:
+            return
+        if self._listener.truncated:
+            raise RobotError(
+                "The capture was full before its end.", "Raise max_messages, or name fewer fields."
+            )
+        for phase, when in (("during", "during the signal"), ("after", "in the quiet window")):
+            if not counts[phase] and (phase == "during" or self._quiet_sec):
+                raise SensorStaleError(f"Nothing came on {topic} {when}, so the capture is partial.")
+
+    async def _keep(self) -> dict[str, int]:
+        capture, injection = dict(self._listener.capture), self._inner.injection
+        if injection.sent.times:
+            sent = dataclasses.replace(
+                injection.sent, columns={injection.template.path: injection.sent.columns["value"]}
+            )
+            capture.setdefault(injection.template.topic, sent)
+        began, ended = (bisect.bisect(self._first.times, moment) for moment in (self._began, self._ended))
+        counts = {"before": began, "during": ended - began, "after": len(self._first.times) - ended}
+        self._outcome = {
+            "capture_id": self._robot.part(Captures).add(capture),
+            "message_count": len(self._first.times),
+            "samples": counts,
+            "truncated": self._listener.truncated,
+            "captured": {topic: list(track.columns) for topic, track in capture.items()},
+            "stats": await asyncio.to_thread(stats_of, self._first),
+        }
+        return counts
+
+    def report(self) -> dict[str, Any]:
+        return self._inner.report() | self._outcome

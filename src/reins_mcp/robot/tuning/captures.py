@@ -1,0 +1,108 @@
+"""Topics captured in memory, and the store from which analyses take them."""
+
+import math
+import secrets
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from reins_mcp.bags.capture import Capture, Track
+from reins_mcp.errors import NotFoundError, SensorStaleError
+from reins_mcp.robot.feeds import Feed, Reading
+from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
+
+MAX_NUMBERS = 4_000_000
+"""In one capture, and twice that in all: 32 and 64 MB."""
+_MAX_KEPT = 32
+_PREFIX = "capture-"
+
+
+class Captures:
+    def __init__(self, robot: Robot) -> None:
+        self._captures: dict[str, Capture] = {}
+
+    def add(self, capture: Capture) -> str:
+        """Keep a capture, at the cost of the oldest ones if memory is short, and give its id."""
+        name = _PREFIX + secrets.token_hex(4)
+        self._captures[name] = capture
+        while len(self._captures) > _MAX_KEPT or sum(map(size_of, self._captures.values())) > 2 * MAX_NUMBERS:
+            del self._captures[next(iter(self._captures))]
+        return name
+
+    def source(self, bag_path: str) -> str | Capture:
+        """The capture of that id, or the path itself if it is none."""
+        if bag_path in self._captures:
+            return self._captures[bag_path]
+        if bag_path.startswith(_PREFIX) and bag_path[len(_PREFIX) :].isalnum():
+            raise NotFoundError(
+                f"There is no {bag_path}: captures are kept in memory, and only the latest.",
+                f"Capture again, or use record_bag. Kept now: {', '.join(self._captures) or 'none'}.",
+            )
+        return bag_path
+
+
+def size_of(capture: Capture) -> int:
+    return sum(track.size for track in capture.values())
+
+
+def stats_of(track: Track) -> dict[str, Any]:
+    stats: dict[str, dict[str, float]] = {}
+    for path, column in track.columns.items():
+        values = column if math.isfinite(sum(column)) else [value for value in column if math.isfinite(value)]
+        stats[path] = {"count": len(values)}
+        if values:
+            figures = (values[0], values[-1], min(values), max(values), sum(values) / len(values))
+            stats[path] |= dict(zip(("first", "last", "min", "max", "mean"), figures, strict=True))
+    return stats
+
+
+class Listener:
+    """Fills a capture from some topics. `paths` gives the fields of each, or none for all its numbers."""
+
+    def __init__(
+        self, robot: Robot, paths: Mapping[str, Sequence[str]], max_messages: int | None = None
+    ) -> None:
+        self.capture: Capture = {}
+        self.truncated = False
+        self.feeds: dict[str, Feed] = {}
+        self._robot = robot
+        self._paths = paths
+        self._max_messages = max_messages or math.inf
+        self._numbers = 0
+
+    async def prepare(self) -> None:
+        """Subscribe, and raise unless a new message comes on the first topic and has the fields."""
+        for topic in self._paths:
+            self.feeds[topic] = await self._robot.feeds.open(topic)
+        first = next(iter(self.feeds.values()))
+        if await self._robot.feeds.wait(first, FIRST_MESSAGE_SEC) is None:
+            raise SensorStaleError(
+                f"{first.topic} was silent for {FIRST_MESSAGE_SEC} s, so nothing was sent.",
+                "Check that its controller runs. preflight looks for the usual causes.",
+            )
+        for topic, feed in self.feeds.items():
+            if reading := feed.latest or await feed.next(1):
+                Track(feed.type, self._paths[topic]).add(0, reading.message)
+
+    @contextmanager
+    def listening(self) -> Iterator[Capture]:
+        """Start a new capture, which grows inside the block."""
+        self.capture = {topic: Track(feed.type, self._paths[topic]) for topic, feed in self.feeds.items()}
+        self._numbers = 0
+        with ExitStack() as stack:
+            for topic, feed in self.feeds.items():
+                stack.enter_context(feed.listening(partial(self._take, self.capture[topic])))
+            yield self.capture
+
+    def silence_sec(self, topic: str) -> float:
+        reading = self.feeds[topic].latest
+        return time.monotonic() - reading.fresh_since if reading else math.inf
+
+    def _take(self, track: Track, reading: Reading) -> None:
+        if len(track.times) >= self._max_messages or self._numbers >= MAX_NUMBERS:
+            self.truncated = True
+        else:
+            track.add(reading.received, reading.message)
+            self._numbers += len(track.columns) + 2

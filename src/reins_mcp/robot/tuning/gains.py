@@ -1,0 +1,143 @@
+"""A group of live parameters, such as a PID's gains, and changing several of them in one call."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from reins_mcp.errors import ReinsError, not_found
+from reins_mcp.links.link import Link
+from reins_mcp.links.parameters.nodes import nodes_with_parameters, read_back, read_node, require_taken
+from reins_mcp.links.parameters.values import CONFIG_LISTS, Parameter, change_request
+from reins_mcp.links.writes import Request
+from reins_mcp.messages.names import resolve_name
+from reins_mcp.messages.paths import leaves
+from reins_mcp.robot.graph.parameters import Located
+from reins_mcp.robot.raw.publishing import quote
+from reins_mcp.robot.raw.setting import require_in_range
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.job import Job
+from reins_mcp.safety.limits import is_bounded
+from reins_mcp.safety.policy import UNLIMITED
+
+_CALL_SEC = 8
+
+
+@dataclass(frozen=True)
+class Group:
+    node: str
+    prefix: str
+    ros_version: int
+    declared: Mapping[str, Parameter]
+    """By their keys, which are their names without the prefix."""
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {key: parameter.value for key, parameter in self.declared.items()}
+
+    def full_name(self, key: str) -> str:
+        return Located(self.node, self.declared[key]).full_name
+
+    def available_keys(self) -> dict[str, list[str]]:
+        keys: dict[str, list[str]] = {name: [] for name in CONFIG_LISTS.values()}
+        for key, parameter in self.declared.items():
+            keys.setdefault(CONFIG_LISTS.get(parameter.type, "others"), []).append(key)
+        return keys
+
+    def request(self, values: Mapping[str, Any]) -> Request:
+        declared = {parameter.name: parameter for parameter in self.declared.values()}
+        return change_request(self.node, self.ros_version, declared, self._named(values))
+
+    async def change(self, link: Link, handle: Handle, values: Mapping[str, Any]) -> None:
+        """Set the values together, and raise unless the node then holds them."""
+        response = await handle.call(self.request(values), _CALL_SEC)
+        held = await read_back(link, self.node, response, list(self._named(values)))
+        require_taken(self.node, response, self._named(self.values), self._named(values), held)
+
+    async def read_again(self, link: Link) -> "Group":
+        return await read_group(link, self.node, self.prefix)
+
+    def _named(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        return {self.prefix + key: value for key, value in values.items()}
+
+
+async def read_group(link: Link, name: str, prefix: str = "") -> Group:
+    """On ROS 2, `/node/yaw/pid` stands for the parameters `yaw.pid.*` of `/node`, so one name serves both."""
+    node, version = resolve_name(name), (await link.reader()).ros_version
+    if version == 2:
+        await link.settle()
+        above = [each for each in await nodes_with_parameters(link) if f"{node}/".startswith(f"{each}/")]
+        holder = max(above, key=len, default=node)
+        parts = (*node[len(holder) :].split("/"), prefix.strip("."))
+        node, prefix = holder, "".join(f"{part}." for part in parts if part)
+    found = await read_node(link, node)
+    declared = {key.removeprefix(prefix): each for key, each in found.items() if key.startswith(prefix)}
+    if not declared:
+        raise not_found(f"parameter of {node} under", prefix, found, "get_param with only `node` lists them.")
+    return Group(node, prefix, version, declared)
+
+
+class SetGroup(Job):
+    timeout_sec = 3 * _CALL_SEC
+
+    def __init__(self, robot: Robot, name: str, given: Mapping[str, Any]) -> None:
+        self._robot, self._name, self._given = robot, name, given
+        self._held: dict[str, Any] | None = None
+
+    async def check(self) -> None:
+        self.group = group = await read_group(self._robot.link, self._name)
+        try:
+            self._wanted = {key: self._coerced(key, value) for key, value in _flat(self._given).items()}
+        except ReinsError as error:
+            error.data["available_keys"] = group.available_keys()
+            raise
+        request = group.request(self._wanted)
+        names = tuple(map(group.full_name, self._wanted))
+        bounded = is_bounded(request, self._robot.settings.safety)
+        changes = ", ".join(
+            f"{k} from {quote(group.values[k])} to {quote(v)}" for k, v in self._wanted.items()
+        )
+        self.intent = Intent(
+            summary=f"In the running {resolve_name(self._name)}, change {changes}. "
+            + ("It is within safety.bounds." if bounded else UNLIMITED),
+            kind=f"changes of {resolve_name(self._name)}",
+            names=names,
+            writes=(request,),
+            actuators=frozenset(names),
+            limited=bounded,
+            basis={"previous": json.dumps(self._previous, default=repr)},
+        )
+
+    def _coerced(self, key: str, value: Any) -> Any:
+        if key not in self.group.declared:
+            raise not_found(
+                "key", key, self.group.declared, "Nothing was changed. available_keys has the keys."
+            )
+        parameter = self.group.declared[key]
+        require_in_range(Located(self.group.node, parameter), wanted := parameter.coerce(value))
+        return wanted
+
+    @property
+    def _previous(self) -> dict[str, Any]:
+        return {key: self.group.values[key] for key in self._wanted}
+
+    async def run(self, handle: Handle) -> None:
+        try:
+            await self.group.change(self._robot.link, handle, self._wanted)
+        except ReinsError as error:
+            error.data["available_keys"] = self.group.available_keys()
+            held = (await self.group.read_again(self._robot.link)).values
+            self._held = {key: held.get(key) for key in self._wanted}
+            raise
+        self._held = self._wanted
+
+    def report(self) -> dict[str, Any]:
+        report = {"node": self.group.node, "previous": self._previous, "requested": self._wanted}
+        return report if self._held is None else report | {"values": self._held}
+
+
+def _flat(given: Mapping[str, Any]) -> dict[str, Any]:
+    """`{"pid": {"p": 1}}` is `pid.p`. A list stays one value."""
+    return dict(leaves(dict(given), max_items=-1))

@@ -1,0 +1,248 @@
+"""The command that measures a loop, finds gains, tries them, and keeps them only if they are better."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from reins_mcp.bags.capture import Capture
+from reins_mcp.errors import NoSolutionError, ReinsError, RobotError
+from reins_mcp.links.parameters.values import is_same
+from reins_mcp.links.writes import Publish, Request
+from reins_mcp.messages.paths import get_path
+from reins_mcp.robot.discovery.gimbal import COMMAND_TYPE
+from reins_mcp.robot.robot import Robot
+from reins_mcp.robot.tuning import gimbal
+from reins_mcp.robot.tuning.bench import Bench
+from reins_mcp.robot.tuning.captures import Captures, Listener
+from reins_mcp.robot.tuning.divergence import Divergence
+from reins_mcp.robot.tuning.drives import driven_by, make_template, require_alone
+from reins_mcp.robot.tuning.gimbal_command import token_for
+from reins_mcp.robot.tuning.injection import Span
+from reins_mcp.robot.tuning.loops import Wiring, as_yaml, read_pids, split_field
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.job import Job
+from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better, length
+
+_TRIES = 2
+_COMPUTING_SEC = 120
+_WORK = "reins_mcp.signals.tuning"
+
+
+@dataclass(frozen=True)
+class Wishes:
+    amplitude: float
+    threshold: float
+    max_sensitivity: float
+    step_sec: float
+
+
+class Tune(Job):
+    def __init__(self, robot: Robot, wiring: Wiring, wishes: Wishes) -> None:
+        self._robot, self._wiring, self._wishes = robot, wiring, wishes
+        self._listener = Listener(robot, wiring.fields())
+        self._seconds = wishes.step_sec * (
+            length(TEST) + _TRIES * length(SHAKE + REST + TEST) + length(SHAKE)
+        )
+        self.timeout_sec = 1.5 * self._seconds + _COMPUTING_SEC
+        self._handle: Handle | None = None
+        self._captures: dict[str, Capture] = {}
+        self._tried: list[dict[str, Any]] = []
+        self._keep = False
+        self._outcome: dict[str, Any] = {}
+
+    async def check(self) -> None:
+        robot, wiring, amplitude = self._robot, self._wiring, self._wishes.amplitude
+        template = await make_template(robot, wiring.command_topic, wiring.command_field, wiring.extra_fields)
+        await require_alone(robot, template.topic, "Stop that node while tuning.")
+        await self._listener.prepare()
+        centre, feedback = self._latest(wiring.signals.setpoint), self._latest(wiring.signals.feedback)
+        self._driven = driven = await driven_by(robot, template, centre)
+        self._pids = await read_pids(robot, wiring, self._wishes.step_sec)
+        self._clock = await robot.clock()
+        self._divergence = Divergence(
+            centre, amplitude, centre - feedback, wiring.effort_limit, angle=wiring.signals.angle
+        )
+        # Each test ends one step's worth further on, should the setpoint be a velocity.
+        drift, stride = centre * self._seconds, amplitude * self._wishes.step_sec
+        extremes = (centre - amplitude, centre + amplitude)
+        driven.check(
+            Span(extremes, (min(drift, 0) - stride, max(drift, 0) + (2 + _TRIES) * stride), self._seconds)
+        )
+        self.stop = (*self._quiet(), *self._restoring)
+        gains = tuple(pid.group.full_name(key) for pid in self._pids for key in pid.original)
+        self.intent = Intent(
+            summary=self._summary(extremes),
+            kind=f"tuning of {self._pids[0].label}",
+            names=(template.topic, *gains),
+            writes=(*map(driven.template.write, extremes), *self._restoring),
+            actuators=frozenset({template.topic, *gains}),
+            limited=driven.is_limited,
+            needs_token=token_for(amplitude),
+            basis={
+                **driven.basis,
+                "centre": centre,
+                "gains": json.dumps([pid.original for pid in self._pids]),
+            },
+        )
+
+    def _summary(self, extremes: tuple[float, float]) -> str:
+        template, limit = self._driven.template, self._wiring.effort_limit
+        clamp = f"{limit:g}" if limit else "twice the output seen in the test"
+        return (
+            f"Tune by stepping {template.path} of {template.topic} with an amplitude of "
+            f"{self._wishes.amplitude:g}, between {extremes[0]:.4g} and {extremes[1]:.4g}, for up to "
+            f"{self._seconds:.0f} s of motion, and trying new gains. "
+            f"{'. '.join(pid.describe_ranges() for pid in self._pids)}. "
+            f"The integral's clamp may be widened to {clamp}, with antiwindup on. "
+            "The old gains come back unless the new ones prove better, and at once on a stop or if the "
+            f"feedback strays by {self._divergence.reach:.3g}. {self._driven.ending}"
+        )
+
+    def _latest(self, name: str) -> float:
+        topic, path = split_field(name)
+        reading = self._listener.feeds[topic].latest
+        if reading is None or (value := get_path(reading.message, path)) is None:
+            raise RobotError(
+                f"{name} has no value, so the loop cannot be watched.", "Check that it is published."
+            )
+        return float(value)
+
+    def _quiet(self) -> list[Publish]:
+        stop = self._driven.stop
+        return [self._driven.template.stamped(stop, self._clock.now())] if stop else []
+
+    @property
+    def _restoring(self) -> list[Request]:
+        return [pid.group.request(pid.original) for pid in reversed(self._pids)]
+
+    async def run(self, handle: Handle) -> None:
+        self._handle = handle
+        stale_sec = self._robot.settings.safety.sensor_stale_sec
+        bench = Bench(handle, self._driven.template, self._listener, self._clock, self._divergence, stale_sec)
+        warming = asyncio.ensure_future(self._robot.worker.run(f"{_WORK}:warm_up"))
+        warming.add_done_callback(lambda done: done.cancelled() or done.exception())
+        with bench.watching(self._wiring.signals):
+            if self._driven.template.type == COMMAND_TYPE:
+                # The controller keeps the last rate as a feed-forward, whatever the mode.
+                await self._robot.gate.send_stop(self._quiet())
+            await self._tune(handle, bench)
+        if self._keep:
+            await handle.arm(self._quiet())
+
+    async def _tune(self, handle: Handle, bench: Bench) -> None:
+        step_sec = self._wishes.step_sec
+        handle.progress(0.02, "Measuring the loop as it is")
+        with self._listener.listening():
+            test, data = await bench.play(TEST, step_sec), await bench.play(SHAKE, step_sec)
+        before = await self._judge(bench, "before", test)
+        for attempt in range(_TRIES):
+            handle.progress((attempt + 0.7) / (_TRIES + 0.7), "Fitting a model, and trying its gains")
+            try:
+                await self._apply(handle, bench, data)
+            except NoSolutionError:
+                if not attempt:
+                    raise
+                break
+            await bench.play(REST, step_sec)
+            with self._listener.listening():
+                test = await bench.play(TEST, step_sec)
+            after = await self._judge(bench, "after", test)
+            self._keep = is_better(after, before)
+            if after["passed"] or attempt == _TRIES - 1:
+                break
+            # A tighter loop shows the fast dynamics better, so a second model may do better.
+            with self._listener.listening():
+                data = await bench.play(SHAKE + SHAKE, step_sec)
+
+    async def _judge(self, bench: Bench, when: str, capture: Capture) -> dict[str, Any]:
+        self._captures[when], wishes = capture, self._wishes
+        work = self._robot.worker.run(
+            f"{_WORK}:judge", capture, self._wiring.signals, wishes.amplitude, wishes.threshold
+        )
+        figures: dict[str, Any] = await bench.hold_during(work)
+        self._outcome[when] = figures | {"capture_id": self._robot.part(Captures).add(capture)}
+        return figures
+
+    async def _apply(self, handle: Handle, bench: Bench, data: Capture) -> None:
+        robot, wiring, first = self._robot, self._wiring, self._pids[0]
+        brief = Brief(
+            self._wishes.max_sensitivity,
+            tuple(pid.ceilings for pid in self._pids),
+            2 * self._wishes.amplitude,
+            bool(first.gains.get("d")),
+            wiring.effort_limit,
+            wiring.cycle_sec,
+        )
+        found = await bench.hold_during(robot.worker.run(f"{_WORK}:retune", data, wiring.signals, brief))
+        tried = [
+            pid.values_for(gains, found["clamp"])
+            for pid, gains in zip(self._pids, found["gains"], strict=True)
+        ]
+        self._outcome |= {"model": found["model"], "fit": found["fit"]}
+        self._outcome.pop("after", None)
+        self._tried, self._keep, self._divergence.on_trial = tried, False, True
+        for pid, values in zip(self._pids, tried, strict=True):
+            if values.get("antiwindup") and not pid.original["antiwindup"]:
+                # Without it the integral has grown behind its clamp, and would kick when that is widened.
+                await bench.hold_during(pid.group.change(robot.link, handle, {"antiwindup": True}))
+            await bench.hold_during(pid.group.change(robot.link, handle, values))
+
+    async def settle(self, error: ReinsError | None) -> None:
+        robot, template = self._robot, self._driven.template
+        stopped = await gimbal.measure_rest(robot, template.topic) if template.type == COMMAND_TYPE else None
+        self._keep &= error is None and stopped is not False
+        self._outcome["stopped"] = stopped
+        if self._tried and not self._keep:
+            await self._require_restored(error)
+        gimbal.require_rest(stopped, error)
+        if self._handle and self._captures and (error is None or isinstance(error, NoSolutionError)):
+            work = robot.worker.run(
+                f"{_WORK}:compare", self._captures, self._wiring.signals, self._wishes.threshold
+            )
+            with suppress(ReinsError, TimeoutError):  # The gains stand or fall without their picture.
+                self._handle.command.picture = await asyncio.wait_for(work, 20)
+
+    async def _require_restored(self, error: ReinsError | None) -> None:
+        """The stop has sent the old gains, but a change that was under way may have overtaken it."""
+        self._outcome["restored"] = None
+        with suppress(ReinsError):
+            if self._robot.link.connected and not await self._are_restored():
+                await self._robot.gate.send_stop(self._restoring)
+            if self._robot.link.connected:
+                self._outcome["restored"] = await self._are_restored()
+        if not self._outcome["restored"] and (error is None or error.data.get("stop_delivered", True)):
+            raise RobotError(
+                f"{error or 'The new gains were no better.'} The old gains were sent, but do not read back.",
+                "Tell the person at once, and set `previous_gains` with set_dynamic_param.",
+            )
+
+    async def _are_restored(self) -> bool:
+        for pid in self._pids:
+            held = (await pid.group.read_again(self._robot.link)).values
+            if not all(is_same(held.get(key), value) for key, value in pid.original.items()):
+                return False
+        return True
+
+    def report(self) -> dict[str, Any]:
+        def by_loop(values: list[dict[str, Any]]) -> Mapping[str, Any]:
+            return {pid.label: own for pid, own in zip(self._pids, values, strict=False)}
+
+        report = {
+            "kept": self._keep and "stopped" in self._outcome,
+            "amplitude": self._wishes.amplitude,
+            "threshold": self._wishes.threshold,
+            "previous_gains": by_loop([pid.original for pid in self._pids]),
+            "gains": by_loop(self._tried) or None,
+            **self._outcome,
+        }
+        if report["kept"]:
+            note = "The gains last until the controller is reloaded. Save `yaml` in its configuration."
+            return report | {"yaml": as_yaml(self._pids, self._tried), "note": note}
+        restored = self._outcome.get("restored")
+        return report | (
+            {"note": "The new gains were not proven better, so the old ones are back."} if restored else {}
+        )

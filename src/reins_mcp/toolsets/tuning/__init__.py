@@ -1,0 +1,1 @@
+"""Exciting a controller, recording and analysing its response, and finding and proving its gains."""
