@@ -62,5 +62,7 @@ once ros2_wheels 'ros-jazzy-rclpy[fastrtps]==7.1.6' catkin_pkg ninja ros-jazzy-s
     ros-jazzy-ament-cmake{,-ros,-gmock,-gtest,-pytest,-include-directories}
 once ros2_package tf2_msgs geometry_msgs msg/TFMessage.msg
 once ros2_package nav2_msgs 'geometry_msgs nav_msgs action_msgs' action/{NavigateToPose,ComputePathToPose}.action
+once ros2_package control_msgs 'trajectory_msgs action_msgs' action/FollowJointTrajectory.action \
+    msg/Joint{,Component}Tolerance.msg
 once /usr/bin/python3 .ci/install/ros1_interfaces.py "$interfaces/ros1" "$cache/ros1" \
     control_msgs controller_manager_msgs rm_msgs

@@ -51,7 +51,9 @@ async def server(rig, shared_server):
 
 async def test_the_gripper_goes_above_the_box_without_touching_it_and_opens(rig, server):
     await rig.command("box", **BOX_AT)
+    blind = await server.ok("plan_to_pose_goal", pose=ABOVE_BOX)
     await server.ok("apply_collision_object", **BOX)
+    assert "hits box" in (await server.ok("validate_motion_plan", plan_id=blind["plan_id"]))["findings"][-1]
     plan = await server.ok("plan_to_pose_goal", pose=ABOVE_BOX, **BRISK)
     assert plan["backend"] == rig.backend
     assert "16 cm left" in plan["summary"]

@@ -74,6 +74,42 @@ async def test_hitting_what_the_scene_lacks_is_a_failure(rig, server):
     assert "path tolerance" in result["error"]
 
 
+async def test_an_arm_that_leaves_its_path_is_stopped(rig, server):
+    await rig.command("arm_fault", fault="astray")
+    result = await server.fails("SAFETY_STOP", "execute_motion_plan", plan_id=await plan_nudge(server))
+    assert (result["stop_reason"], result["stopped"]) == ("off_path", True)
+    assert (await arm_of(rig))["positions"]["joint2"] < -0.3
+
+
+async def test_a_rejected_plan_is_not_used_up(rig, server):
+    await rig.command("arm_fault", fault="reject")
+    plan_id = await plan_nudge(server)
+    await server.fails("ROBOT_ERROR", "execute_motion_plan", plan_id=plan_id)
+    await rig.command("arm_fault", fault=None)
+    assert (await server.ok("execute_motion_plan", plan_id=plan_id))["goal_reached"]
+
+
+async def test_a_gripper_that_stalls_on_an_object_says_so(rig, server):
+    await rig.command("box", x=0.165, y=0, z=0.3, width=0.025)
+    plan = await server.ok("plan_to_joint_goal", named_state="close")
+    assert "gripper_left_joint goes from 0 to -0.01 m" in plan["summary"]
+    result = await server.ok("execute_motion_plan", plan_id=plan["plan_id"])
+    assert (result["goal_reached"], "stalled" in result["warnings"][0]) == (False, True)
+
+
+async def test_preflight_sees_silent_joints(rig, server):
+    async def status():
+        return {check["name"]: check["status"] for check in (await server.ok("preflight"))["checks"]}["arm"]
+
+    assert await status() == "pass"
+    await rig.command("freeze", topic="/joint_states", how="silent")
+
+    async def fails():
+        return await status() == "fail"
+
+    await until(fails)
+
+
 async def test_stale_joints_start_nothing(rig, server):
     plan_id = await plan_nudge(server)
     await rig.command("freeze", topic="/joint_states", how="repeat")

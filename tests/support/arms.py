@@ -13,14 +13,14 @@ FOLLOW = "/arm_controller/follow_joint_trajectory"
 ENABLED = {"execution_enabled": True}
 BRISK = {"velocity_scaling": 0.5, "acceleration_scaling": 0.5}
 # The simulator's box, standing in the straight way from home to the place above it.
-BOX_AT = {"x": 0.16, "y": 0.16, "z": 0.3}
+BOX_AT = {"x": 0.16, "y": 0.16, "z": 0.335}
 BOX = {
     "object_id": "box",
     "primitive_type": "box",
     "dimensions": [0.08, 0.08, 0.2],
     "pose": {"position": BOX_AT},
 }
-ABOVE_BOX = {"position": {**BOX_AT, "z": 0.45}}
+ABOVE_BOX = {"position": {**BOX_AT, "z": 0.475}}
 FAR_RAD = -2.5
 """Where joint1 ends if a long swing is not stopped."""
 

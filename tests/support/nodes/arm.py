@@ -1,4 +1,4 @@
-"""A two-joint arm on ROS 1, behind actionlib's own FollowJointTrajectory server."""
+"""A two-joint arm behind a FollowJointTrajectory server of actionlib or rclpy."""
 
 import bisect
 import json
@@ -6,11 +6,10 @@ import sys
 import threading
 import time
 
-import actionlib
-import rospy
-from control_msgs.msg import FollowJointTrajectoryAction
-from sensor_msgs.msg import JointState
+from anyros import VERSION, Node, load, stamp
 
+ACTION = "/arm_controller/follow_joint_trajectory"
+STEP_SEC = 0.02
 JOINTS = ["shoulder", "elbow"]
 URDF = """<robot name="two_links">
 <link name="base"/><link name="tool"/>
@@ -29,39 +28,70 @@ URDF = """<robot name="two_links">
 class Arm:
     def __init__(self):
         self.positions, self.endings, self.moving = [0.0, 0.0], [], False
-        rospy.set_param("/robot_description", URDF)
-        rospy.set_param("/arm_controller/joints", JOINTS)
-        name = "/arm_controller/follow_joint_trajectory"
-        self.server = actionlib.SimpleActionServer(name, FollowJointTrajectoryAction, self.follow, False)
-        self.server.start()
+        self.node = Node("arm_controller")
+        self.server = self.serve_ros1() if VERSION == 1 else self.serve_ros2()
         threading.Thread(target=self.publish, daemon=True).start()
 
-    def publish(self):
-        publisher = rospy.Publisher("/joint_states", JointState, queue_size=1, tcp_nodelay=True)
-        while True:
-            state = JointState(name=JOINTS, position=self.positions)
-            state.header.stamp = rospy.Time.now()
-            publisher.publish(state)
-            time.sleep(0.02)
+    def serve_ros1(self):
+        import actionlib
+        import rospy
 
-    def follow(self, goal):
-        points, began = goal.trajectory.points, time.monotonic()
-        times = [point.time_from_start.to_sec() for point in points]
-        columns = [[p.positions[goal.trajectory.joint_names.index(name)] for p in points] for name in JOINTS]
-        self.moving, elapsed = True, 0
-        while elapsed < times[-1] and not self.server.is_preempt_requested():
-            time.sleep(0.01)
+        def execute(goal):
+            for _ in self.follow(goal.trajectory, server.is_preempt_requested):
+                time.sleep(STEP_SEC)
+            (server.set_succeeded if self.endings[-1] == "succeeded" else server.set_preempted)()
+
+        rospy.set_param("/robot_description", URDF)
+        rospy.set_param("/arm_controller/joints", JOINTS)
+        server = actionlib.SimpleActionServer(
+            ACTION, load("control_msgs/FollowJointTrajectoryAction"), execute, False
+        )
+        server.start()
+        return server
+
+    def serve_ros2(self):
+        from rclpy.action import ActionServer, CancelResponse
+
+        async def execute(handle):
+            for _ in self.follow(handle.request.trajectory, lambda: handle.is_cancel_requested):
+                await self.node.sleep(STEP_SEC)
+            (handle.succeed if self.endings[-1] == "succeeded" else handle.canceled)()
+            return kind.Result()
+
+        kind = load("control_msgs/FollowJointTrajectory", "action")
+        self.node.ros.declare_parameter("joints", JOINTS)
+        self.description = self.node.publisher("/robot_description", "std_msgs/String", latched=True)
+        self.description.publish(load("std_msgs/String")(data=URDF))
+        options = {"cancel_callback": lambda _: CancelResponse.ACCEPT, "callback_group": self.node.group}
+        return ActionServer(self.node.ros, kind, ACTION, execute, **options)
+
+    def publish(self):
+        publisher = self.node.publisher("/joint_states", "sensor_msgs/JointState")
+        while True:
+            state = load("sensor_msgs/JointState")(name=JOINTS, position=self.positions)
+            state.header.stamp = stamp(time.time())
+            publisher.publish(state)
+            time.sleep(STEP_SEC)
+
+    def follow(self, trajectory, is_cancelled):
+        """Yields whenever it is time to wait a step."""
+        spans = [point.time_from_start for point in trajectory.points]
+        times = [span.to_sec() if VERSION == 1 else span.sec + span.nanosec / 1e9 for span in spans]
+        columns = [
+            [p.positions[trajectory.joint_names.index(name)] for p in trajectory.points] for name in JOINTS
+        ]
+        self.moving, began, elapsed = True, time.monotonic(), 0
+        while elapsed < times[-1] and not is_cancelled():
+            yield
             elapsed = time.monotonic() - began
             after = min(bisect.bisect(times, elapsed), len(times) - 1)
             share = min((elapsed - times[after - 1]) / (times[after] - times[after - 1]), 1)
             self.positions = [c[after - 1] + share * (c[after] - c[after - 1]) for c in columns]
-        self.moving = False
         self.endings.append("succeeded" if elapsed >= times[-1] else "preempted")
-        (self.server.set_succeeded if elapsed >= times[-1] else self.server.set_preempted)()
+        self.moving = False
 
 
 if __name__ == "__main__":
-    rospy.init_node("arm", disable_signals=True)
     arm = Arm()
     for _ in sys.stdin:
         print(

@@ -11,6 +11,7 @@ from reins_mcp.links.writes import Message, StopStep
 
 ACCEPT_SEC = 5.0
 _LATE_ACCEPT_SEC = 60.0
+_LATE_CANCELS, _LATE_CANCEL_SEC = 25, 0.2
 
 _lingering: set[asyncio.Task[None]] = set()
 
@@ -118,8 +119,13 @@ class RunningGoal:
     async def _cancel_if_accepted(self, following: asyncio.Task[Outcome]) -> None:
         self.track.overdue = True
         try:
-            if await self._await_acceptance(_LATE_ACCEPT_SEC) and not following.done():
-                with suppress(ReinsError):
-                    await self._session.send_stop([self.cancel])
+            if await self._await_acceptance(_LATE_ACCEPT_SEC):
+                # MoveIt loses a stop that comes before its motion begins.
+                for _ in range(_LATE_CANCELS):
+                    if following.done():
+                        break
+                    with suppress(ReinsError):
+                        await self._session.send_stop([self.cancel])
+                    await self.is_over(_LATE_CANCEL_SEC)
         finally:
             following.cancel()

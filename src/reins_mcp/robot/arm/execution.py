@@ -15,11 +15,12 @@ from reins_mcp.messages.names import namespace
 from reins_mcp.robot.arm import contract
 from reins_mcp.robot.arm.arm import Arm
 from reins_mcp.robot.arm.backend import ACTUATOR
-from reins_mcp.robot.arm.joints import differences, offset
+from reins_mcp.robot.arm.joints import JointWatch, differences, offset
 from reins_mcp.robot.arm.moveit_messages import PREEMPTED, SUCCESS, code_of, meaning
 from reins_mcp.robot.arm.plans import Plan
 from reins_mcp.robot.arm.stop_steps import stop_all, stop_event
 from reins_mcp.robot.arm.travel import describe, picture
+from reins_mcp.robot.clock import Clock
 from reins_mcp.robot.discovery.arm import EXECUTE, FOLLOW
 from reins_mcp.safety.execution import USE_HARDWARE_STOP
 from reins_mcp.safety.handle import Handle
@@ -82,14 +83,12 @@ class Execution(Job):
         scene, now = await contract.present(arm, plan)
         for fault in contract.changes(arm, plan, scene, now):
             raise fault
+        clock = await arm.robot.clock()
         async with arm.watching() as watch:
             running = await handle.send_goal(self._goal, cancel=await self._stop_event())
             arm.memory.plans.settle(plan.id, consumed=True)
             while not await running.is_over(_WATCH_SEC):
-                try:
-                    watch.require_fresh(self._trajectory.joints)
-                except SensorStaleError as error:
-                    raise SafetyStopError(str(error), error.remediation, stop_reason="sensor_stale") from None
+                self._require_sight(watch, clock)
                 self._positions = watch.positions
                 self._follow(handle)
         self._require_success(await running.wait())
@@ -98,6 +97,15 @@ class Execution(Job):
         """What stops MoveIt 2, in place of a cancel."""
         is_deaf = self._goal.type == EXECUTE and (await self._arm.robot.link.reader()).ros_version == 2
         return stop_event(namespace(self._goal.name)) if is_deaf else None
+
+    def _require_sight(self, watch: JointWatch, clock: Clock) -> None:
+        stale_sec = self._arm.robot.settings.safety.sensor_stale_sec
+        clock.check(stale_sec)
+        try:
+            watch.require_fresh(self._trajectory.joints)
+        except SensorStaleError as error:
+            clock.check(stale_sec / 2)  # A paused simulation is the better explanation.
+            raise SafetyStopError(str(error), error.remediation, stop_reason="sensor_stale") from None
 
     def _follow(self, handle: Handle) -> None:
         """Find the nearest point of the path, whenever it was due: a controller may run slow."""
@@ -224,15 +232,17 @@ class Execution(Job):
         elif outcome:
             report["status_text"] = outcome.status
         if set(plan.group.joints) <= set(self._positions):
-            report["positions"] = {name: round(self._positions[name], 5) for name in plan.group.joints}
+            report["positions"] = {name: round(self._positions[name], 5) + 0.0 for name in plan.group.joints}
             state = {**plan.problem.start, **self._positions}
             report["pose"] = link_pose(self._arm.model.urdf, plan.link, state).message(5)
         return report
 
 
 def _was_refused(running: RunningGoal) -> bool:
-    """Through rosbridge, a rejection is only silence."""
-    return running.outcome.status == "rejected" if running.outcome else running.seems_rejected
+    """Through rosbridge, a rejection is only silence. MoveIt rejects nothing, but may queue a goal."""
+    if running.outcome:
+        return running.outcome.status == "rejected"
+    return running.seems_rejected and running.track.goal.type != EXECUTE
 
 
 async def execution_of(arm: Arm, plan: Plan, also: Sequence[str] = ()) -> Execution:

@@ -26,8 +26,9 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.limits import require_at_most
 
-_MOST_POINTS = 5000
-_MOST_TRAVEL_RAD = 200
+# Reading more would keep the event loop from a stop.
+_MOST_POINTS = 1000
+_MOST_TRAVEL_RAD = 50
 _USE_PLANS = "Plan with the arm's tools and call execute_motion_plan."
 _TRAJECTORY = "trajectory_msgs/msg/JointTrajectory"
 _UNCHECKABLE = {

@@ -64,6 +64,10 @@ def _joints(plan: Plan) -> str:
     trajectory, model = plan.motion.trajectory, plan.problem.model
     columns = zip(trajectory.joints, zip(*trajectory.positions, strict=True), strict=True)
     spans = {name: max(values) - min(values) for name, values in columns}
+    if len(spans) == 1:
+        ((name, start),), (end,) = trajectory.state(0).items(), trajectory.positions[-1]
+        ends = (f"{round(at, 3) + 0.0:g}" for at in (start, end))
+        return f"{name} goes from {' to '.join(ends)} {model.limits[name].unit}."
     name = max(spans, key=lambda joint: spans[joint] / model.tolerance(joint, 1))
     span = _length(spans[name]) if model.limits[name].unit == "m" else f"{math.degrees(spans[name]):.0f}°"
     return f"The largest joint move is {span}, by {name}."

@@ -126,7 +126,9 @@ class Arm(Part):
         self._position[:], self._velocity[:] = self._servos, 0
         self.sim.physics.refresh()
 
-    def _put_box(self, x: float, y: float, z: float) -> None:
+    def _put_box(self, x: float, y: float, z: float, width: float = 0.08) -> None:
+        """Its bounds are those of the full width, so it can only be narrower."""
+        self.sim.physics.model.geom("box").size[1] = min(width, 0.08) / 2
         self.sim.physics.data.mocap_pos[self.sim.physics.model.body("box").mocapid[0]] = x, y, z
         self.sim.physics.refresh()
 

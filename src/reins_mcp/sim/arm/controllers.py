@@ -33,7 +33,7 @@ class ArmControllers(Part):
             "arm_controller/follow_joint_trajectory",
             "control_msgs/action/FollowJointTrajectory",
             self._follow,
-            lambda request: _refusal(request["trajectory"]),
+            lambda request: "It is inactive." if self._fault == "reject" else _refusal(request["trajectory"]),
         )
         node.subscribe(
             "arm_controller/joint_trajectory", "trajectory_msgs/msg/JointTrajectory", self._on_topic
@@ -52,7 +52,8 @@ class ArmControllers(Part):
 
     def _set_fault(self, fault: str | None) -> None:
         """`deaf`: a cancel is ignored. `runaway`: it is confirmed, and the arm goes on. `idle`: a goal
-        succeeds at once, with no motion."""
+        succeeds at once, with no motion. `reject`: every goal is rejected.
+        `astray`: joint2 leaves the path."""
         self._fault = fault
 
     def _send_goal(self, positions: list[float], seconds: float) -> None:
@@ -69,6 +70,9 @@ class ArmControllers(Part):
         trajectory = Trajectory.from_message(goal.request["trajectory"]).starting_from(self._arm.positions)
         if self._fault == "idle":
             return {}
+        if self._fault == "astray":
+            ends = trajectory.positions[0], (*trajectory.positions[0][:1], 0.0, *trajectory.positions[0][2:])
+            trajectory = Trajectory(trajectory.joints, (0.0, 5.0), ends)
         self._arm.follow(trajectory)
         began = self.sim.clock.elapsed()
         try:

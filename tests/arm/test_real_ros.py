@@ -1,4 +1,4 @@
-"""The built-in back end on real ROS 1, with a URDF that has no SRDF."""
+"""The built-in back end on real ROS 1 and ROS 2, with a URDF that has no SRDF."""
 
 import os
 import signal
@@ -12,7 +12,8 @@ from tests.support.ros import NODES, ros_system
 from tests.support.waiting import until
 
 
-async def test_a_plan_is_executed_and_every_ending_halts_the_arm(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+async def test_a_plan_is_executed_and_every_ending_halts_the_arm(version, tmp_path):
     async def begin():
         start = (await rig.command("state"))["positions"][0]
         plan = await server.ok("plan_to_joint_goal", positions={"shoulder": 2.9}, velocity_scaling=0.04)
@@ -28,8 +29,8 @@ async def test_a_plan_is_executed_and_every_ending_halts_the_arm(tmp_path):
         state = await rig.command("state")
         return not state["moving"] and state["endings"]
 
-    async with ros_system(1, tmp_path) as ros:
-        rig = Rig(ros.target, 1, False, await ros.start_node(NODES / "arm.py"), tmp_path / "unused")
+    async with ros_system(version, tmp_path) as ros:
+        rig = Rig(ros.target, version, False, await ros.start_node(NODES / "arm.py"), tmp_path / "unused")
         await rig.command("state")
         async with reins(rig, tmp_path, arm=ENABLED) as server:
             goal = {"x": 0.5, "y": -0.3, "z": 0}
