@@ -30,7 +30,8 @@ def _connect(checker: Checker, goals: Sequence[Array], step_m: float, deadline: 
     except ImportError:
         raise CapabilityUnavailableError(
             "The straight way is blocked, and the search for another needs OMPL, which is not installed.",
-            "OMPL has no Windows build: run Reins under WSL, or plan through MoveIt.",
+            "OMPL has no build for Windows or for Python 3.14. Install Reins with Python 3.13 (on Windows, "
+            "under WSL), or plan through MoveIt.",
         ) from None
     util.setLogLevel(util.LOG_NONE)
     start, count = checker.arm.start, len(checker.arm.start)
