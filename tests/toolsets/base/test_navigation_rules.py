@@ -218,6 +218,8 @@ async def test_in_real_mode_an_approval_is_for_the_place_as_it_was(tmp_path):
         result = await server.call("navigate", place="dock", confirm_token=pending["confirm_token"])
         assert not result["success"]
         assert rig.received("/navigate_to_pose") == []
+        await server.ok("save_place", name="DOCK", forget=True)
+        assert (await server.ok("list_places"))["places"] == []
 
 
 async def is_at(server, x):

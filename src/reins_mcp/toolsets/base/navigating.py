@@ -85,26 +85,24 @@ async def list_places(call: Call) -> dict[str, Any]:
 
 
 @tool("local", needs="navigation")
-async def save_place(call: Call, name: Name) -> dict[str, Any]:
-    """Remember where the robot is now under a name, for this map. It replaces a place of that name."""
+async def save_place(call: Call, name: Name, forget: bool = False) -> dict[str, Any]:
+    """Remember where the robot is now under a name, for this map. It replaces a place of that name.
+
+    Args:
+        forget: Remove the place instead.
+    """
     backend = await open_backend(call.robot)
     places = await backend.places()
+    if forget:
+        place = await places.require(name)
+        await places.forget(place.name)
+        return {"forgotten": place._asdict(), **_whose(backend, places)}
     await backend.prepare()
     with backend.following():
         pose = describe_pose(backend.locate(backend.frame), backend.frame)
     place, before = Place(name, pose["x"], pose["y"], pose["yaw"]), await places.get(name)
     await places.save(place)
     return {"place": place._asdict(), "replaced": before and before._asdict(), **_whose(backend, places)}
-
-
-@tool("local", needs="navigation")
-async def forget_place(call: Call, name: Name) -> dict[str, Any]:
-    """Remove a saved place."""
-    backend = await open_backend(call.robot)
-    places = await backend.places()
-    place = await places.require(name)
-    await places.forget(place.name)
-    return {"forgotten": place._asdict(), **_whose(backend, places)}
 
 
 def _whose(backend: Backend, places: Places) -> dict[str, Any]:
