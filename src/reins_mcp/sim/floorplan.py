@@ -37,6 +37,14 @@ class Floorplan:
         return self.origin.then(Pose((column + 0.5) * self.resolution, (row + 0.5) * self.resolution))[:2]
 
     @functools.cached_property
+    def _explored(self) -> "Floorplan":
+        """The part that holds the free cells. gmapping saves 200 m square, however small the room."""
+        free = self.cells == FREE
+        (top, bottom), (left, right) = (np.flatnonzero(free.any(axis))[[0, -1]].tolist() for axis in (1, 0))
+        corner = self.origin.then(Pose(left * self.resolution, top * self.resolution))
+        return Floorplan(self.cells[top : bottom + 1, left : right + 1], self.resolution, corner)
+
+    @functools.cached_property
     def clearance(self) -> Points:
         """From each cell to the edge of the nearest one that is not free, in metres."""
         from scipy.ndimage import distance_transform_edt
@@ -46,24 +54,30 @@ class Floorplan:
 
     def roomy_point_near(self, x: float, y: float) -> tuple[float, float]:
         """The point itself if the robot can turn there, or else the nearest where it can."""
-        roomy = self.clearance >= min(1.5 * ROBOT_RADIUS_M, self.clearance.max())
-        if (cell := self.cell(x, y)) and roomy[cell]:
+        plan = self._explored
+        roomy = plan.clearance >= min(1.5 * ROBOT_RADIUS_M, plan.clearance.max())
+        if (cell := plan.cell(x, y)) and roomy[cell]:
             return x, y
-        inside = self.origin.inverse().then(Pose(x, y))
+        inside = plan.origin.inverse().then(Pose(x, y))
         candidates = np.argwhere(roomy)
         distances = np.linalg.norm((candidates + 0.5) * self.resolution - (inside.y, inside.x), axis=1)
-        return self.point(*candidates[distances.argmin()].tolist())
+        return plan.point(*candidates[distances.argmin()].tolist())
 
     def path(self, start: Pose, goal: Pose) -> Points:
         """The cheapest way, which keeps off walls where it can. The error's `why` is Nav2's name for it."""
+        for end, pose in {"start": start, "goal": goal}.items():
+            if self.cell(pose.x, pose.y) is None:
+                raise NoSolutionError(f"The {end} is outside the map.", why=f"{end.upper()}_OUTSIDE_MAP")
+        return self._explored._search(start, goal)
+
+    def _search(self, start: Pose, goal: Pose) -> Points:
         from scipy.sparse.csgraph import dijkstra
 
         first, last = self.cell(start.x, start.y), self.cell(goal.x, goal.y)
-        if first is None or last is None:
-            end = "start" if first is None else "goal"
-            raise NoSolutionError(f"The {end} is outside the map.", why=f"{end.upper()}_OUTSIDE_MAP")
-        if self.clearance[last] < ROBOT_RADIUS_M:
+        if last is None or self.clearance[last] < ROBOT_RADIUS_M:
             raise NoSolutionError("The goal is occupied.", why="GOAL_OCCUPIED")
+        if first is None:
+            raise NoSolutionError("The robot is not on free ground.", why="NO_VALID_PATH")
         columns = self.cells.shape[1]
         source, node = first[0] * columns + first[1], last[0] * columns + last[1]
         costs, previous = dijkstra(

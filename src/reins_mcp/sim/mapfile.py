@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 import yaml
+from numpy.typing import NDArray
 from PIL import Image
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, ValidationError
 
@@ -32,25 +33,29 @@ def read_map(path: Path) -> Floorplan:
         with Image.open(picture) as image:
             # Pillow would clip 16 bits to 8, not scale them.
             narrow = image.point(lambda grey: grey / 257) if image.mode.startswith("I") else image
-            pixels = np.asarray(narrow.convert("RGBA"), dtype=np.float64)[::-1]
+            pixels = np.asarray(narrow.convert("RGBA"))[::-1]
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InvalidArgumentError(
             f"The map's picture {picture} cannot be read: {error}.", _REMEDY
         ) from error
-    shade = pixels[..., :3].mean(axis=2)
-    if description.mode == "raw":
-        cells = np.where(shade <= OCCUPIED, shade.round(), UNKNOWN)
-    else:
-        occupancy = shade / 255 if description.negate else 1 - shade / 255
-        low, high = description.free_thresh, description.occupied_thresh
-        scaled = (OCCUPIED * (occupancy - low) / max(high - low, 1e-9)).round()
-        between = scaled if description.mode == "scale" else UNKNOWN
-        cells = np.select(
-            [pixels[..., 3] < 255, occupancy > high, occupancy < low], [UNKNOWN, OCCUPIED, FREE], between
-        )
+    cells = _cell_table(description)[pixels[..., :3].sum(axis=2, dtype=np.uint16)]
+    if description.mode != "raw":
+        cells[pixels[..., 3] < 255] = UNKNOWN
     if not (cells == FREE).any():
         raise InvalidArgumentError(f"The map {path} has no free cell.", "Check its negate and free_thresh.")
-    return Floorplan(cells.astype(np.int8), description.resolution, Pose(*description.origin))
+    return Floorplan(cells, description.resolution, Pose(*description.origin))
+
+
+def _cell_table(description: _Description) -> NDArray[np.int8]:
+    """The cell for each sum of red, green and blue."""
+    shade = np.arange(3 * 255 + 1) / 3
+    if description.mode == "raw":
+        return np.where(shade <= OCCUPIED, shade.round(), UNKNOWN).astype(np.int8)
+    occupancy = shade / 255 if description.negate else 1 - shade / 255
+    low, high = description.free_thresh, description.occupied_thresh
+    scaled = (OCCUPIED * (occupancy - low) / max(high - low, 1e-9)).round()
+    between = scaled if description.mode == "scale" else UNKNOWN
+    return np.select([occupancy > high, occupancy < low], [OCCUPIED, FREE], between).astype(np.int8)
 
 
 def _describe(path: Path) -> _Description:

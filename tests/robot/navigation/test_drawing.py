@@ -20,9 +20,10 @@ def draw(cells, resolution, origin, **overlay):
 def test_a_cell_of_a_turned_map_lies_under_its_point():
     cells = np.zeros((4, 8))
     cells[0, 6] = 100
-    pixels, counts, view = draw(cells, 1.0, Transform.planar(10, 0, math.pi / 2), scan=[(9.5, 6.5)])
+    cells = np.pad(cells, 5, constant_values=-1)
+    pixels, counts, view = draw(cells, 1.0, Transform.planar(15, -5, math.pi / 2), scan=[(9.5, 6.5)])
     assert view == pytest.approx([5.5, 10.5, -0.5, 8.5])
-    assert counts == {"occupied": 1, "free": 31, "unknown": 0, "uncertain": 0}
+    assert counts == {"occupied": 1, "free": 31, "unknown": 220, "uncertain": 0}
     row, column = np.argwhere(abs(pixels - (224, 32, 32)).max(axis=2) < 10)[-1]
     assert np.median(pixels[row - 30 : row + 30, column - 30 : column + 30]) == 0
 

@@ -39,8 +39,12 @@ def draw_map(
     size = max(scale * (right - left), 6) + 0.7, max(scale * (top - bottom), 2) + 1.0
     figure = Figure(figsize=size, dpi=_DPI, layout="constrained")
     axes = figure.subplots()
-    shades, block = _shades(cells, max(right - left, top - bottom) / grid.resolution)
-    extent = (0, shades.shape[1] * block, 0, shades.shape[0] * block)
+    corners = placing.inverted().transform([(x, y) for x in (left, right) for y in (bottom, top)])
+    column, row = np.clip(corners.min(axis=0), 0, (grid.width - 1, grid.height - 1)).astype(int)
+    column_end, row_end = np.maximum(corners.max(axis=0), (column, row)).astype(int) + 1
+    shown = cells[row:row_end, column:column_end]
+    shades, block = _shades(shown, max(right - left, top - bottom) / grid.resolution)
+    extent = (column, column + shades.shape[1] * block, row, row + shades.shape[0] * block)
     axes.imshow(
         shades,
         cmap="gray",
