@@ -21,7 +21,10 @@ class Recording(Reins):
 async def every_tool_of(project, count, rig, folder, **settings):
     """A server with `--names`. The block fails unless it has called each listed tool with success."""
     async with reins(rig, folder, args=["--names", project], **settings) as server:
-        listed = [tool.name for tool in (await server.client.list_tools()).tools]
+        tools = (await server.client.list_tools()).tools
+        for tool in tools:
+            assert all({"type", "anyOf"} & set(each) for each in tool.input_schema["properties"].values())
+        listed = [tool.name for tool in tools]
         assert (listed[0], len(set(listed[1:]))) == ("stop", count), listed
         recording = Recording(server.client, server.home, server.prefix)
         yield recording

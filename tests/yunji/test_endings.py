@@ -5,7 +5,15 @@ import signal
 
 import pytest
 
-from tests.support.chassis import as_another_client, goals, until_cancelled
+from tests.support.chassis import (
+    CANCEL,
+    ZERO,
+    as_another_client,
+    goals,
+    until_cancelled,
+    until_status,
+    writes,
+)
 from tests.support.client import reins
 from tests.support.robots import until_moving
 
@@ -87,6 +95,16 @@ async def test_a_goal_whose_answer_is_lost_is_cancelled_and_never_sent_again(rig
     await until_cancelled(rig)
     await server.ok("get_state")
     assert goals(rig) == [{"marker": "kitchen"}]
+
+
+async def test_an_emergency_stop_with_no_network_fails_and_is_sent_on_reconnecting(rig, server):
+    await rig.command("refuse", on=True)
+    await rig.command("drop")
+    result = await server.fails("ROBOT_UNREACHABLE", "emergency_stop")
+    assert (result["latched"], result["chassis_emergency_stop"], result["stopped"]) == (True, False, None)
+    await rig.command("refuse", on=False)
+    await until_status(server, soft_estop_state=True)
+    assert {CANCEL[0], ZERO[0]} == {path for path, _ in writes(rig)[:2]}
 
 
 async def test_a_lost_network_is_admitted_and_the_stop_follows_on_reconnecting(rig, server):

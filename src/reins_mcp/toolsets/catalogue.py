@@ -67,7 +67,7 @@ def target_kind(target: Target) -> str:
 def _callable_tools() -> dict[str, Tool]:
     """By every name that is answered to. An alias with a tool's own name also takes the tool's arguments."""
     tools = {tool.name: tool for toolset in load_toolsets().values() for tool in toolset.tools}
-    return tools | {name: row.of(tools[row.tool]) for name, row in ALIASES.items() if row.tool in tools}
+    return tools | {name: row.of(tools[row.tool]) for name, row in ALIASES.items()}
 
 
 def _project(given: str) -> str:
@@ -121,8 +121,7 @@ class Catalogue:
         if self.project:
             names = ["stop", *(row if isinstance(row, str) else row.name for row in PROJECTS[self.project])]
             functions = {tool.function for tool in tools}
-            named = (_callable_tools().get(name) for name in names)
-            tools = [tool for tool in named if tool and tool.function in functions]
+            tools = [tool for name in names if (tool := _callable_tools()[name]).function in functions]
         return sorted(tools, key=lambda tool: _FIRST.index(tool.name) if tool.name in _FIRST else len(_FIRST))
 
     def find(self, name: str, robot: Robot) -> Tool:
