@@ -1,6 +1,5 @@
 """A ROS bag of any kind as a `Log`. One pass counts every topic and decodes only the fields asked for."""
 
-import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,12 +14,15 @@ from reins_mcp.worker import Progress
 _KEPT_SAMPLES = 20_000_000
 
 
+def _file_records(path: Path, scan: Scan) -> Records:
+    if (reader := reader_of(path)) is None:
+        raise CutOffError
+    return reader(path, scan)
+
+
 def _compressed_records(path: Path, scan: Scan) -> Records:
     with ros2.decompressed(path) as plain:
-        reader = reader_of(plain)
-        if reader is None:
-            raise CutOffError
-        yield from reader(plain, scan)
+        yield from _file_records(plain, scan)
 
 
 _READERS = {
@@ -122,13 +124,11 @@ class Bag(Log):
                     self.progress(done, f"Reading {self._files[number].name}")
 
             scan.progress = progress
-            with contextlib.suppress(CutOffError):
-                if reader := reader_of(file):
-                    yield from reader(file, scan)
-                    continue
-            self.warnings["cut_off"] = (
-                f"{file.name} was not closed or is damaged. The messages before that point are read."
-            )
+            try:
+                yield from _file_records(file, scan)
+            except CutOffError as error:
+                fault = str(error) or "was not closed or is damaged"
+                self.warnings["cut_off"] = f"{file.name} {fault}. The messages before that point are read."
 
 
 def _count(channel: Channel) -> int:

@@ -15,7 +15,7 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 from rosbags.typesys.store import Typestore
 
 from reins_mcp.bags.log import Series, missing_field
-from reins_mcp.bags.ros2 import ZSTD_MAGIC
+from reins_mcp.bags.ros2 import ZSTD_MAGIC, inflate
 from reins_mcp.bags.scan import Channel
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.messages.paths import split_path
@@ -40,7 +40,9 @@ def decoder(channel: Channel) -> Callable[[bytes], Any]:
         compressed = channel.encoding == "cdr" and (channel.sample or b"").startswith(ZSTD_MAGIC)
 
         def decode(data: bytes) -> Any:
-            return plain(zstandard.decompress(data) if compressed else data, name)
+            return plain(
+                inflate(data, "zstd", zstandard.frame_content_size(data)) if compressed else data, name
+            )
 
         decode(channel.sample or b"")
     except Exception as error:  # Generated code, fed a stranger's file, can raise anything.

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import lz4.frame  # type: ignore[import-untyped]
 
-from reins_mcp.bags.scan import Channel, CutOffError, Records, Scan
+from reins_mcp.bags.scan import Channel, CutOffError, Records, Scan, check_record
 from reins_mcp.errors import InvalidArgumentError
 
 MAGIC = b"#ROSBAG V2.0\n"
@@ -30,8 +30,8 @@ def records(path: Path, scan: Scan) -> Records:
         index_at = 0
         try:
             while file.tell() < (index_at or size):
-                header = _fields(file.read(min(size, *_UINT32(file.read(4)))))
-                if not header and not any(file.read(max(index_at - file.tell(), 0))):
+                header = _fields(file.read(min(_PIECE_BYTES, *_UINT32(file.read(4)))))
+                if not header and not any(file.read(check_record(max(index_at - file.tell(), 0)))):
                     break  # Zeros, which some writers leave before the index, and a power loss at the end.
                 (length,) = _UINT32(file.read(4))
                 if header[b"op"] == _CHUNK:
@@ -45,7 +45,7 @@ def records(path: Path, scan: Scan) -> Records:
                 if header[b"op"] == _BAG_HEADER:
                     index_at = int.from_bytes(header[b"index_pos"], "little")
                 file.seek(length, 1)
-        except (struct.error, KeyError, OSError, RuntimeError, ValueError) as error:
+        except (struct.error, KeyError, OSError, RuntimeError, ValueError, EOFError) as error:
             raise CutOffError from error
         if not index_at:
             raise CutOffError
@@ -64,17 +64,22 @@ def _fields(header: bytes) -> dict[bytes, bytes]:
 def _pieces(file: BinaryIO, length: int, compression: bytes) -> Iterator[bytes]:
     codecs = {b"none": None, b"bz2": bz2.BZ2Decompressor, b"lz4": lz4.frame.LZ4FrameDecompressor}
     codec = codecs[compression]
-    decompress = codec().decompress if codec else bytes
+    inflater = codec() if codec else None
     while length and (piece := file.read(min(length, _PIECE_BYTES))):
         length -= len(piece)
-        yield decompress(piece)
+        yield inflater.decompress(piece, _PIECE_BYTES) if inflater else piece
+        while inflater and not (inflater.needs_input or inflater.eof):
+            yield inflater.decompress(b"", _PIECE_BYTES)
 
 
 def _chunk(pieces: Iterator[bytes], channels: dict[bytes, Channel], scan: Scan) -> Records:
-    data, at = b"", 0
+    rest, needed = bytearray(), 0
     for piece in pieces:
-        data, at = data[at:] + piece, 0
-        size = len(data)
+        rest += piece
+        if (size := len(rest)) < needed:
+            continue
+        data, at = bytes(rest), 0
+        body = end = 0
         while at + 4 <= size and (body := at + 8 + _UINT32(data, at)[0]) <= size:
             end = body + _UINT32(data, body - 4)[0]
             if end > size:
@@ -95,5 +100,7 @@ def _chunk(pieces: Iterator[bytes], channels: dict[bytes, Channel], scan: Scan) 
                     topic, type_name, "ros1", definition, details[b"md5sum"]
                 )
             at = end
-    if at < len(data):
+        del rest[:at]
+        needed = check_record(max(body, end) - at)
+    if rest:
         raise CutOffError

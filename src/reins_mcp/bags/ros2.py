@@ -9,21 +9,28 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import lz4.frame  # type: ignore[import-untyped]
 import zstandard
 from mcap import records as mcap
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
 from mcap.opcode import Opcode
-from mcap.stream_reader import StreamReader, get_chunk_data_stream
+from mcap.stream_reader import StreamReader
 
-from reins_mcp.bags.scan import Channel, CutOffError, Records, Scan
+from reins_mcp.bags.scan import Channel, CutOffError, Records, Scan, check_record
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
+_ZSTD = zstandard.ZstdDecompressor()
 _RECORD = struct.Struct("<BQ").unpack_from
 _MESSAGE = struct.Struct("<H4xQ8x").unpack_from
+# mcap reads as many bytes as a damaged length says, which ends in one of the last two.
+_MCAP_FAULTS = (
+    *(McapError, struct.error, zstandard.ZstdError, KeyError, RuntimeError, ValueError),
+    *(MemoryError, OverflowError),
+)
 _DECLARATIONS: dict[int, type[mcap.Schema | mcap.Channel]] = {
     Opcode.SCHEMA: mcap.Schema,
     Opcode.CHANNEL: mcap.Channel,
@@ -42,7 +49,7 @@ def sqlite_records(path: Path, scan: Scan) -> Records:
         try:
             database = stack.enter_context(contextlib.closing(sqlite3.connect(address, uri=True)))
             yield from _rows(database, scan)
-        except (sqlite3.DatabaseError, KeyError) as error:
+        except (sqlite3.DatabaseError, KeyError, TypeError, ValueError) as error:
             raise CutOffError from error
 
 
@@ -56,7 +63,7 @@ def _rows(database: sqlite3.Connection, scan: Scan) -> Records:
         )
     topics = database.execute("SELECT id, name, type, serialization_format FROM topics")
     channels = {
-        number: scan.channel(name, type_name, encoding, definitions.get(type_name, ""))
+        number: scan.channel(str(name), str(type_name), str(encoding), str(definitions.get(type_name, "")))
         for number, name, type_name, encoding in topics
     }
     total = 0
@@ -70,6 +77,8 @@ def _rows(database: sqlite3.Connection, scan: Scan) -> Records:
         channel = channels[topic]
         if channel.sample is None:
             (data,) = database.execute("SELECT data FROM messages WHERE id = ?", (row,)).fetchone()
+        if not (isinstance(time, int) and isinstance(data, bytes)):
+            raise CutOffError
         if total and not row % (total // 100 + 1):
             scan.progress(row / total)
         yield channel, time, data
@@ -84,6 +93,8 @@ def mcap_records(path: Path, scan: Scan) -> Records:
             for outer in StreamReader(file, emit_chunks=True, record_size_limit=size).records:
                 for record in _unpack(outer):
                     if isinstance(record, tuple):
+                        if record[1] >> 63:
+                            raise CutOffError
                         yield channels[record[0]], record[1], record[2]
                     elif isinstance(record, mcap.Schema):
                         schemas[record.id] = record
@@ -96,7 +107,7 @@ def mcap_records(path: Path, scan: Scan) -> Records:
                             schema.data.decode(errors="replace"),
                         )
                 scan.progress(file.tell() / size)
-        except (McapError, struct.error, zstandard.ZstdError, KeyError, RuntimeError, ValueError) as error:
+        except _MCAP_FAULTS as error:
             raise CutOffError from error
 
 
@@ -107,8 +118,8 @@ def _unpack(record: mcap.McapRecord) -> Iterator[mcap.McapRecord | tuple[int, in
     elif not isinstance(record, mcap.Chunk):
         yield record
     else:
-        stream, size = get_chunk_data_stream(record)
-        data, at = stream.read(size), 0
+        data = inflate(record.data, record.compression, record.uncompressed_size)
+        at, size = 0, len(data)
         while at < size:
             opcode, length = _RECORD(data, at)
             body, at = at + 9, at + 9 + length
@@ -119,6 +130,18 @@ def _unpack(record: mcap.McapRecord) -> Iterator[mcap.McapRecord | tuple[int, in
                 yield channel, time, data[body + 22 : at]
             elif kind := _DECLARATIONS.get(opcode):
                 yield kind.read(ReadDataStream(io.BytesIO(data[body:at])))
+
+
+def inflate(data: bytes, compression: str, size: int) -> bytes:
+    """A record of the size that it claims, and no larger."""
+    most = check_record(max(size, 0))
+    if compression == "zstd":
+        data = _ZSTD.stream_reader(data).read(most)
+    elif compression == "lz4":
+        data = lz4.frame.LZ4FrameDecompressor().decompress(data, most)
+    if compression and len(data) != size:
+        raise CutOffError
+    return data
 
 
 @contextlib.contextmanager

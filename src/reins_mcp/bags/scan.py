@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+MAX_RECORD_BYTES = 2**28
+
 
 @dataclass(eq=False)
 class Channel:
@@ -26,6 +28,13 @@ The payload may be empty unless it is the channel's first or the channel is want
 
 class CutOffError(Exception):
     """The file ends early or is damaged from here on. What came before is sound."""
+
+
+def check_record(length: int) -> int:
+    """The length that a message or a chunk claims, before any memory is spent on it."""
+    if length > MAX_RECORD_BYTES:
+        raise CutOffError(f"is damaged, or has a record over the limit of {MAX_RECORD_BYTES} bytes")
+    return length
 
 
 @dataclass

@@ -26,7 +26,7 @@ def open_log(source: Source, progress: Progress | None = None) -> Log:
     try:
         files = _files(Path(source).expanduser().absolute())
         log = _open(tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise InvalidArgumentError(f"{source} cannot be read: {error}.") from error
     if isinstance(log, Bag):
         log.progress = progress or (lambda fraction, text: None)

@@ -16,6 +16,7 @@ from reins_mcp.bags import cells
 from reins_mcp.bags.log import Array, Log, Series, missing_field, spelling
 from reins_mcp.errors import InvalidArgumentError
 
+MAX_LINE_CHARS = 2**20
 _HEAD_LINES = 2000
 # A comma comes late, because beside any other separator it is a decimal mark.
 _SEPARATORS = "\t;|, "
@@ -91,7 +92,13 @@ class Table(Log):
 
     def _lines(self) -> Iterator[str]:
         with self._path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            yield from file
+            while line := file.readline(MAX_LINE_CHARS + 1):
+                if len(line) > MAX_LINE_CHARS:
+                    raise InvalidArgumentError(
+                        f"{self._path} is not a bag, and has a line over the limit of "
+                        f"{MAX_LINE_CHARS} characters."
+                    )
+                yield line
 
     def _split(self, lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         try:

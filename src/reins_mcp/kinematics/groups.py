@@ -42,7 +42,7 @@ def parse_srdf(text: str | bytes, urdf: Urdf) -> Semantics:
     uncommanded = {joint.get("name", "") for joint in (*virtual, *robot.iter("passive_joint"))}
     groups = {}
     for name, element in elements.items():
-        members = _members(name, elements, urdf, uncommanded)
+        members = _members(name, elements, urdf, uncommanded, set())
         joints = [joint for joint in urdf.joints.values() if joint.name in members]
         active = [j for j in joints if j.moves and not j.mimic and j.name not in uncommanded]
         if active:
@@ -58,8 +58,10 @@ def parse_srdf(text: str | bytes, urdf: Urdf) -> Semantics:
 
 
 def _members(
-    name: str, groups: Mapping[str, Element], urdf: Urdf, uncommanded: set[str], within: tuple[str, ...] = ()
+    name: str, groups: Mapping[str, Element], urdf: Urdf, uncommanded: set[str], visited: set[str]
 ) -> set[str]:
+    visited.add(name)
+
     def known(kind: str, member: str, names: Mapping[str, object]) -> str:
         if member not in names:
             raise InvalidArgumentError(
@@ -79,8 +81,8 @@ def _members(
         elif child.tag == "chain":
             base, tip = (known("link", child.get(end, ""), urdf.links) for end in ("base_link", "tip_link"))
             members.update({j.name for j in urdf.chain(tip)} - {j.name for j in urdf.chain(base)})
-        elif child.tag == "group" and member not in within:
-            members |= _members(known("group", member, groups), groups, urdf, uncommanded, (*within, name))
+        elif child.tag == "group" and member not in visited:
+            members |= _members(known("group", member, groups), groups, urdf, uncommanded, visited)
     return members
 
 
@@ -108,6 +110,8 @@ def _named_states(robot: Element, group: str, joints: tuple[str, ...]) -> dict[s
                 states[name] = {joint: float(values[joint]) for joint in joints if joint in values}
             except ValueError as error:
                 raise InvalidArgumentError(f"In the SRDF's state {name}: {error}.", _CORRECT) from None
+            if not all(map(math.isfinite, states[name].values())):
+                raise InvalidArgumentError(f"The SRDF's state {name} is not finite.", _CORRECT)
     return states
 
 

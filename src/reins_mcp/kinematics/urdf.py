@@ -10,6 +10,8 @@ from xml.etree.ElementTree import Element
 from reins_mcp.errors import InvalidArgumentError, not_found
 
 JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed", "floating", "planar")
+MAX_DESCRIPTION_BYTES = 4 * 2**20
+MAX_ELEMENTS = {"link": 1000, "joint": 1000, "group": 200}
 _CORRECT = "Correct the robot's description."
 
 
@@ -110,12 +112,19 @@ class Urdf:
 
 def read_robot_element(text: str | bytes, kind: str) -> Element:
     """The `<robot>` of a URDF or SRDF. Pass a file as bytes, so that its declared encoding is used."""
+    if len(text) > MAX_DESCRIPTION_BYTES:
+        raise InvalidArgumentError(
+            f"The {kind} has {len(text)} bytes, over the limit of {MAX_DESCRIPTION_BYTES}.", _CORRECT
+        )
     try:
         robot = ElementTree.fromstring(text.lstrip())
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InvalidArgumentError(f"The {kind} is not well-formed XML: {error}.", _CORRECT) from None
     if robot.tag != "robot":
         raise InvalidArgumentError(f"The {kind} starts with <{robot.tag}>, not <robot>.", _CORRECT)
+    for tag, most in MAX_ELEMENTS.items():
+        if (count := len(robot.findall(tag))) > most:
+            raise InvalidArgumentError(f"The {kind} has {count} {tag}s, over the limit of {most}.", _CORRECT)
     for element in robot.iter():
         namespace, _, tag = element.tag.rpartition("}")
         macros = [value for value in element.attrib.values() if "${" in value]
@@ -162,9 +171,10 @@ def _numbers(owner: str, element: Element | None, key: str, count: int) -> tuple
         values = tuple(float(word) for word in text.split())
     except ValueError:
         values = ()
-    if len(values) != count or any(math.isnan(value) for value in values):
+    is_limit = element.tag in ("limit", "safety_controller")
+    if len(values) != count or not all(math.isfinite(v) or (is_limit and math.isinf(v)) for v in values):
         need = "a number" if count == 1 else f"{count} numbers with spaces between them"
-        raise InvalidArgumentError(f'In {owner}, <{element.tag} {key}="{text}"> needs {need}.', _CORRECT)
+        raise InvalidArgumentError(f'In {owner}, <{element.tag} {key}="{text:.80}"> needs {need}.', _CORRECT)
     return values
 
 

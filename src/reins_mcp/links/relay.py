@@ -212,6 +212,8 @@ class RelaySession(Session):
         try:
             if frame["op"] == "lapsed":
                 self.on_lapse(frame["commands"])
+            elif frame["op"] == "oversize":
+                self.on_malformed(frame["reason"])
             elif on_frame := self._streams.get(frame["stream"]):
                 on_frame(frame)
         except Exception:  # One listener's fault must not end the connection of all.

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from reins_mcp.errors import DeadlineError, ReinsError, RobotError, SafetyStopError, UnreachableError
 from reins_mcp.links.shell import RUN_PYTHON, Shell
-from reins_mcp.relay.frames import LENGTHS, MARKER, Frame, decode, encode
+from reins_mcp.relay.frames import LENGTHS, MARKER, Frame, decode, encode, read_lengths
 
 logger = logging.getLogger(__name__)
 
@@ -68,7 +68,7 @@ class RelayProcess:
         try:
             await self._output.readuntil(MARKER)
             self.hello = await self._read()
-        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+        except (asyncio.IncompleteReadError, asyncio.LimitOverrunError, ValueError):
             raise await self._explain_exit() from None
         if self.hello["op"] != "hello":
             raise self._failure(self.hello["reason"])
@@ -133,7 +133,7 @@ class RelayProcess:
         self._logging.cancel()
 
     async def _read(self) -> Frame:
-        text_length, blob_length = LENGTHS.unpack(await self._output.readexactly(LENGTHS.size))
+        text_length, blob_length = read_lengths(await self._output.readexactly(LENGTHS.size))
         return decode(
             await self._output.readexactly(text_length), await self._output.readexactly(blob_length)
         )

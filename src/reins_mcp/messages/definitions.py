@@ -15,8 +15,10 @@ from typing import Any
 from reins_mcp.errors import RobotError
 from reins_mcp.messages import catalogue
 from reins_mcp.messages.names import canonical_type
+from reins_mcp.messages.nesting import MAX_NESTING
 from reins_mcp.messages.stamps import TIME_TYPES
 
+MAX_DEFINITION_CHARS = 2**18
 PARTS = {"msg": ("",), "srv": ("_Request", "_Response"), "action": ("_Goal", "_Result", "_Feedback")}
 
 
@@ -65,16 +67,32 @@ class Definitions:
 
         Dependencies may follow, each behind a line of `=` and `MSG: package/Name`, as bags store them.
         """
+        if len(text) > MAX_DEFINITION_CHARS:
+            raise RobotError(
+                f"The definition of {name} has {len(text)} characters, "
+                f"over the limit of {MAX_DEFINITION_CHARS}."
+            )
+        new = {}
         own, *dependencies = re.split(r"(?m)^={3,}[ \t\r]*\nMSG: *", text)
         for section in dependencies:
             title, _, body = section.partition("\n")
-            self._added[canonical_type(title)] = _parse(canonical_type(title), body)
+            new[canonical_type(title)] = _parse(canonical_type(title), body)
         suffixes = ("",) if _is_part(name) else PARTS[name.split("/")[1]]
         bodies = re.split(r"(?m)^---.*$", own)
         if len(bodies) != len(suffixes):
             raise RobotError(f"The definition of {name} has {len(bodies)} parts, not {len(suffixes)}.")
         for suffix, body in zip(suffixes, bodies, strict=True):
-            self._added[name + suffix] = _parse(name, body)
+            new[name + suffix] = _parse(name, body)
+        self._check_depth(name, new)
+        self._added |= new
+
+    def _check_depth(self, name: str, new: Mapping[str, Definition]) -> None:
+        level = set(new)
+        for _ in range(MAX_NESTING):
+            known = filter(None, (new.get(each) or self._added.get(each) for each in level))
+            level = {field.type for definition in known for field in definition.fields if field.is_message}
+        if level:
+            raise RobotError(f"{name} contains itself, or is nested deeper than the limit of {MAX_NESTING}.")
 
     def get(self, name: str) -> Definition | None:
         version = self.ros_version
@@ -103,7 +121,7 @@ def _parse(name: str, text: str) -> Definition:
     stand_in = f"{name.partition('/')[0]}/msg/Parsed"
     try:
         return _from_rosbags(get_types_from_msg(text + "\n", stand_in)[stand_in])
-    except TypesysError as error:
+    except (TypesysError, ValueError) as error:
         raise RobotError(f"The definition of {name} cannot be read: {str(error)[:200]}") from error
 
 

@@ -23,7 +23,7 @@ def read_detections(message: Mapping[str, Any]) -> list[Detection]:
     """Of a Detection2DArray or a Detection3DArray, each under its likeliest class."""
     try:
         return [_read(detection) for detection in message["detections"]]
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise RobotError(f"The detections are malformed: {error!r}.") from error
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, did_you_mean
+from reins_mcp.messages.nesting import MAX_NESTING
 
 _PATH = re.compile(r"\w+(\[\d{1,9}\])?(\.\w+(\[\d{1,9}\])?)*", re.ASCII)
 _MAX_INDEX = 4096
@@ -14,9 +15,11 @@ _MAX_INDEX = 4096
 @functools.lru_cache(maxsize=1024)
 def split_path(path: str) -> tuple[str | int, ...]:
     """The names and indices along a path."""
+    if path.count(".") + path.count("[") >= MAX_NESTING:
+        raise InvalidArgumentError(f"{path!r:.80} has more steps than the limit of {MAX_NESTING}.")
     if not _PATH.fullmatch(path):
         raise InvalidArgumentError(
-            f"{path!r} is not a field path.", "Write it as twist.linear.x or position[2]."
+            f"{path!r:.80} is not a field path.", "Write it as twist.linear.x or position[2]."
         )
     return tuple(name or int(index) for index, name in re.findall(r"\[(\d+)\]|(\w+)", path))
 

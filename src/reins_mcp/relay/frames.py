@@ -14,6 +14,7 @@ Frame = Dict[str, Any]
 # Precedes the first frame, because login and setup scripts may print anything.
 MARKER = b"\0reins-relay\n"
 LENGTHS = struct.Struct(">II")
+MAX_FRAME_BYTES = 128 * 2**20
 _BYTES = "$bytes"
 
 
@@ -34,12 +35,33 @@ def encode(frame: Frame) -> bytes:
     return b"".join((LENGTHS.pack(len(text), sum(map(len, blobs))), text, *blobs))
 
 
+def read_lengths(header: bytes) -> tuple[int, int]:
+    """Those of the JSON and of the bytes. Raises ValueError before a frame that is too long is read."""
+    text_length, blob_length = LENGTHS.unpack(header)
+    if reason := oversize(text_length + blob_length):
+        raise ValueError(f"it has {reason}")
+    return text_length, blob_length
+
+
+def oversize(length: int) -> str | None:
+    return f"{length} bytes, over the limit of {MAX_FRAME_BYTES}" if length > MAX_FRAME_BYTES else None
+
+
 def decode(text: bytes, blob: bytes) -> Frame:
+    """Raises ValueError if it is not an operation."""
+
     def follow(value: Frame) -> Any:
         if _BYTES not in value:
             return value
         start, length = value[_BYTES]
+        if not 0 <= start <= start + length <= len(blob):
+            raise ValueError("it points outside its bytes")
         return blob[start : start + length]
 
-    frame: Frame = json.loads(text, object_hook=follow if _BYTES.encode() in text else None)
+    try:
+        frame = json.loads(text, object_hook=follow if _BYTES.encode() in text else None)
+    except (TypeError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+    if not isinstance(frame, dict) or "op" not in frame:
+        raise ValueError("it is not an object with an op")
     return frame

@@ -8,7 +8,7 @@ import time
 from collections import deque
 from typing import Callable
 
-from .frames import MARKER, Frame, encode
+from .frames import MARKER, Frame, encode, oversize
 
 MAX_BYTES_PER_STREAM = 64 * 2**20
 # Reins takes a reading's age from its arrival, so a live stream must not deliver a long backlog.
@@ -41,6 +41,8 @@ class Outbox:
 
     def answer(self, frame: Frame) -> None:
         data = encode(frame)
+        if reason := oversize(len(data)):
+            data = encode({"op": "answer", "id": frame.get("id"), "error": f"The answer has {reason}."})
         with self._changed:
             self._answers.append(data)
             self._changed.notify_all()
@@ -50,6 +52,9 @@ class Outbox:
         data, now = encode(frame), time.monotonic()
         with self._changed:
             backlog = self._streams.setdefault(key, _Backlog())
+            if reason := oversize(len(data)):
+                backlog.dropped += 1
+                data = encode({"op": "oversize", "reason": f"a message has {reason}"})
             while backlog.frames and (
                 backlog.size + len(data) > MAX_BYTES_PER_STREAM
                 or (live and now - backlog.frames[0][0] > MAX_WAIT_SEC)

@@ -10,8 +10,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from reins_mcp.errors import SettingsError, did_you_mean
+from reins_mcp.messages.nesting import MAX_NESTING
 from reins_mcp.settings.sections import MODES_BY_STRICTNESS, Settings
 
+MAX_FILE_BYTES = 2**18
+MAX_VALUES = 100_000
 # Earlier rows outrank later ones.
 ENVIRONMENT = {
     "REINS_TARGET": ("target", "url"),
@@ -50,17 +53,24 @@ def override(settings: Settings, section: str, key: str, value: Any, source: str
 
 def _from_file(path: str) -> Settings:
     """The arm's files are found from the configuration's folder: a client may start Reins in any other."""
-    file = Path(path).expanduser().absolute()
-    settings = _validate(_read(Path(path).expanduser()), path)
+    file = _expanded(path).absolute()
+    settings = _validate(_read(_expanded(path)), path)
 
     def locate(name: str) -> str:
-        return str(file.parent / Path(name).expanduser())
+        return str(file.parent / _expanded(name))
 
     for key in ("urdf", "srdf", "package_paths"):
         if given := getattr(settings.arm, key):
             found = locate(given) if isinstance(given, str) else tuple(map(locate, given))
             settings = override(settings, "arm", key, found, path)
     return settings
+
+
+def _expanded(path: str) -> Path:
+    try:
+        return Path(path).expanduser()
+    except (RuntimeError, ValueError):
+        raise SettingsError(f"{path} starts in the home of a user who does not exist.") from None
 
 
 def _environment_modes(environment: Mapping[str, str]) -> list[Any]:
@@ -78,6 +88,20 @@ def _environment_modes(environment: Mapping[str, str]) -> list[Any]:
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, which YAML would settle silently in favour of the last."""
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases let a few lines stand for billions of values, so they are counted before they are made."""
+        pending, count = [(node, 0)], 0
+        while pending:
+            parent, depth = pending.pop()
+            children = [] if isinstance(parent, yaml.ScalarNode) else parent.value
+            if isinstance(parent, yaml.MappingNode):
+                children = [part for pair in children for part in pair]
+            pending += [(child, depth + 1) for child in children]
+            if (count := count + len(children)) > MAX_VALUES or depth > MAX_NESTING:
+                problem = f"it is over the limit of {MAX_VALUES} values, nested {MAX_NESTING} deep"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=parent.start_mark)
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -92,7 +116,11 @@ class _Loader(yaml.SafeLoader):
 
 def _read(path: Path) -> Any:
     try:
-        values = yaml.load(path.read_bytes(), _Loader)
+        with path.open("rb") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise SettingsError(f"{path} is over the limit of {MAX_FILE_BYTES} bytes.")
+        values = yaml.load(text, _Loader)
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
@@ -100,6 +128,8 @@ def _read(path: Path) -> Any:
         raise SettingsError(f"{path}{line} is not valid YAML: {error.problem}.") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise SettingsError(f"{path} is not YAML in UTF-8 or UTF-16: {error}") from error
+    except (LookupError, AttributeError, TypeError) as error:
+        raise SettingsError(f"{path} has a value that does not fit its !! tag.") from error
     if not isinstance(values, dict | None):
         raise SettingsError(f"{path} must hold sections such as `safety:`, not {values!r:.60}.")
     return _spell_keys(values or {}, Settings, path)

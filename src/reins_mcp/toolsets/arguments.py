@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSche
 from pydantic_core import ErrorDetails
 
 from reins_mcp.errors import InvalidArgumentError, did_you_mean
+from reins_mcp.messages.nesting import MAX_NESTING, is_too_deep
 from reins_mcp.messages.paths import leaves
 
 MAX_ARGUMENT_BYTES = 4 * 2**20
-MAX_NESTING = 32
 
 Positive = Annotated[float, Field(gt=0)]
 JsonObject = Annotated[dict[str, Any], WithJsonSchema({"type": "object"})]
@@ -81,14 +81,8 @@ class Arguments:
             for name, value in given.items()
             if value is not None
         }
-        _check_values(values)
-        text = json.dumps(values)
-        if len(text) > MAX_ARGUMENT_BYTES:
-            raise InvalidArgumentError(
-                f"The arguments are {len(text)} bytes, over the limit of {MAX_ARGUMENT_BYTES}."
-            )
         try:
-            return dict(self._model.model_validate_json(text))
+            return dict(self._model.model_validate_json(_as_json(values)))
         except ValidationError as error:
             raise InvalidArgumentError(" ".join(map(_explain, error.errors()[:5]))) from None
 
@@ -108,16 +102,18 @@ def _as_meant(name: str, value: Any, schema: Mapping[str, Any]) -> Any:
     return value
 
 
-def _check_values(values: dict[str, Any]) -> None:
-    level: list[Any] = [values]
-    for _ in range(MAX_NESTING):
-        containers = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [item for items in containers for item in items if isinstance(item, dict | list)]
-    if level:
+def _as_json(values: dict[str, Any]) -> str:
+    if is_too_deep(values):
         raise InvalidArgumentError(f"The arguments are nested deeper than the limit of {MAX_NESTING}.")
-    for path, value in leaves(values):
+    text = json.dumps(values)
+    if len(text) > MAX_ARGUMENT_BYTES:
+        raise InvalidArgumentError(
+            f"The arguments are {len(text)} bytes, over the limit of {MAX_ARGUMENT_BYTES}."
+        )
+    for path, value in leaves(values) if "NaN" in text or "Infinity" in text else ():
         if isinstance(value, float) and not math.isfinite(value):
             raise InvalidArgumentError(f"{path} must be a finite number, not {value}.")
+    return text
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -8,19 +8,22 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from reins_mcp.vision.raw import Pixels, demosaic
+from reins_mcp.vision.raw import Pixels, check_size, demosaic
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
 _DEPTH_HEADER = struct.Struct("<iff")
 _RVL_SIZE = struct.Struct("<II")
-_MOST_RVL_PIXELS = 2**24
+# `check_size` is stricter, and Pillow's refusal would name another limit.
+Image.MAX_IMAGE_PIXELS = None
 
 
 def open_picture(data: bytes) -> Image.Image:
     try:
-        return Image.open(io.BytesIO(data), formats=_FORMATS)
+        picture = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError:
         raise ValueError(f"its {len(data)} bytes are none of {', '.join(_FORMATS)}") from None
+    check_size(*picture.size)
+    return picture
 
 
 def decode_compressed(label: str, data: bytes) -> Image.Image | Pixels:
@@ -47,8 +50,9 @@ def _depth(label: str, data: bytes) -> Pixels:
 def _rvl(body: bytes) -> Pixels:
     """Wilson's run length, variable length code: runs of zeros, and of differences between the rest."""
     columns, rows = _RVL_SIZE.unpack_from(body)
-    if not 0 < columns * rows <= _MOST_RVL_PIXELS:
-        raise ValueError(f"it claims {columns} by {rows} pixels")
+    check_size(columns, rows)
+    if not columns * rows:
+        raise ValueError("it has no pixels")
     numbers = _rvl_numbers(body[_RVL_SIZE.size :])
     pixels, at, value = np.zeros(columns * rows, np.uint16), 0, 0
     while at < len(pixels):
@@ -69,4 +73,6 @@ def _rvl_numbers(words: bytes) -> Iterator[int]:
             if not word >> shift & 8:
                 yield number
                 number = bits = 0
+        if bits > 32:
+            raise ValueError("its RVL data has an endless number")
     raise ValueError("its RVL data ends early")

@@ -13,7 +13,8 @@ from reins_mcp.errors import InvalidArgumentError, RobotError
 from reins_mcp.vision.compressed import decode_compressed
 from reins_mcp.vision.raw import Pixels, decode_raw, to_bytes
 
-_FAULTS = (ValueError, TypeError, LookupError, OSError, struct.error, Image.DecompressionBombError)
+# Pillow reports a broken PNG as a SyntaxError.
+_FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, OSError, SyntaxError, struct.error)
 
 
 @contextmanager

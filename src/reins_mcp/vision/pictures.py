@@ -27,7 +27,8 @@ def warm_up() -> None:
 def photograph(message: Mapping[str, Any], topic: str, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
     """A frame as a JPEG no wider than asked, and the facts of both."""
     facts: dict[str, Any] = {"encoding": encoding_of(message)}
-    if "format" in message and message["data"].startswith(b"\xff\xd8") and "bayer" not in facts["encoding"]:
+    is_jpeg = isinstance(data := message.get("data"), bytes) and data.startswith(b"\xff\xd8")
+    if is_jpeg and "format" in message and "bayer" not in facts["encoding"]:
         with decoding(message, topic):
             picture = open_picture(message["data"])
             source = picture.size

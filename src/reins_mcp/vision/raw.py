@@ -15,12 +15,15 @@ _PLAIN = {"rgb8": "RGB", "bgr8": "BGR", "8uc3": "BGR", "rgba8": "RGBX", "bgra8":
 _PACKED = {"yuv422": "uyvy", "uyvy": "uyvy", "yuv422_yuy2": "yuyv", "yuyv": "yuyv"}
 # How many pixels along each side share a colour, and where blue lies in a pair.
 _PLANAR = {"nv12": (2, 0), "nv21": (2, 1), "nv24": (1, 0)}
+MAX_PIXELS = 50_000_000
 _KINDS = {"u": "u", "s": "i", "f": "f"}
 
 
 def decode_raw(message: Mapping[str, Any]) -> Image.Image | Pixels:
     """A colour picture, or for one channel its values as they are. Raises ValueError."""
-    encoding = message["encoding"].lower()
+    encoding = str(message["encoding"]).lower()
+    message = {**message, **{key: int(message[key]) for key in ("width", "height", "step")}}
+    check_size(message["width"], message["height"])
     if layout := _PLAIN.get(encoding):
         step = _step(message, len(layout) * message["width"], message["height"])
         size = message["width"], message["height"]
@@ -39,6 +42,11 @@ def decode_raw(message: Mapping[str, Any]) -> Image.Image | Pixels:
         samples = _samples(message, _KINDS[match[2]], match[1], int(match[3] or 1))
         return samples[..., 0] if samples.shape[2] == 1 else _colour(samples, "bgr")
     raise ValueError(f"the encoding {message['encoding']!r:.40} is not one that Reins knows")
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise ValueError(f"it has {width} by {height} pixels, over the limit of {MAX_PIXELS} in all")
 
 
 def to_bytes(values: Pixels) -> NDArray[np.uint8]:

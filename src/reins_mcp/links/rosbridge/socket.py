@@ -11,14 +11,15 @@ from typing import Self
 import orjson
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, WebSocketException
+from websockets.frames import CloseCode
 
 from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
 from reins_mcp.links.rosbridge.frames import decode_frame
 from reins_mcp.links.writes import Message
+from reins_mcp.relay.frames import MAX_FRAME_BYTES
 
 logger = logging.getLogger(__name__)
 
-MAX_FRAME_BYTES = 128 * 2**20
 OPEN_TIMEOUT_SEC = 5
 START_ROSBRIDGE = (
     "Check the address, and that rosbridge runs there: `ros2 launch rosbridge_server "
@@ -117,13 +118,18 @@ class Socket:
             async for data in self._connection:
                 try:
                     self._dispatch(decode_frame(data))
-                except (ValueError, TypeError, KeyError) as error:
-                    logger.warning("A malformed frame from %s was ignored: %.200s", self._label, error)
-                    self.on_malformed(f"{error!s:.200}")
+                except (ValueError, TypeError, KeyError, OverflowError) as error:
+                    self._ignore(f"{error!s:.200}")
         except ConnectionClosed as error:
+            if error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
+                self._ignore(f"it is over the limit of {MAX_FRAME_BYTES} bytes, which ends the connection")
             logger.debug("%s closed: %s", self._label, error)
         finally:
             self.close()
+
+    def _ignore(self, reason: str) -> None:
+        logger.warning("A malformed frame from %s was ignored: %s", self._label, reason)
+        self.on_malformed(reason)
 
     def _dispatch(self, frame: Message) -> None:
         reply = self._replies.get(frame.get("id", "")) if frame["op"] == "service_response" else None

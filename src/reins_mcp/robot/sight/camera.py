@@ -88,8 +88,10 @@ async def image_type(robot: Robot, topic: str) -> str:
 
 
 async def silent_camera(robot: Robot, topic: str, waited_sec: float) -> SensorStaleError:
+    refused = robot.link.last_malformed
     return SensorStaleError(
-        f"No new frame came on {topic} in {waited_sec:g} s.",
+        f"No new frame came on {topic} in {waited_sec:g} s."
+        + (f" The link has refused a frame: {refused}." if refused else ""),
         f"Check the camera's driver. {await _offer(robot, topic)}",
     )
 

@@ -1,0 +1,14 @@
+"""How deep a value may be. Whatever walks one by recursion relies on this."""
+
+from typing import Any
+
+MAX_NESTING = 32
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_NESTING):
+        containers = (node.values() if isinstance(node, dict) else node for node in level)
+        if not (level := [item for items in containers for item in items if isinstance(item, (dict, list))]):
+            return False
+    return True
