@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from reins_mcp.errors import ReinsError
-from reins_mcp.robot.preflight import arm, base, chassis, connection, host
+from reins_mcp.robot.preflight import arm, base, chassis, connection, gimbal, host
 from reins_mcp.robot.preflight.finding import Finding
 from reins_mcp.robot.robot import Robot
 
@@ -30,6 +30,9 @@ WHEN_CONNECTED: tuple[Check, ...] = (
     base.sensors,
     base.rival_publishers,
     base.network_loss,
+    gimbal.gimbal_tf_chain,
+    gimbal.gimbal_effort,
+    gimbal.gimbal_soft_limits,
     arm.arm,
 )
 _CHASSIS_ALWAYS: tuple[Check, ...] = (chassis.link, connection.emergency_stop)
