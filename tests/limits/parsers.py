@@ -17,12 +17,15 @@ from reins_mcp.links.yunji.stream import ObjectStream
 from reins_mcp.messages import catalogue
 from reins_mcp.messages.definitions import Definitions
 from reins_mcp.messages.detections import read_detections
+from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.paths import get_path, set_path
 from reins_mcp.messages.validation import conform
 from reins_mcp.relay import frames
 from reins_mcp.settings.loading import load_settings
 from reins_mcp.toolsets.reply import Reply
 from reins_mcp.vision.pictures import photograph
+from reins_mcp.vision.placing import place
+from reins_mcp.vision.scene import Scene, Shot
 from tests.bags.test_bag import write_bag
 from tests.support import images
 
@@ -149,11 +152,19 @@ def frames_of_cameras(_):
     ]
 
 
+def objects(given, _):
+    card, slope = images.raw(images.card(12, 8), "rgb8"), images.raw(images.slope(12, 8), "32FC1")
+    info = given.get("info") if isinstance(given.get("info"), dict) else None
+    shots = Shot("/image", card, Transform(), info), Shot("/depth", slope, Transform(), info)
+    return place(read_detections(given), Scene("camera", Transform(), *shots), 16)
+
+
 def detections(_):
-    pose = {"pose": {"position": {"x": 1, "y": 2, "z": 3}}}
+    info = {"width": 12, "height": 8, "k": [9, 0, 6, 0, 9, 4, 0, 0, 1], "d": [0.1], "roi": {"width": 0}}
+    pose = {"pose": {"position": {"x": 1, "y": 2, "z": 0}}}
     results = [{"hypothesis": {"class_id": "a", "score": 0.5}, "pose": pose}]
-    box = {"center": {"position": {"x": 1, "y": 2}}, "size_x": 3, "size_y": 4}
-    return [{"detections": [{"results": results, "bbox": box}]}]
+    box = {"center": {"position": {"x": 6, "y": 4}}, "size_x": 3, "size_y": 4}
+    return [{"detections": [{"results": results, "bbox": box}], "info": info}]
 
 
 def log(data, folder):
@@ -187,11 +198,11 @@ PARSERS = {
     "rosbridge": Parser(rosbridge_frame, rosbridge_frames, 3000),
     "relay": Parser(relay_frame, lambda _: [frames.encode({"op": "a", "m": MESSAGE, "data": b"12"})], 3000),
     "yunji": Parser(yunji_stream, lambda _: [json.dumps({"results": STATUS}).encode() * 2], 2000),
-    "image": Parser(lambda given, _: photograph(given, "/image", 640), frames_of_cameras, 1500),
-    "detections": Parser(lambda given, _: read_detections(given), detections, 2000),
+    "image": Parser(lambda given, _: photograph(given, "/image", 640), frames_of_cameras, 1000),
+    "detections": Parser(objects, detections, 500),
     "urdf": Parser(lambda data, _: Model.parse(data).rest(), lambda _: [URDF], 2000),
     "srdf": Parser(lambda data, _: Model.parse(URDF, data).rest(), lambda _: [SRDF], 1500),
     "csv": Parser(log, lambda _: TABLES, 600),
-    "bag": Parser(log, bags, 400),
-    "settings": Parser(settings, lambda _: [SETTINGS], 500),
+    "bag": Parser(log, bags, 300),
+    "settings": Parser(settings, lambda _: [SETTINGS], 400),
 }

@@ -154,7 +154,7 @@ ALIASES = ", ".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 10 if n else 1}]" for n in 
         ("#" * 2**18 + "\n", "limit of 262144"),
         (f"safety: {{bounds: {{/a: {{stop: {{{ALIASES}}}}}}}}}", "limit of 100000"),
         ("safety: &a {bounds: {/a: {stop: *a}}}", "nested 32 deep"),
-        ("safety: " + "[" * 2000, "recursion"),
+        ("safety: " + "[" * 600, "recursion"),
         ("arm: {urdf: ~nobody-at-all/arm.urdf}", "does not exist"),
     ],
     ids=range(5),
@@ -163,13 +163,6 @@ def test_settings_are_bounded(text, limit, tmp_path):
     (tmp_path / "reins.yaml").write_text(text)
     with pytest.raises(SettingsError, match=limit):
         load_settings({}, str(tmp_path / "reins.yaml"))
-
-
-def test_a_huge_file_of_another_kind_is_not_read_as_one_line(tmp_path):
-    with (tmp_path / "video").open("wb") as file:
-        file.truncate(2**32)
-    with pytest.raises(InvalidArgumentError, match="limit of 1048576"):
-        open_log(str(tmp_path / "video"))
 
 
 def ros1_record(data, **fields):

@@ -66,6 +66,11 @@ def test_depth_from_another_place_is_carried_into_the_picture():
     assert [found["position"][axis] for axis in "xyz"] == pytest.approx([0, 0, 2], abs=0.03)
 
 
+def test_a_box_is_cut_to_the_picture():
+    found, _ = placed(np.ones((48, 96)), found=BOX._replace(box=(90, -1e9, 1e9, 20)))
+    assert (found["bbox_px"], found["distance_source"]) == ([90, 0, 96, 20], "depth")
+
+
 def test_glass_and_an_uncalibrated_camera_give_no_distance():
     glass = np.full((48, 96), np.nan)
     glass[20:23, 40:43] = 4

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -110,11 +111,17 @@ class Urdf:
         return joints[::-1]
 
 
+def read_description_file(path: Path) -> bytes:
+    """Of a file that is too long, only enough for it to be refused."""
+    with path.open("rb") as file:
+        return file.read(MAX_DESCRIPTION_BYTES + 1)
+
+
 def read_robot_element(text: str | bytes, kind: str) -> Element:
     """The `<robot>` of a URDF or SRDF. Pass a file as bytes, so that its declared encoding is used."""
     if len(text) > MAX_DESCRIPTION_BYTES:
         raise InvalidArgumentError(
-            f"The {kind} has {len(text)} bytes, over the limit of {MAX_DESCRIPTION_BYTES}.", _CORRECT
+            f"The {kind} is over the limit of {MAX_DESCRIPTION_BYTES} bytes.", _CORRECT
         )
     try:
         robot = ElementTree.fromstring(text.lstrip())

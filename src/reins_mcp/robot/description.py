@@ -5,6 +5,7 @@ import math
 from pathlib import Path
 
 from reins_mcp.errors import CapabilityUnavailableError, SettingsError
+from reins_mcp.kinematics.urdf import read_description_file
 from reins_mcp.links.parameters.values import rcl_value
 from reins_mcp.links.writes import Request
 from reins_mcp.robot.discovery.survey import Survey
@@ -25,7 +26,7 @@ async def configured_description(robot: Robot, name: str) -> bytes | None:
     if not (path := getattr(robot.settings.arm, key)):
         return None
     try:
-        return await asyncio.to_thread(Path(path).read_bytes) or b" "
+        return await asyncio.to_thread(read_description_file, Path(path)) or b" "
     except OSError as error:
         raise SettingsError(f"arm.{key} is {path}, which cannot be read: {error.strerror}.") from None
 

@@ -22,6 +22,13 @@ class Lens:
     @classmethod
     def of(cls, shot: Shot, size: tuple[int, int]) -> "Lens | None":
         """For a frame of this size, or None if the camera is not calibrated."""
+        try:
+            return cls._read(shot, size)
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+            return None
+
+    @classmethod
+    def _read(cls, shot: Shot, size: tuple[int, int]) -> "Lens | None":
         # ROS 1 spells the matrices in upper case.
         info = {key.lower(): value for key, value in (shot.info or {}).items()}
         k, p, d = (np.array(list(info.get(name, ())), float) for name in "kpd")
@@ -34,9 +41,12 @@ class Lens:
             roi.get("width") or info["width"] or size[0],
             roi.get("height") or info["height"] or size[1],
         )
-        corner, scale = (roi.get("x_offset", 0), roi.get("y_offset", 0)), np.divide(size, window)
+        corner = int(roi.get("x_offset", 0)), int(roi.get("y_offset", 0))
+        scale = np.divide(size, [int(side) for side in window])
         is_fisheye = bool(d.size) and info.get("distortion_model") in ("equidistant", "fisheye")
-        return cls(k[[0, 4]] * scale, (k[[2, 5]] + 0.5 - corner) * scale, is_fisheye, np.append(d, [0] * 8))
+        return cls(
+            k[[0, 4]] * scale, (k[[2, 5]] + 0.5 - corner) * scale, is_fisheye, np.append(d, np.zeros(8))
+        )
 
     def rays(self, pixels: Pixels) -> Pixels:
         """The point at depth 1 behind each (column, row)."""

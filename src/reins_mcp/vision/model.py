@@ -29,11 +29,10 @@ def detect(name: str, device: str, message: Mapping[str, Any], topic: str, least
         outputs = model(**processor(images=picture, return_tensors="pt").to(device))
     sizes = [(picture.height, picture.width)]
     (found,) = processor.post_process_object_detection(outputs, threshold=least, target_sizes=sizes)
-    boxes = found["boxes"].cpu().clamp(min=0).minimum(torch.tensor(picture.size * 2)).tolist()
     labels = [model.config.id2label[number] for number in found["labels"].tolist()]
     return [
         Detection(label, score, tuple(box))
-        for label, score, box in zip(labels, found["scores"].tolist(), boxes, strict=True)
+        for label, score, box in zip(labels, found["scores"].tolist(), found["boxes"].tolist(), strict=True)
         if label != "N/A"
     ]
 

@@ -56,6 +56,8 @@ def place(
 ) -> tuple[bytes | None, dict[str, Any]]:
     """The picture with its boxes, if there is a camera, and the result's keys."""
     picture = decode_picture(scene.image.message, scene.image.topic) if scene.image else None
+    if picture:
+        detections = [found._replace(box=_within(found.box, picture.size)) for found in detections]
     lens: Lens | None = None
     clouds: list[Cloud] = []
     warnings: list[str] = []
@@ -71,6 +73,14 @@ def place(
     size = {"source_width": picture.width, "source_height": picture.height} if picture else {}
     jpeg = annotate(picture, objects, max_width_px) if picture else None
     return jpeg, {"objects": objects, **size, "warnings": warnings}
+
+
+def _within(box: Box | None, size: tuple[int, int]) -> Box | None:
+    """Detectors let a box run over the picture's edge."""
+    if box is None:
+        return None
+    left, top, right, bottom = np.clip(box, 0, size * 2).tolist()
+    return (left, top, right, bottom) if left < right and top < bottom else None
 
 
 def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], list[str]]:

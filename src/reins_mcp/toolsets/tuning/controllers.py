@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError, not_found
-from reins_mcp.kinematics.urdf import Joint, parse_urdf
+from reins_mcp.kinematics.urdf import Joint, parse_urdf, read_description_file
 from reins_mcp.robot.description import read_description
 from reins_mcp.robot.tuning.controllers import Switch, choose_manager, controllers_of
 from reins_mcp.safety.policy import check_mode
@@ -77,8 +77,8 @@ async def get_joint_limits(
 
 def _read(path: str) -> bytes:
     try:
-        return Path(path).expanduser().read_bytes()
-    except (OSError, ValueError) as error:
+        return read_description_file(Path(path).expanduser())
+    except (OSError, ValueError, RuntimeError) as error:
         raise InvalidArgumentError(f"{path} cannot be read: {error}.") from None
 
 
