@@ -37,18 +37,6 @@ async def rig(request, tmp_path_factory):
         yield robot
 
 
-@pytest.fixture(scope="module")
-async def shared_server(rig, tmp_path_factory):
-    async with reins(rig, tmp_path_factory.mktemp("server"), arm=ENABLED) as server:
-        yield server
-
-
-@pytest.fixture
-async def server(rig, shared_server):
-    await start_afresh(rig, shared_server)
-    return shared_server
-
-
 async def test_the_gripper_goes_above_the_box_without_touching_it_and_opens(rig, server):
     await rig.command("box", **BOX_AT)
     blind = await server.ok("plan_to_pose_goal", pose=ABOVE_BOX)

@@ -27,27 +27,14 @@ pytestmark = pytest.mark.xdist_group("arm-faults")
 
 
 @pytest.fixture(scope="module")
-async def shared_rig(tmp_path_factory):
+async def rig(tmp_path_factory):
     async with arm_robot("builtin-ros2", tmp_path_factory.mktemp("robot")) as robot:
         yield robot
 
 
-@pytest.fixture
-async def rig(shared_rig):
-    await shared_rig.command("reset")
-    return shared_rig
-
-
-@pytest.fixture(scope="module")
-async def shared_server(shared_rig, tmp_path_factory):
-    async with reins(shared_rig, tmp_path_factory.mktemp("server"), arm=ENABLED) as server:
-        yield server
-
-
-@pytest.fixture
-async def server(rig, shared_server):
-    await start_afresh(rig, shared_server)
-    return shared_server
+@pytest.fixture(autouse=True)
+async def _reset(rig):
+    await rig.command("reset")
 
 
 async def test_the_physics_would_show_a_contact(rig):

@@ -14,10 +14,10 @@ from tests.support.arms import (
     arm_of,
     arm_robot,
     assert_halted,
+    begin_swing,
     each_arm,
     outcome,
     plan_nudge,
-    start_afresh,
     trajectory,
     until_swinging,
 )
@@ -37,17 +37,8 @@ async def rig(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-async def shared_server(rig, tmp_path_factory):
-    settings = {**ENABLED, "obstacles": {"shelf": SHELF}}
-    async with reins(rig, tmp_path_factory.mktemp("server"), arm=settings) as server:
-        yield server
-
-
-@pytest.fixture
-async def server(rig, shared_server):
-    await start_afresh(rig, shared_server)
-    yield shared_server
-    assert (await rig.command("state"))["move_group"]["alive"]
+def arm_settings():
+    return {**ENABLED, "obstacles": {"shelf": SHELF}, "gripper_max_effort": 10}
 
 
 def move_goal(joint1, **request):
@@ -143,6 +134,7 @@ async def test_a_wrong_name_never_reaches_move_group(rig, server):
         ),
     ):
         assert "joint9" in (await server.fails("NOT_FOUND", tool, **arguments))["error"]
+    assert (await rig.command("state"))["move_group"]["alive"]
 
 
 async def test_a_failure_says_why_though_moveit_does_not(server):
@@ -204,6 +196,26 @@ async def test_no_route_removes_a_configured_obstacle(rig, server):
     assert len(rig.received("/apply_planning_scene")) == before
     await server.ok("call_service", service="/apply_planning_scene", args={"scene": removal("box")})
     assert (await rig.command("state"))["move_group"]["objects"] == ["shelf"]
+
+
+async def test_a_raw_scene_change_is_read_back_and_waits_its_turn(rig, server):
+    ball = {
+        "id": "ball",
+        "header": {"frame_id": "base_footprint"},
+        "primitives": [{"type": 2, "dimensions": [0.1]}],
+        "primitive_poses": [{"position": {"x": 2}, "orientation": {"w": 1}}],
+    }
+    lost = {**ball, "header": {"frame_id": "nowhere"}}
+    await server.fails("ROBOT_ERROR", "publish_message", topic="/collision_object", message=lost)
+    added = await server.ok("publish_message", topic="/collision_object", message=ball)
+    assert (
+        added["scene_revision"] == (await server.ok("get_planning_scene", object_id="ball"))["scene_revision"]
+    )
+    await begin_swing(rig, server)
+    await server.fails(
+        "BUSY", "call_service", service="/apply_planning_scene", args={"scene": removal("ball")}
+    )
+    await server.ok("stop")
 
 
 async def test_another_node_s_change_voids_a_plan_and_the_obstacle_is_put_back(rig, server):
@@ -285,8 +297,15 @@ async def test_a_raw_trajectory_meets_the_same_rules(rig, server, route):
     await assert_halted(rig)
 
 
-async def test_a_raw_grip_stays_within_the_limits(rig, server):
-    send = {"action_name": "/gripper_controller/gripper_cmd"}
-    await server.fails("SAFETY_REJECTED", "send_action_goal", **send, goal={"command": {"position": 0.5}})
-    result = await server.ok("send_action_goal", **send, goal={"command": {"position": 0.015}})
+async def test_a_raw_grip_stays_within_the_limits(server):
+    def grip(**command):
+        return server.call(
+            "send_action_goal", action_name="/gripper_controller/gripper_cmd", goal={"command": command}
+        )
+
+    assert (await grip(position=0.5, max_effort=5))["rule"] == "trajectory"
+    for effort in (-1, 0, 11):
+        assert (await grip(position=0.015, max_effort=effort))["rule"] == "arm.gripper_max_effort"
+    result = await grip(position=0.015, max_effort=5)
     assert result["positions"]["gripper_left_joint"] == pytest.approx(0.015, abs=0.001)
+    assert result["values"]["reached_goal"]

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support.arms import BRISK, ENABLED, outcome
+from tests.support.arms import BRISK, ENABLED, FOLLOW, outcome
 from tests.support.client import reins
 from tests.support.rig import Rig
 from tests.support.ros import NODES, ros_system
@@ -40,6 +40,9 @@ async def test_a_plan_is_executed_and_every_ending_halts_the_arm(version, tmp_pa
             assert (await rig.command("state"))["positions"] == pytest.approx(
                 list(plan["goal"].values()), abs=1e-5
             )
+
+            hidden = await server.call("call_service", service=f"{FOLLOW}/_action/send_goal")
+            assert hidden["error_code"] == "NOT_FOUND"
 
             started = await begin()
             await server.call("cancel_command", command_id=started["command_id"])

@@ -307,7 +307,7 @@ class Arm(Section):
     goal_tolerance_rad: Positive = 0.03
     """An execution that ends farther than this from its goal has failed, whatever its controller says."""
     gripper_max_effort: Annotated[Number, Field(ge=0)] = 0
-    """The `max_effort` of a gripper's goal, for the built-in back end."""
+    """The `max_effort` that a gripper is sent, and the most in a raw goal. 0 leaves it to the gripper."""
 
 
 class Settings(Section):

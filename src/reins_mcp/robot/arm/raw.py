@@ -1,5 +1,6 @@
 """Raw goals, requests and messages that would move an arm or change its scene, under the arm's rules."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from reins_mcp.errors import InvalidArgumentError, SafetyRejectedError, not_foun
 from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.problem import Motion
 from reins_mcp.kinematics.trajectory import Trajectory
-from reins_mcp.links.writes import Goal, Message, Publish, Request, Write
+from reins_mcp.links.writes import Goal, Publish, Request, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.messages.paths import leaves
 from reins_mcp.messages.stamps import stamp_of
@@ -17,10 +18,9 @@ from reins_mcp.robot.arm.backend import ACTUATOR
 from reins_mcp.robot.arm.controllers import joints_of
 from reins_mcp.robot.arm.execution import Execution, execution_of
 from reins_mcp.robot.arm.moveit import MoveIt
-from reins_mcp.robot.arm.moveit_messages import REMOVE, robot_state
-from reins_mcp.robot.arm.moveit_scene import APPLY
-from reins_mcp.robot.arm.objects import require_changeable, require_room
+from reins_mcp.robot.arm.moveit_messages import robot_state
 from reins_mcp.robot.arm.planning import Options, keep, pose_problem
+from reins_mcp.robot.arm.raw_scene import is_set, scene_job
 from reins_mcp.robot.discovery.arm import EXECUTE, FOLLOW, GRIP, MOVE_GROUP, PARALLEL_GRIP, read_arm_wiring
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.job import Job
@@ -61,11 +61,6 @@ def _refuse_unchecked(write: Write) -> None:
             f"A {write.type} on {write.name} is nothing that Reins can check, follow and cancel.",
             f"{_USE_PLANS} send_action_goal also takes a FollowJointTrajectory goal.",
         )
-
-
-def _is_set(message: object) -> bool:
-    """Whether a part of a message says anything but that it is a difference."""
-    return any(value and not path.endswith("is_diff") for path, value in leaves({"": message}))
 
 
 async def require_known_joints(robot: Robot, write: Write) -> None:
@@ -113,7 +108,7 @@ async def goal_job(robot: Robot, goal: Goal, also: Sequence[str] = ()) -> Job | 
 def _trajectory(goal: Goal) -> Trajectory:
     outer = goal.message.get("trajectory", {})
     message = outer.get("joint_trajectory", {}) if goal.type == EXECUTE else outer
-    if _is_set(goal.message.get("multi_dof_trajectory")) or _is_set(outer.get("multi_dof_joint_trajectory")):
+    if is_set(goal.message.get("multi_dof_trajectory")) or is_set(outer.get("multi_dof_joint_trajectory")):
         raise _refusal("Reins cannot check a multi-DOF trajectory.")
     if stamp_of(message):
         raise _refusal("A trajectory with a stamp does not start when it is checked.", "Leave the stamp out.")
@@ -136,6 +131,12 @@ async def _grip(arm: Arm, goal: Goal) -> Trajectory:
         raise _refusal(
             f"Reins does not know which one joint {goal.name} would move.", "Name it in arm.controllers."
         )
+    efforts = [command.get("max_effort", 0)] if goal.type == GRIP else command.get("effort") or [0]
+    if most := arm.robot.settings.arm.gripper_max_effort:
+        # To some controllers, no effort means no limit.
+        require_at_most(
+            "An effort", efforts[0] if efforts[0] > 0 else math.inf, most, "N", "arm.gripper_max_effort"
+        )
     limits, start = arm.model.limits_of(joints[0]), (await arm.state(joints))[joints[0]]
     seconds = abs(ends[0] - start) / (0.5 * limits.velocity * arm.robot.settings.arm.max_velocity_scaling)
     return Trajectory(joints, (max(seconds, 0.1),), (ends,))
@@ -146,7 +147,7 @@ async def _planned_first(arm: Arm, goal: Goal) -> Job:
     request, backend = goal.message.get("request", {}), arm.backend
     if not isinstance(backend, MoveIt) or namespace(goal.name) != arm.wiring.move_group:
         raise _refusal(f"{goal.name} is not of the MoveIt that Reins plans with.")
-    if _is_set(goal.message.get("planning_options", {}).get("planning_scene_diff")):
+    if is_set(goal.message.get("planning_options", {}).get("planning_scene_diff")):
         raise _refusal(
             "A goal may not bring a scene of its own.", "Change the scene with apply_collision_object."
         )
@@ -176,11 +177,10 @@ async def _planned_first(arm: Arm, goal: Goal) -> Job:
     return await execution_of(arm, plan, [goal.name])
 
 
-async def request_job(robot: Robot, request: Request) -> None:
+async def request_job(robot: Robot, request: Request) -> Job | None:
     _refuse_unchecked(request)
     await require_known_joints(robot, request)
-    if request.type == APPLY:
-        await _check_scene(robot, request.message.get("scene", {}))
+    return await scene_job(robot, request)
 
 
 async def message_job(robot: Robot, write: Publish, duration_sec: float | None) -> Job | None:
@@ -190,37 +190,4 @@ async def message_job(robot: Robot, write: Publish, duration_sec: float | None) 
         if wiring.actions.get(action := f"{namespace(write.name)}/follow_joint_trajectory") == FOLLOW:
             return await goal_job(robot, Goal(action, FOLLOW, {"trajectory": write.message}), [write.name])
     _refuse_unchecked(write)
-    scenes = {
-        "PlanningScene": write.message,
-        "CollisionObject": {"is_diff": True, "world": {"collision_objects": [write.message]}},
-        "AttachedCollisionObject": {
-            "is_diff": True,
-            "robot_state": {"is_diff": True, "attached_collision_objects": [write.message]},
-        },
-        # This replaces the whole world.
-        "PlanningSceneWorld": {},
-    }
-    if (scene := scenes.get(write.type.removeprefix("moveit_msgs/msg/"))) is not None:
-        await _check_scene(robot, scene)
-    return None
-
-
-async def _check_scene(robot: Robot, scene: Message) -> None:
-    """Allow only what adds, moves, removes or attaches objects that the agent may change."""
-    state, world = scene.get("robot_state", {}), scene.get("world", {})
-    held = [each.get("object", {}) for each in state.get("attached_collision_objects", ())]
-    if not scene.get("is_diff") or (held and not state.get("is_diff")):
-        raise _refusal("This would replace MoveIt's whole scene.", "Send a PlanningScene with is_diff true.")
-    parts = {**scene, **state, **world}
-    others = set(parts) - {"robot_state", "world", "is_diff", "name", "robot_model_name", "object_colors"}
-    others -= {"collision_objects", "attached_collision_objects"}
-    if touched := sorted(key for key in others if _is_set(parts[key])):
-        raise _refusal(
-            f"Changing the scene's {touched[0]} could hide an obstacle.", "Change only its objects."
-        )
-    objects = [*world.get("collision_objects", ()), *held]
-    for each in objects:
-        require_changeable(robot, each.get("id", ""))
-    added = [each["id"] for each in objects if each.get("operation") != REMOVE]
-    require_room(robot, await (await open_arm(robot)).backend.scene(), added)
-    robot.gate.commands.check_free(frozenset({ACTUATOR}))
+    return await scene_job(robot, write)
