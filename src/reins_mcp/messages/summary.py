@@ -1,6 +1,7 @@
 """Messages made short enough for a model to read."""
 
 import math
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ def abridge(value: Any, *, whole_arrays: bool = False) -> Any:
         return {key: abridge(item, whole_arrays=whole_arrays) for key, item in value.items()}
     if isinstance(value, bytes) and len(value) > _LONG_BYTES:
         return {"bytes": len(value), "first": list(value[:8])}
+    if isinstance(value, array):  # A map's cells, too many to go through.
+        return {"length": len(value), "first": value[:4].tolist()}
     if not isinstance(value, list):
         return value
     if whole_arrays or len(value) <= _LONG_ARRAY or not isinstance(value[0], int | float | None):

@@ -5,6 +5,7 @@ The JSON is Python's, so it keeps infinities and NaN.
 
 from __future__ import annotations
 
+import array
 import json
 import struct
 from typing import Any, Dict
@@ -15,6 +16,8 @@ Frame = Dict[str, Any]
 MARKER = b"\0reins-relay\n"
 LENGTHS = struct.Struct(">II")
 MAX_FRAME_BYTES = 128 * 2**20
+LONG_INT8 = 2**16
+"""A longer `int8[]` is an `array`: as a list, a large map would stall a process for longer than a lease."""
 _BYTES = "$bytes"
 
 
@@ -26,6 +29,8 @@ def encode(frame: Frame) -> bytes:
     blobs: list[bytes] = []
 
     def point_at(value: object) -> Any:
+        if isinstance(value, array.array):
+            return {**point_at(value.tobytes()), "signed": True}
         if not isinstance(value, bytes):
             return str(value)  # a date among ROS 1's parameters
         blobs.append(value)
@@ -56,7 +61,8 @@ def decode(text: bytes, blob: bytes) -> Frame:
         start, length = value[_BYTES]
         if not 0 <= start <= start + length <= len(blob):
             raise ValueError("it points outside its bytes")
-        return blob[start : start + length]
+        data = blob[start : start + length]
+        return array.array("b", data) if value.get("signed") else data
 
     try:
         frame = json.loads(text, object_hook=follow if _BYTES.encode() in text else None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import keyword
 import os
 import socket
@@ -12,7 +13,7 @@ import genpy
 import genpy.dynamic
 import rospy
 
-from .frames import Frame, RelayError
+from .frames import LONG_INT8, Frame, RelayError
 from .master import Master, canonical
 from .ros import SEPARATOR, Cancel, Permit, Ros, import_type
 
@@ -24,9 +25,15 @@ def _wire_name(slot: str) -> str:
     return slot[:-1] if slot.endswith("_") and keyword.iskeyword(slot[:-1]) else slot
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, kind: str = "") -> Any:
     if isinstance(value, genpy.Message):
-        return {_wire_name(slot): _plain(getattr(value, slot)) for slot in value.__slots__}
+        fields = zip(value.__slots__, value._slot_types)
+        return {_wire_name(slot): _plain(getattr(value, slot), kind) for slot, kind in fields}
+    if kind == "int8[]" and len(value) > LONG_INT8:
+        packed = array.array("b")
+        for start in range(0, len(value), LONG_INT8):  # in pieces, between which other threads run
+            packed.extend(value[start : start + LONG_INT8])
+        return packed
     if isinstance(value, genpy.TVal):
         return {"secs": value.secs, "nsecs": value.nsecs}
     return [_plain(item) for item in value] if isinstance(value, list) else value

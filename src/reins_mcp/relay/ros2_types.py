@@ -10,7 +10,7 @@ from typing import Any
 
 from ament_index_python import get_package_share_directory
 
-from .frames import RelayError
+from .frames import LONG_INT8, RelayError
 from .ros import SEPARATOR, import_type
 
 # An action travels over services and topics whose classes hang off the action's own.
@@ -56,6 +56,8 @@ def plain(value: Any) -> Any:
     if kind is bytes:  # one `byte`
         return value[0]
     if kind is array.array:
+        if value.typecode == "b" and len(value) > LONG_INT8:
+            return value
         return value.tobytes() if value.typecode == "B" else value.tolist()
     if hasattr(value, "dtype"):
         return value.tobytes() if value.dtype == "uint8" else value.tolist()

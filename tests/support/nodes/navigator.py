@@ -24,8 +24,8 @@ class Navigator:
         self.velocities = self.node.publisher("/cmd_vel", self.twist)
         self.transforms = self.node.publisher("/tf", "tf2_msgs/TFMessage")
         self.node.subscribe("/odom", "nav_msgs/Odometry", self.on_odometry)
-        grid = load("nav_msgs/OccupancyGrid")(data=[100] * 20 + [0] * 160 + [-1] * 20)
-        grid.header.frame_id, grid.info.resolution, grid.info.width, grid.info.height = "map", 0.5, 20, 10
+        grid = load("nav_msgs/OccupancyGrid")(data=[100] * 400 + [0] * 79_000 + [-1] * 600)
+        grid.header.frame_id, grid.info.resolution, grid.info.width, grid.info.height = "map", 0.025, 400, 200
         grid.info.origin.position.y, grid.info.origin.orientation.w = -2.5, 1.0
         self.map = self.node.publisher("/map", "nav_msgs/OccupancyGrid", latched=True)
         self.map.publish(grid)

@@ -190,4 +190,6 @@ async def test_the_map_is_read(scene):
     assert (result["pose"]["x"], result["frame"]) == (1, "map")
     assert sum(result["cells"].values()) == result["width"] * result["height"]
     if scene.navigator:
-        assert result["cells"] == {"occupied": 20, "free": 160, "unknown": 20, "uncertain": 0}
+        assert result["cells"] == {"occupied": 400, "free": 79_000, "unknown": 600, "uncertain": 0}
+        cells = (await scene.server.ok("echo_topic", topic="/map"))["messages"][0]["data"]
+        assert cells == {"length": 80_000, "first": [100] * 4}

@@ -39,6 +39,8 @@ async def test_the_robot_crosses_the_turtlebot3_world_without_contact(tmp_path):
         state = await rig.command("state")
         assert (state["x"], state["y"]) == pytest.approx((1.8, 0.5), abs=0.06)
         assert (await rig.command("contacts"))["contacts"] == 0
+        cells = (await server.ok("echo_topic", topic="/map"))["messages"][0]["data"]
+        assert cells == {"length": 384 * 384, "first": [-1] * 4}, "a large map is never unpacked"
     async with (
         sim_robot("ros1", tmp_path, "--map", shared("corpus/maps/depot/depot.yaml")) as rig,
         reins(rig, tmp_path, mode="readonly") as server,

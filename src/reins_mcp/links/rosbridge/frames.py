@@ -9,6 +9,7 @@ import orjson
 
 from reins_mcp.links.writes import Message
 from reins_mcp.messages.nesting import MAX_NESTING, is_too_deep
+from reins_mcp.relay.frames import LONG_INT8
 
 # RFC 8746's little-endian typed arrays.
 _TYPE_CODES = {64: "B", 69: "H", 70: "I", 71: "Q", 72: "b", 77: "h", 78: "i", 79: "q", 85: "f", 86: "d"}
@@ -53,4 +54,4 @@ def _typed_array(tag: cbor2.CBORTag, immutable: bool) -> Any:
     values = array.array(_TYPE_CODES[tag.tag], tag.value)
     if sys.byteorder == "big":
         values.byteswap()
-    return values.tolist()
+    return values if values.typecode == "b" and len(values) > LONG_INT8 else values.tolist()
