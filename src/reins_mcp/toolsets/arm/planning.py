@@ -36,7 +36,6 @@ async def plan_to_joint_goal(
 
     Args:
         start: Joint positions; by default as measured.
-        velocity_scaling: Fraction of the joint limits; by default 0.1.
     """
     if bool(positions) == bool(named_state):
         raise InvalidArgumentError("Give either positions or named_state.")
