@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import psutil
 import pytest
 
@@ -104,7 +102,8 @@ async def recording(rig, server):
     assert all(message["stamp"]["secs"] for message in sent)
     ended = await server.ok("stop_record_bag", handle=started["bag_handle"], confirm_token="unused")
     assert {topic["name"] for topic in ended["topics"]} == {YAW, MOTOR, COMMAND}
-    assert Path(path := ended["bag_path"]) == Path(bag["output_path"])
+    path = ended["bag_path"]
+    assert path == bag["output_path"]
 
     fields = {"setpoint_field": "set_point", "feedback_field": "process_value", "topic_filter": YAW}
     step = await server.ok("analyze_step_response", bag_path=path, **fields, mode="step", signal_type="step")

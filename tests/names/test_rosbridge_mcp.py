@@ -1,4 +1,3 @@
-import asyncio
 import base64
 import time
 
@@ -7,7 +6,6 @@ import pytest
 from tests.support.names import every_tool_of
 from tests.support.robots import motions, until_moving, until_stopped
 from tests.support.sim import sim_robot
-from tests.support.waiting import until
 
 NAVIGATION = {"action_name": "/navigate_to_pose", "action_type": "nav2_msgs/action/NavigateToPose"}
 
@@ -70,10 +68,9 @@ async def services(rig, server):
         {"type": "sensor_msgs/msg/LaserScan"},
     )
 
-    slow = asyncio.create_task(server.fails("TIMEOUT", "call_service", service="/slow", timeout=2))
-    await until(lambda: rig.received("/slow"), "the call to arrive")
+    await server.fails("TIMEOUT", "call_service", service="/slow", timeout=0.3)
+    await server.ok("call_service", service="/slow", wait_sec=0)
     status = await server.ok("get_connection_status")
-    await slow
     assert (status["url"], status["connected"], status["readonly"]) == (rig.target["url"], True, False)
     assert (status["pending_service_calls"], "/tf" in status["active_subscriptions"]) == (1, True)
     assert 0 < time.time() - status["connected_since_unix"] < 180
