@@ -112,6 +112,10 @@ class Reader(ABC):
         """Hear some topics apart from `subscribe`, latched messages included. Returns what ends that."""
         raise _lacks("topics of its own")
 
+    def hears_all(self, topic: str) -> bool:
+        """False if the carrier is known to miss some of a velocity topic's publishers."""
+        return True
+
     async def action_type(self, action: str) -> str | None:
         """A ROS 2 action's type, or None if the robot cannot say."""
         return None

@@ -23,6 +23,11 @@ _STOP_CALL_TIMEOUT_SEC = 3
 _STOP_CALL_HEAD_START_SEC = 0.1
 
 
+async def flush(socket: Socket) -> None:
+    """Return when rosbridge has handled all that was sent on a socket."""
+    await socket.exchange(_FLUSH, _FLUSH_TIMEOUT_SEC)
+
+
 class Control:
     def __init__(self, socket: Socket, address: Address, ros_version: int) -> None:
         self.closed = socket.closed
@@ -57,7 +62,7 @@ class Control:
 
     async def flush(self) -> None:
         try:
-            await self._socket.exchange(_FLUSH, _FLUSH_TIMEOUT_SEC)
+            await flush(self._socket)
         except DeadlineError:
             self.close()
             raise UnreachableError(

@@ -90,6 +90,13 @@ class Rosapi:
         sides = await asyncio.gather(*(self.names(s, s, topic=topic) for s in ("publishers", "subscribers")))
         return Endpoints(*(tuple(Endpoint(node) for node in side if not is_bridge(node)) for side in sides))
 
+    async def bridge_publishes(self, topic: str) -> bool:
+        """False if rosapi cannot say."""
+        try:
+            return any(map(is_bridge, await self.names("publishers", "publishers", topic=topic)))
+        except (NotReadyError, RobotError):
+            return False
+
     async def node_details(self, node: str) -> NodeDetails:
         if self.ros_version == 2 and node not in await self.names("nodes", "nodes"):
             return NodeDetails()

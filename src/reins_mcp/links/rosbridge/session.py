@@ -13,15 +13,10 @@ from reins_mcp.links.rosbridge.control import Control
 from reins_mcp.links.rosbridge.master import PROVENANCE
 from reins_mcp.links.rosbridge.rosapi import Rosapi
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
-from reins_mcp.links.session import BULKY_TYPES, Endpoints, Listeners, NodeDetails, OnMessage, Session
+from reins_mcp.links.rosbridge.subscriptions import Subscriptions
+from reins_mcp.links.session import Endpoints, Listeners, NodeDetails, OnMessage, Session
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
-from reins_mcp.messages.names import wire_type
-
-# JSON turns +inf, -inf and NaN alike into null, and is slow for images. CBOR is not used for everything
-# because ROS 2's rosbridge delivers nothing in it for a type with a fixed-size array.
-_CBOR_TYPES = BULKY_TYPES | {"sensor_msgs/msg/LaserScan", "sensor_msgs/msg/Range"}
-# ROS 2's rosbridge carries some 600 messages a second in all, and /clock alone may send 1,000.
-_THROTTLE_MS = {"rosgraph_msgs/msg/Clock": 10, **dict.fromkeys(BULKY_TYPES, 100)}
+from reins_mcp.messages.velocity import VELOCITY_TYPES
 
 
 class RosbridgeSession(Session):
@@ -34,10 +29,9 @@ class RosbridgeSession(Session):
         self._address = address
         self._rosapi = rosapi
         self._control = control
-        self._feed = self._adopt(feed)
-        self._bulk: Socket | None = None
-        self._opening_bulk = asyncio.Lock()
-        self._subscriptions: dict[str, tuple[Socket, OnMessage]] = {}
+        self._subscriptions = Subscriptions(address, self.ros_version, feed, self._adopt)
+        self._is_heard: dict[str, bool] = {}
+        self._pinning = asyncio.Lock()
         self._guard = Guard(
             "reins_mcp.links.rosbridge.control",
             {"address": dataclasses.asdict(address), "ros_version": self.ros_version},
@@ -51,9 +45,8 @@ class RosbridgeSession(Session):
 
     async def close(self) -> None:
         self._guard.close()
-        for socket in (self._rosapi, self._control, self._feed, self._bulk):
-            if socket:
-                socket.close()
+        for part in (self._rosapi, self._control, self._subscriptions):
+            part.close()
 
     async def topics(self) -> dict[str, str]:
         return await self._rosapi.topics()
@@ -92,31 +85,19 @@ class RosbridgeSession(Session):
         return await self._rosapi.now()
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
-        socket = await self._bulk_socket() if type_name in BULKY_TYPES else self._feed
-        await self.unsubscribe(topic)
-        self._subscriptions[topic] = (socket, on_message)
-        await socket.send(self._subscription(topic, type_name))
-
-    async def listen(self, listeners: Listeners) -> Callable[[], None]:
-        """On a socket of its own, since rosbridge gives a latched message to each client only once."""
-
-        def on_frame(frame: Message) -> None:
-            if frame["op"] == "publish":
-                listeners[frame["topic"]][1](frame["msg"])
-
-        with ExitStack() as undo:
-            socket = await Socket.open(self._address, watched=False)
-            undo.callback(socket.close)
-            socket.on_frame = on_frame
-            for topic, (type_name, _) in listeners.items():
-                await socket.send(self._subscription(topic, type_name))
-            return undo.pop_all().close
+        await self._subscriptions.subscribe(topic, type_name, on_message)
 
     async def unsubscribe(self, topic: str) -> None:
-        if subscription := self._subscriptions.pop(topic, None):
-            await subscription[0].send({"op": "unsubscribe", "topic": topic})
+        await self._subscriptions.unsubscribe(topic)
+
+    async def listen(self, listeners: Listeners) -> Callable[[], None]:
+        return await self._subscriptions.listen(listeners)
+
+    def hears_all(self, topic: str) -> bool:
+        return self._is_heard.get(topic, True)
 
     async def advertise(self, topic: str, type_name: str) -> None:
+        await self._listen_first(topic, type_name)
         await self._control.advertise(topic, type_name)
 
     async def publish(self, write: Publish, command: str) -> None:
@@ -138,7 +119,7 @@ class RosbridgeSession(Session):
         await self._control.send_stop(steps)
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
-        await self._control.prepare(steps)
+        await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
         await self._guard.arm(command, steps, lease_sec)
 
     def renew(self) -> None:
@@ -147,35 +128,21 @@ class RosbridgeSession(Session):
     def disarm(self, command: str) -> None:
         self._guard.disarm(command)
 
-    def _subscription(self, topic: str, type_name: str) -> Message:
-        frame: Message = {"op": "subscribe", "topic": topic, "type": wire_type(type_name, self.ros_version)}
-        if type_name in _CBOR_TYPES:
-            frame["compression"] = "cbor"
-        if type_name in _THROTTLE_MS:
-            frame |= {"throttle_rate": _THROTTLE_MS[type_name], "queue_length": 1}
-        return frame
+    async def _listen_first(self, topic: str, type_name: str) -> None:
+        """On ROS 2 rosbridge's publisher latches. A subscription that it makes afterwards asks for that too,
+        and so is deaf to every other node that commands the base."""
+        if self.ros_version == 2 and type_name in VELOCITY_TYPES:
+            async with self._pinning:
+                if topic not in self._is_heard:
+                    await self._subscriptions.pin(topic, type_name)
+                    self._is_heard[topic] = not await self._rosapi.bridge_publishes(topic)
 
-    async def _bulk_socket(self) -> Socket:
-        """Images get a socket apart, or odometry would queue behind them."""
-        async with self._opening_bulk:
-            if self._bulk is None:
-                self._bulk = self._adopt(await Socket.open(self._address, watched=False))
-            return self._bulk
-
-    def _adopt(self, socket: Socket) -> Socket:
-        socket.on_frame = self._on_frame
+    def _adopt(self, socket: Socket) -> None:
         socket.on_malformed = lambda reason: self.on_malformed(reason)
         socket.closed.add_done_callback(self._on_closed)
-        return socket
 
     def _on_closed(self, _: object) -> None:
         self.lose(f"The connection to {self._address.label} was lost.")
-
-    def _on_frame(self, frame: Message) -> None:
-        if frame["op"] == "publish" and (subscription := self._subscriptions.get(frame["topic"])):
-            if not isinstance(frame["msg"], dict):
-                raise ValueError(f"the message on {frame['topic']} is not an object")
-            subscription[1](frame["msg"])
 
 
 async def open_rosbridge(address: Address, master_uri: str | None = None) -> Session:

@@ -94,9 +94,11 @@ async def rival_publishers(robot: Robot) -> Finding:
     remedy = "Stop that node, or put a twist_mux before the base and give Reins an input of its own."
     if heard := listener.heard(feeds):
         return Finding.failure(f"{heard} Its publishers: {', '.join(rivals)}.", remedy)
-    return Finding.warning(
-        f"{', '.join(rivals)} can also command {base.topic}, but is not driving now.", remedy
-    )
+    can = f"{', '.join(rivals)} can also command {base.topic}"
+    if not found.survey.reader.hears_all(base.topic):
+        why = "rosbridge was already publishing there, so it hears no other node"
+        return Finding.warning(f"{can}, and Reins would not notice: {why}.", f"{remedy} Or use ssh://.")
+    return Finding.warning(f"{can}, but is not driving now.", remedy)
 
 
 async def network_loss(robot: Robot) -> Finding:

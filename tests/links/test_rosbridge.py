@@ -1,0 +1,26 @@
+"""What is particular to rosbridge. The link suite covers what every carrier does."""
+
+from reins_mcp.links.link import Link
+from reins_mcp.links.writer import Writer
+from reins_mcp.messages.velocity import TWIST_STAMPED
+from reins_mcp.settings.sections import Target
+from tests.support.sim import sim_robot
+
+
+async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(tmp_path):
+    """Otherwise upstream rosbridge on ROS 2 hears no rival."""
+    async with sim_robot("ros2", tmp_path) as rig:
+        links = [Link(Target(**rig.target)) for _ in range(2)]
+        try:
+            first, second = [await Writer(link).session() for link in links]
+            await first.advertise("/cmd_vel", TWIST_STAMPED)
+            await first.subscribe("/cmd_vel", TWIST_STAMPED, print)
+            await first.unsubscribe("/cmd_vel")
+            await first.flush()
+            frames = (await rig.command("frames"))["frames"]
+            assert [f["op"] for f in frames if f.get("topic") == "/cmd_vel"] == ["subscribe", "advertise"]
+            await second.advertise("/cmd_vel", TWIST_STAMPED)
+            assert (first.hears_all("/cmd_vel"), second.hears_all("/cmd_vel")) == (True, False)
+        finally:
+            for link in links:
+                await link.close()
