@@ -26,8 +26,8 @@ async def stage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
     async with (
         chromium() as browser,
-        sim_robot("ros2", folder) as rig,
-        reins(rig, folder, mode="real") as server,
+        sim_robot("ros2", folder, module="tests.support.sim_worker") as rig,
+        reins(rig, folder, mode="real", arm={"execution_enabled": True}) as server,
         console_page(browser, server, NOTICES) as page,
     ):
         yield browser, rig, server, page
@@ -108,6 +108,38 @@ async def test_a_stop_that_is_not_measured_is_not_called_one(scene):
     await rig.command("reset")
 
 
+async def test_the_camera_and_the_map_are_live_until_they_are_not(scene):
+    rig, _, page = scene
+    for view in ("#camera img", "#map img"):
+        await expect(page.locator(view)).to_be_visible()
+    before = {view: await page.get_attribute(f"{view} img", "src") for view in ("#camera", "#map")}
+    await rig.command("teleport", x=1, y=-1, yaw=2)
+    for view, picture in before.items():
+        await expect(page.locator(f"{view} img")).not_to_have_attribute("src", picture)
+    await expect(page.locator("#position")).to_have_text("1.00, -1.00 m")
+    await rig.command("freeze", topic="/camera/image_raw/compressed", how="silent")
+    await expect(page.locator("#camera")).to_contain_class("stale")
+    await expect(page.locator("#camera span")).to_contain_text("s old")
+    await rig.command("reset")
+
+
+async def test_an_approval_shows_its_path_plan_or_waveform_and_never_hides_stop(scene):
+    _, server, page = scene
+    _, card = await ask(server, page, "navigate", x=4.3, y=0)
+    assert len((await card.locator("svg .path").get_attribute("points")).split()) > 5
+    plan = await server.ok("plan_to_joint_goal", positions={"joint1": 1.0})
+    _, card = await ask(server, page, "execute_motion_plan", plan_id=plan["plan_id"])
+    await card.locator("img").click()
+    assert await card.locator("img.large").evaluate("image => image.naturalWidth") > 300
+    wave = {"field": "traj_yaw", "waveform": "sine", "amplitude": 0.2, "duration_sec": 2}
+    _, card = await ask(server, page, "inject_signal", topic="/controllers/gimbal_controller/command", **wave)
+    await expect(card.locator("svg text")).to_contain_text(["-0.2", "0", "0.2", "2 s"])
+    await card.locator("svg").click()
+    await expect(page.locator(".large")).to_have_count(1)
+    await page.click("#stop")
+    await expect(page.locator(".ticket")).to_have_count(0)
+
+
 async def test_a_grant_covers_later_moves_until_it_is_ended(scene):
     _, server, page = scene
     _, card = await ask(server, page, **STEP)
@@ -133,7 +165,7 @@ async def test_the_lock_holds_until_it_is_released(scene):
 async def test_the_agents_text_stays_text(scene):
     _, server, page = scene
     message = {"data": "<b id=bold>safe</b>\u202e"}
-    _, card = await ask(server, page, "publish_message", topic="/trajectory_execution_event", message=message)
+    _, card = await ask(server, page, "publish_message", topic="/chatter", message=message)
     await expect(card.locator("pre")).to_contain_text("<b id=bold>safe</b>\\u{202e}")
     await expect(card.locator(".summary")).to_contain_text("<b id=bold>")
     await expect(page.locator("#trail")).to_contain_text("<b id=bold>")

@@ -2,10 +2,12 @@
 
 import base64
 import dataclasses
+import math
 from typing import Any
 
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.approvals import Ticket
+from reins_mcp.safety.intent import Trace
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.dispatch import dispatch
 from reins_mcp.toolsets.host import Host
@@ -14,6 +16,7 @@ from reins_mcp.toolsets.reply import Picture, Reply
 LIVE = {"state": "get_state", "camera": "get_camera_image", "map": "get_map"}
 _TRAIL_ENTRIES = 120
 _TRAIL_TEXT = 600
+_TRACE_SAMPLES = 2000
 
 
 def overview(robot: Robot) -> dict[str, Any]:
@@ -61,16 +64,24 @@ def _brief(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def preview(robot: Robot, token: str) -> dict[str, Any]:
-    """What a ticket would do: its picture or its course, and the call that it is bound to."""
+    """What a ticket would do: its picture, course or waveform, and the call that it is bound to."""
     for ticket in robot.gate.approvals.standing():
         if ticket.token == token:
             intent = ticket.intent
             return {
                 "picture": _address(Picture(intent.picture)) if intent.picture else None,
                 "course": dataclasses.asdict(intent.course) if intent.course else None,
+                "trace": _sampled(intent.trace) if intent.trace else None,
                 "arguments": Reply({**ticket.arguments}).fitted(),
             }
     return {}
+
+
+def _sampled(trace: Trace) -> dict[str, Any]:
+    # An irrational stride, so that a fast signal cannot pass for a slow one.
+    times = [trace.duration_sec * (k + k * math.e % 1) / _TRACE_SAMPLES for k in range(_TRACE_SAMPLES)]
+    points = [(time, trace.at(time)) for time in times]
+    return {"label": trace.label, "duration_sec": trace.duration_sec, "points": points}
 
 
 async def look(host: Host, view: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What a tool asks to do, stated before anything is sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reins_mcp.links.writes import Write
@@ -16,6 +16,15 @@ class Course:
     radius_m: float
     obstacles: Sequence[Point] | None
     """What the lidar sees; None with no lidar."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What a field will be set to, as a function of time. The console draws it."""
+
+    label: str
+    duration_sec: float
+    at: Callable[[float], float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,3 +61,5 @@ class Intent:
     """A PNG of what will happen, for the person who approves it."""
     course: Course | None = None
     """For a base, in place of a picture: it costs nothing until someone looks."""
+    trace: Trace | None = None
+    """The same for a waveform."""

@@ -3,6 +3,7 @@
 import { drawCourse } from "./course.js";
 import { ask } from "./line.js";
 import { copyOf, find, keep, minutes, write } from "./text.js";
+import { drawTrace } from "./trace.js";
 
 // When the cards move, a press that was meant for one could land on another.
 const STEADY_MS = 700;
@@ -51,9 +52,10 @@ function updateCard(card, ticket) {
   write(find(".expiry", card), `expires in ${minutes(ticket.expires_in_sec)}`);
 }
 
-function showPreview(card, { picture, course, arguments: given }) {
+function showPreview(card, { picture, course, trace, arguments: given }) {
   const frame = find(".preview", card);
   if (picture) frame.append(Object.assign(new Image(), { src: picture, alt: "What will happen" }));
+  else if (trace) drawTrace(frame, trace);
   else if (course) drawCourse(frame, course);
   write(find("pre", card), JSON.stringify(given ?? {}, null, 2));
   holdStill();

@@ -1,15 +1,10 @@
 // A base's course, seen from above with its nose up. The base's x points forward and its y to the left.
 
+import { shape } from "./text.js";
+
 const WIDTH = 560;
 const HEIGHT = 320;
 const MARGIN_M = 1.4;
-
-function shape(parent, tag, attributes, text = "") {
-  const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.textContent = text;
-  return element;
-}
 
 export function drawCourse(parent, { path, turn_rad: turn, radius_m: radius, obstacles }) {
   const span = (axis) => [Math.min, Math.max].map((pick) => pick(...path.map((point) => point[axis])));

@@ -15,6 +15,12 @@ export function make(tag, className, text = "") {
   return write(Object.assign(document.createElement(tag), { className }), text);
 }
 
+export function shape(parent, tag, attributes, text = "") {
+  const element = parent.appendChild(document.createElementNS("http://www.w3.org/2000/svg", tag));
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return write(element, text);
+}
+
 export function minutes(seconds) {
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }

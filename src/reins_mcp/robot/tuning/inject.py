@@ -61,6 +61,7 @@ class Inject(Job):
             limited=driven.is_limited,
             needs_token=token_for(_size(injection)),
             basis=driven.basis,
+            trace=injection.trace(),
         )
 
     async def check(self) -> None:
@@ -138,7 +139,9 @@ class InjectVelocity(Drive):
 
     async def check(self) -> None:
         await super().check()
-        self.intent = dataclasses.replace(self.intent, needs_token=token_for(_size(self.injection)))
+        self.intent = dataclasses.replace(
+            self.intent, needs_token=token_for(_size(self.injection)), trace=self.injection.trace()
+        )
         # Planners and joysticks stay registered while they are silent. The watch stops for one that is not.
         self._others = await other_publishers(self.robot, self.injection.template.topic)
 

@@ -15,6 +15,7 @@ from reins_mcp.messages.paths import set_path
 from reins_mcp.messages.stamps import from_seconds, to_seconds
 from reins_mcp.robot.clock import Clock
 from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.intent import Trace
 from reins_mcp.signals.waveforms import Waveform
 
 _CLOCK_PATIENCE_SEC = 1.0
@@ -88,6 +89,9 @@ class Injection:
             f"{pace.get(wave.shape, f' at {wave.frequency:g} Hz')} to {template.path} of {template.topic} "
             f"for {wave.duration_sec:g} s"
         )
+
+    def trace(self) -> Trace:
+        return Trace(self.template.path, self.wave.duration_sec, self.wave.at)
 
     def sweep(self) -> tuple[float, float, float]:
         """Of the signal's integral: the lowest and highest value, and the whole way that it goes."""
