@@ -20,11 +20,12 @@ async def photograph(path: Path, folder: Path, options: dict[str, object]) -> No
         console_page(browser, server, **options) as page,
     ):
         await server.call("move", direction="forward", distance_m=1, speed_mps=2)
-        await server.call("navigate", place="kitchen")
-        for picture in (".ticket svg", "#camera img", "#map img"):
+        for picture in ("#camera img", "#map img"):
             await expect(page.locator(picture)).to_be_visible()
+        await server.call("navigate", place="kitchen")
+        await expect(page.locator(".ticket svg")).to_be_visible()
+        await asyncio.sleep(5)  # For the map to be drawn again, with the path.
         await expect(page.locator(".approve")).to_be_enabled()
-        await page.locator("#audit-path").evaluate("note => note.remove()")  # A temporary folder.
         await page.screenshot(path=path)
 
 

@@ -2,7 +2,7 @@
 
 A page is followed from top to bottom in a folder of its own. A command must succeed, unless a comment
 after it names an error code. A block of YAML whose first line is like `# reins.yaml` is saved by that name.
-Of `make` and `pytest`, which are running this, it is only checked that they know what is asked.
+Of `make`, which is running this, it is only checked that it has the target.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from websockets.asyncio.client import connect
 from reins_mcp.cli import make_parser
 from reins_mcp.settings.loading import load_settings
 from reins_mcp.settings.sections import Settings
-from tests.docs.manual import PAGES, blocks
+from tests.docs.manual import PAGES, blocks, spans
 from tests.support.checkout import ROOT, UV, tool_folders
 from tests.support.client import REINS, Reins, reins, run_cli
 from tests.support.http import Served
@@ -38,11 +38,12 @@ def on_the_simulator(words):
     """A command's words, with its robot and its ports replaced by the test's own."""
     words = list(words) if words and not words[0].startswith("-") else ["serve", *words]
     args = make_parser().parse_args(words)
-    for flag, own in (("--port", "0"), ("--http", "127.0.0.1:0"), ("--target", stand_in(args))):
-        if flag in words:
-            words[words.index(flag) + 1] = own
-    if hasattr(args, "target") and not args.target:
-        words += ["--target", "sim"]
+    own = {"target": stand_in(args), "port": "0", "http": "127.0.0.1:0"}
+    for name, value in own.items():
+        if f"--{name}" in words:
+            words[words.index(f"--{name}") + 1] = value
+        elif name != "http" and hasattr(args, name):
+            words += [f"--{name}", value]
     assert "://" not in " ".join(words), "this could reach a real robot"
     return words
 
@@ -112,8 +113,6 @@ class Reader:
                 await self.shell(shlex.join([str(UV), "tool", "install", *plain]), ROOT)
             case ["make", *targets]:
                 await self.shell(shlex.join(["make", "--dry-run", *targets]), ROOT)
-            case ["uv", "run", "pytest", *given]:
-                await self.shell(shlex.join([str(UV), "run", "pytest", "--collect-only", *given]), ROOT)
             case ["openssl", *_]:
                 await self.shell(line, self.folder)
             case [program, *_]:
@@ -197,3 +196,16 @@ async def test_what_it_says_to_type_works(page, tmp_path, monkeypatch):
         reader = Reader(tmp_path, stack)
         for language, text in blocks(page):
             await reader.follow(language, text)
+
+
+async def test_so_do_the_commands_within_sentences(tmp_path, monkeypatch):
+    """Each is run once, unless a block has it. One with a placeholder is not a whole command."""
+    monkeypatch.chdir(tmp_path)
+    quoted = {span.content for page in PAGES for span in spans(page) if span.type == "code_inline"}
+    lines = [line for page in PAGES for _, text in blocks(page) for line in text.splitlines()]
+    untyped = quoted - {line.partition(" #")[0].strip() for line in lines}
+    commands = [line for line in untyped if re.fullmatch(r"reins-mcp [^…A-Z]+", line)]
+    assert commands
+    async with AsyncExitStack() as stack:
+        for number, line in enumerate(sorted(commands)):
+            await Reader(tmp_path / str(number), stack).type(line)

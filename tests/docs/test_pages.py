@@ -1,5 +1,6 @@
 """The manual agrees with the code and with itself."""
 
+import functools
 import itertools
 import re
 from importlib.metadata import requires
@@ -18,6 +19,7 @@ def links(page):
     return [urlsplit(address) for address in addresses if address and not urlsplit(address).scheme]
 
 
+@functools.cache
 def anchors(page):
     titles = [
         title.content for opening, title in itertools.pairwise(tokens(page)) if opening.type == "heading_open"
