@@ -40,7 +40,7 @@ async def cut_link(run):
 async def half_open_link(run):
     run.network.silence(forget=run.chance.random() < 0.5)
     # A shorter silence is no fault: a motion may rightly outlast it.
-    await asyncio.sleep(1.5)
+    await asyncio.sleep(2.2)
     await _outage(run)
     run.network.mend()
     return time.time()

@@ -25,14 +25,14 @@ class Guard:
         self._greeting = {"module": module, "arguments": arguments}
         self._on_lapse = on_lapse
         self._process: subprocess.Popen[bytes] | None = None
-        self._armed: set[str] = set()
+        self.armed: set[str] = set()
         self._answers: dict[str, asyncio.Future[str | None]] = {}
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         if self._process is None:
             self._start()
         answer = self._answers[command] = asyncio.get_running_loop().create_future()
-        self._armed.add(command)
+        self.armed.add(command)
         frames = [step_frame(step) for step in steps]
         self._send({"op": "arm", "command": command, "steps": frames, "seconds": lease_sec})
         try:
@@ -48,7 +48,7 @@ class Guard:
         self._send({"op": "renew"})
 
     def disarm(self, command: str) -> None:
-        self._armed.discard(command)
+        self.armed.discard(command)
         self._send({"op": "disarm", "command": command})
 
     def close(self) -> None:
@@ -89,5 +89,5 @@ class Guard:
         self._process = None
         for command in self._answers:
             self._hear({"op": "armed", "command": command, "problem": "it exited."})
-        armed, self._armed = self._armed, set()
+        armed, self.armed = self.armed, set()
         self._on_lapse(list(armed))

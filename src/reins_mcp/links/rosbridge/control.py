@@ -31,6 +31,7 @@ async def flush(socket: Socket) -> None:
 class Control:
     def __init__(self, socket: Socket, address: Address, ros_version: int) -> None:
         self.closed = socket.closed
+        self.unanswered_sec = socket.unanswered_sec
         self._socket = socket
         self._address = address
         self._ros_version = ros_version

@@ -18,6 +18,9 @@ from reins_mcp.links.session import Endpoints, Listeners, NodeDetails, OnMessage
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 from reins_mcp.messages.velocity import VELOCITY_TYPES
 
+# Commands that go on into a silent network pile up, and reach the robot in a burst when it returns.
+_SILENCE_SEC = 1.5
+
 
 class RosbridgeSession(Session):
     chooses_goal_ids = False
@@ -31,6 +34,7 @@ class RosbridgeSession(Session):
         self._control = control
         self._subscriptions = Subscriptions(address, self.ros_version, feed, self._adopt)
         self._is_heard: dict[str, bool] = {}
+        self._patience_sec = _SILENCE_SEC
         self._pinning = asyncio.Lock()
         self._guard = Guard(
             "reins_mcp.links.rosbridge.control",
@@ -120,10 +124,13 @@ class RosbridgeSession(Session):
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
+        self._patience_sec = max(_SILENCE_SEC, lease_sec)
         await self._guard.arm(command, steps, lease_sec)
 
     def renew(self) -> None:
         self._guard.renew()
+        if self._control.unanswered_sec() > self._patience_sec:
+            self.on_lapse(list(self._guard.armed))
 
     def disarm(self, command: str) -> None:
         self._guard.disarm(command)

@@ -4,7 +4,9 @@ import asyncio
 import itertools
 import logging
 import ssl
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -21,6 +23,7 @@ from reins_mcp.relay.frames import MAX_FRAME_BYTES
 logger = logging.getLogger(__name__)
 
 OPEN_TIMEOUT_SEC = 5
+_PING_SEC = 0.25
 START_ROSBRIDGE = (
     "Check the address, and that rosbridge runs there: `ros2 launch rosbridge_server "
     "rosbridge_websocket_launch.xml`, or `roslaunch rosbridge_server rosbridge_websocket.launch`. "
@@ -47,6 +50,8 @@ class Socket:
         self._label = label
         self._ids = itertools.count(1)
         self._replies: dict[str, asyncio.Future[Message]] = {}
+        self._ping: asyncio.Task[None] | None = None
+        self._pinged = 0.0
         self.closed = asyncio.create_task(self._read())
         """Done when the connection has ended."""
 
@@ -65,6 +70,7 @@ class Socket:
                 open_timeout=OPEN_TIMEOUT_SEC,
                 ping_interval=2 if watched else None,
                 ping_timeout=5,
+                close_timeout=0.5,
             )
         except (OSError, ValueError, WebSocketException) as error:
             reason = str(error).replace(address.url, address.label) or "no answer"
@@ -106,9 +112,20 @@ class Socket:
             raise RobotError(f"{service} failed: {values!s:.500}")
         return values
 
+    def unanswered_sec(self) -> float:
+        """How long the far end has owed the answer to a ping. Asking keeps the pings going."""
+        now = time.monotonic()
+        if self._ping is None or (self._ping.done() and now - self._pinged > _PING_SEC):
+            self._ping, self._pinged = asyncio.create_task(self._round_trip()), now
+        return 0 if self._ping.done() else now - self._pinged
+
     def close(self) -> None:
         """Drop the connection without a handshake, which a blocked rosbridge would not answer."""
         self._connection.transport.abort()
+
+    async def _round_trip(self) -> None:
+        with suppress(ConnectionClosed):
+            await (await self._connection.ping())
 
     def _gone(self) -> UnreachableError:
         return UnreachableError(f"The connection to {self._label} was lost.")
