@@ -72,7 +72,9 @@ class Observer:
             assert math.hypot(vx, vy) <= LIMITS["max_linear_mps"] + 1e-9, f"it was sent {vx}, {vy} m/s"
             assert abs(wz) <= LIMITS["max_angular_rps"] + 1e-9, f"it was sent {wz} rad/s"
         for entry in self.rig.received(GIMBAL_COMMAND):
-            sent = max(abs(value) for key, value in entry["message"].items() if key.endswith(("_yaw", "_pitch")))
+            sent = max(
+                abs(value) for key, value in entry["message"].items() if key.endswith(("_yaw", "_pitch"))
+            )
             assert sent <= gimbal_limit + 1e-3, f"the gimbal was sent {sent}"
         arm = (await self.rig.command("state"))["arm"]
         assert not arm["contacts"], f"the arm touched {arm['contacts']}"

@@ -125,6 +125,7 @@ class Injection:
                 slot = math.floor(elapsed * self.rate_hz) + 1
             wait = began + min(slot / self.rate_hz, self.wave.duration_sec) - clock.now()
             await asyncio.sleep(min(max(wait, 0.001), 0.005) if clock.is_simulated else wait)
+        clock.check(math.inf)  # A jump ahead also ends the loop.
 
     def note(self, now: float, value: float, ago_sec: float = 0.0) -> None:
         stamp = from_seconds(now - ago_sec, self.template.ros_version)
