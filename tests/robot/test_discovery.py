@@ -17,6 +17,9 @@ class Graph:
     def __init__(self, nodes):
         self.nodes = {node: [side.split() for side in wiring.split(">")] for node, wiring in nodes.items()}
 
+    async def endpoints_of(self, topics):
+        return [await self.endpoints(topic) for topic in topics]
+
     async def endpoints(self, topic):
         sides = (
             tuple(Endpoint(node) for node, ends in self.nodes.items() if topic in ends[side])

@@ -13,6 +13,7 @@ from reins_mcp.sim.part import Part
 from reins_mcp.sim.ros.geometry import transform
 from reins_mcp.sim.ros.parameters import Parameter
 from reins_mcp.sim.ros.reconfigure import Reconfigure
+from tests.support.nodes.fleet import PUBLISHED, SUBSCRIBED
 
 ABORTS, STUBBORN = 13, 77
 
@@ -70,12 +71,20 @@ class Worker(Part):
         return {
             "warn": lambda text: self.node.log("warn", text),
             "static": self.static,
+            "join": self.join,
             "listen": self.overhear,
             "stream": self.stream,
         }
 
     def overhear(self, topic, type):  # noqa: A002
         self.node.subscribe(topic, type.replace("/", "/msg/"), lambda message: None)
+
+    def join(self, name):
+        node = self.sim.node(f"/{name}/driver")
+        for topic, kind in PUBLISHED.items():
+            node.publisher(f"/{name}/{topic}", kind.replace("/", "/msg/"))
+        for topic, kind in SUBSCRIBED.items():
+            node.subscribe(f"/{name}/{topic}", kind.replace("/", "/msg/"), print)
 
     def static(self, child):
         self.sim.node(f"/{child}_mount").static_transforms(transform("base_link", child, (0.1, 0.0, 0.3)))

@@ -67,8 +67,13 @@ class RelaySession(Session):
         return list(await self._graph("actions"))
 
     async def endpoints(self, topic: str) -> Endpoints:
-        sides = await self._graph("endpoints", topic)
-        return Endpoints(**{side: tuple(Endpoint(**end) for end in ends) for side, ends in sides.items()})
+        return (await self.endpoints_of([topic]))[0]
+
+    async def endpoints_of(self, topics: Sequence[str]) -> list[Endpoints]:
+        return [
+            Endpoints(**{side: tuple(Endpoint(**end) for end in ends) for side, ends in sides.items()})
+            for sides in await self._relay.ask("endpoints", names=list(topics))
+        ]
 
     async def node_details(self, node: str) -> NodeDetails:
         details = await self._graph("node_details", node)

@@ -108,6 +108,10 @@ class Reader(ABC):
     @abstractmethod
     async def unsubscribe(self, topic: str) -> None: ...
 
+    async def endpoints_of(self, topics: Sequence[str]) -> list[Endpoints]:
+        """The same as `endpoints` of each, in one question where the carrier can."""
+        return await asyncio.gather(*map(self.endpoints, topics))
+
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
         """Hear some topics apart from `subscribe`, latched messages included. Returns what ends that."""
         raise _lacks("topics of its own")

@@ -69,8 +69,15 @@ class Master:
         return sorted(name for name in names if f"{name}/status" in published)
 
     def endpoints(self, topic: str) -> Frame:
-        tables = zip(("publishers", "subscribers"), self._state())
-        return {side: [{"node": node} for node in table.get(topic, [])] for side, table in tables}
+        return self.endpoints_of([topic])[0]
+
+    def endpoints_of(self, topics: list[str]) -> list[Frame]:
+        """The master tells only all or nothing, so it is asked once."""
+        tables = list(zip(("publishers", "subscribers"), self._state()))
+        return [
+            {side: [{"node": node} for node in table.get(topic, [])] for side, table in tables}
+            for topic in topics
+        ]
 
     def node_details(self, node: str) -> Frame:
         tables = zip(("publishing", "subscribing", "services"), self._state())

@@ -47,6 +47,7 @@ class Requests:
         }
         self._slow: dict[str, Callable[[Frame], Any]] = {
             "graph": lambda request: ros.graph(request["query"], request.get("name")),
+            "endpoints": lambda request: ros.endpoints_of(request["names"]),
             "definition": lambda request: ros.definition(request["type"]),
             "now": lambda request: ros.now(),
             "advertise": lambda request: ros.advertise(request["name"], request["type"]),

@@ -117,6 +117,9 @@ class Ros(ABC):
             setattr(message, attribute, value)
         return message
 
+    def endpoints_of(self, names: list[str]) -> list[Frame]:
+        return [self.endpoints(name) for name in names]
+
     def ask_master(self, method: str, arguments: list[Any]) -> Any:
         raise RelayError("Only ROS 1 has a master.")
 

@@ -69,6 +69,9 @@ class Ros1(Ros):
     def endpoints(self, name: str) -> Frame:
         return self.master.endpoints(name)
 
+    def endpoints_of(self, names: list[str]) -> list[Frame]:
+        return self.master.endpoints_of(names)
+
     def ask_master(self, method: str, arguments: list[Any]) -> Any:
         return self.master.ask(method, *arguments)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from anyros import VERSION, Node, load, plain, stamp
 from base import Base
+from fleet import PUBLISHED, SUBSCRIBED
 from worker import serve
 
 
@@ -20,7 +21,7 @@ class Robot:
         self.log_lock = threading.Lock()
         self.heard_rival = threading.Event()
         self.companions = {}
-        self.extra = []
+        self.extra, self.fleet = [], []
         self.round = 0
         self.node = Node("robot")
         self.base = Base(self.node, self.log)
@@ -92,6 +93,11 @@ class Robot:
     def op_listen(self, topic, type, latched=False):  # noqa: A002
         """Log another topic, for good."""
         self.node.subscribe(topic, type, lambda message: self.log(topic, message), latched)
+
+    def op_join(self, name):
+        """Add the topics of one more robot, for good."""
+        self.fleet += [self.node.publisher(f"/{name}/{topic}", kind) for topic, kind in PUBLISHED.items()]
+        self.fleet += [self.node.subscribe(f"/{name}/{t}", kind, print) for t, kind in SUBSCRIBED.items()]
 
     def op_warn(self, text):
         self.node.warn(text)

@@ -32,6 +32,8 @@ class Rosapi:
         self._address = address
         self._socket: Socket | None = None
         self._opening = asyncio.Lock()
+        # A large graph takes many questions, and the time of one must not run while it waits behind the rest.
+        self._turns = asyncio.Semaphore(16)
 
     def close(self) -> None:
         if self._socket:
@@ -58,7 +60,8 @@ class Rosapi:
                 self._socket = await Socket.open(self._address, watched=False)
             socket = self._socket
         try:
-            return await socket.call(f"/rosapi/{name}", args, _TIMEOUT_SEC)
+            async with self._turns:
+                return await socket.call(f"/rosapi/{name}", args, _TIMEOUT_SEC)
         except DeadlineError as error:
             socket.close()
             raise NotReadyError(f"rosbridge is up, but {error}", _START_ROSAPI) from error

@@ -1,6 +1,7 @@
 """Where a base takes its velocity commands."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from reins_mcp.errors import did_you_mean
 from reins_mcp.messages.velocity import TWIST, TWIST_STAMPED
@@ -24,11 +25,24 @@ class Wiring:
     """The nodes that publish odometry."""
 
     def inputs(self, node: str) -> list[str]:
-        return [topic for topic, nodes in self.readers.items() if node in nodes]
+        return self._inputs.get(node, [])
 
     def forwards(self, node: str) -> bool:
-        outputs = {topic for topic in self.readers if node in self.writers[topic]} - set(self.inputs(node))
-        return bool(outputs and self.inputs(node)) and node not in self.odometers
+        return node in self._forwarders
+
+    @cached_property
+    def _inputs(self) -> dict[str, list[str]]:
+        inputs: dict[str, list[str]] = {}
+        for topic, nodes in self.readers.items():
+            for node in nodes:
+                inputs.setdefault(node, []).append(topic)
+        return inputs
+
+    @cached_property
+    def _forwarders(self) -> set[str]:
+        """The nodes that read one velocity topic and write another, which has a reader."""
+        writing = {node for topic, nodes in self.readers.items() for node in self.writers[topic] - nodes}
+        return (writing & self._inputs.keys()) - self.odometers
 
     def drivers(self, topic: str) -> set[str]:
         return {node for node in self.readers.get(topic, ()) if not self.forwards(node)}
@@ -63,12 +77,11 @@ class Wiring:
 async def read_wiring(survey: Survey) -> Wiring:
     async def read() -> Wiring:
         readers, writers = {}, {}
-        for topic in survey.of_type((TWIST, TWIST_STAMPED)):
-            sides = await survey.endpoints(topic)
+        for topic, sides in (await survey.endpoints_of(survey.of_type((TWIST, TWIST_STAMPED)))).items():
             writers[topic] = {end.node for end in sides.publishers}
             if nodes := {end.node for end in sides.subscribers if not _is_bystander(end.node)}:
                 readers[topic] = nodes
-        odometry = [await survey.endpoints(topic) for topic in survey.of_type(ODOMETRY_TYPES)]
+        odometry = (await survey.endpoints_of(survey.of_type(ODOMETRY_TYPES))).values()
         return Wiring(readers, writers, {end.node for sides in odometry for end in sides.publishers})
 
     return await survey.once("wiring", read)
