@@ -91,3 +91,14 @@ def test_a_poor_fit_proposes_nothing(inputs, outputs, cause):
     with pytest.raises(NoSolutionError, match=cause) as refusal:
         propose_gains(capture(loop=(TIME, {"u": inputs, "y": outputs})), "u", "y")
     assert not refusal.value.data.get("gains")
+
+
+@pytest.mark.parametrize("delay", [-0.008, 0.0, 0.004])
+def test_a_mass_without_drag_gets_stable_gains(delay):
+    pid = design.design_pid(
+        Model("motor_position", (110.0,), (1.0, 0.0, 0.0), delay), [], design.Demands(0.006, filter_sec=5e-4)
+    )
+    s = control.tf("s")
+    lag = control.tf(*control.pade(0.006 + max(delay, 0), 5))
+    loop = (pid.p + pid.i / s + pid.d * s / (1 + pid.filter_sec * s)) * 110 / s**2 * lag
+    assert control.feedback(loop).poles().real.max() < -1

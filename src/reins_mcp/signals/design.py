@@ -58,8 +58,10 @@ def frequencies(model: Model, hold_sec: float) -> Array:
     """A grid from far below the model's dynamics to where the delay has turned the loop many times."""
     delay = max(model.delay + hold_sec, hold_sec)
     wide = np.geomspace(1e-5 / delay, 30 / delay, 1200)
-    phase = np.unwrap(np.angle(model.at(wide, hold_sec) / model.gain))
-    crossover = wide[np.argmax(phase < -math.pi)]
+    phase = np.unwrap(np.angle(model.at(wide, delay - model.delay) / model.gain))
+    phase -= math.tau * (phase[0] > math.pi / 4)
+    # A mass without drag lags by half a turn at every frequency; what counts is where its delay tells.
+    crossover = wide[np.argmax(phase < -math.pi - 0.1 * (model.kind == "motor_position"))]
     return np.geomspace(crossover / 3000, min(30 * crossover, 30 / delay), 700)
 
 
@@ -68,7 +70,7 @@ def peak_sensitivity(loop: Spectrum) -> float:
     distance = 1 + loop
     phase = np.unwrap(np.angle(distance))
     phase -= math.tau * (phase[0] > math.pi / 4)
-    return math.inf if abs(phase[-1]) > math.pi else float(1 / np.abs(distance).min())
+    return math.inf if abs(phase[-1]) > math.pi or abs(loop[-1]) >= 1 else float(1 / np.abs(distance).min())
 
 
 def largest_gain(loop: Spectrum, max_sensitivity: float) -> float:

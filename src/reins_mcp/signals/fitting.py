@@ -75,11 +75,11 @@ class _Problem:
     u: Array
     y: Array
 
-    def solve(self, x: Array) -> tuple[Array, Array]:
-        """The linear weights, and the residual."""
+    def solve(self, x: Array, *, driven: bool = True) -> tuple[Array, Array]:
+        """The linear weights, and the residual. Undriven, the model has only its start to go by."""
         b, a = held_filter(self.structure.denominator(*np.exp(x[1:])), self.dt)
         index, ones = np.arange(self.u.size, dtype=float), np.ones_like(self.u)
-        forced = np.interp(index - x[0], index, lfilter(b, a, self.u))
+        forced = np.interp(index - x[0], index, lfilter(b, a, self.u * driven))
         columns = [forced, *([np.gradient(forced, self.dt)] if self.structure.zero else []), ones]
         if self.start is _Start.OTHER_INPUT:
             columns.append(np.interp(index - x[0], index, lfilter(b, a, ones)))
@@ -166,10 +166,12 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
         for one in (simple.problem.model(simple.x), *models)
     )
     residual = chosen.residual
+    # What a moving start explains by itself says nothing of the process.
+    undriven = float(np.std(chosen.problem.solve(chosen.x, driven=False)[1])) + 1e-12
     return Fit(
         model,
         tuple(rivals),
-        fit_pct=100 * (1 - float(np.std(residual))),
+        fit_pct=100 * (1 - float(np.std(residual)) / undriven),
         unexplained_pct=100 * _unexplained(residual),
         noise=scale * noise_of(residual),
         time=time,

@@ -33,6 +33,8 @@ class Record:
     output: Array
     period: float
     """Of the log's own samples."""
+    resolution: float
+    """The smallest change that the output makes."""
 
 
 def record(source: Series, sink: Series, start: float, end: float, warnings: Warnings) -> Record:
@@ -51,7 +53,8 @@ def record(source: Series, sink: Series, start: float, end: float, warnings: War
     for name, values in ((source.name, inputs), (sink.name, outputs)):
         if not np.ptp(values):
             raise NoSolutionError(f"{name} never changes, so the log says nothing of the process.", _RICHER)
-    return Record(*evenly(time, inputs, outputs), float(np.ptp(time)) / (time.size - 1))
+    changes, period = np.abs(np.diff(outputs)), float(np.ptp(time)) / (time.size - 1)
+    return Record(*evenly(time, inputs, outputs), period, float(changes[changes > 0].min()))
 
 
 def identify(data: Record) -> Fit:
@@ -59,13 +62,13 @@ def identify(data: Record) -> Fit:
     linear = fit_linear(data.time, data.input, data.output)
     if linear.unexplained_pct < 3:
         return linear
-    motors = [fit_motor(data.time, data.input, data.output), _fit_position(data)]
+    motors = [fit_motor(data.time, data.input, data.output), fit_position(data)]
     motor = max(motors, key=lambda fit: fit.fit_pct)
     rubs = motor.details["friction"] > 0.05 * np.std(data.input)
     return motor if motor.fit_pct >= _MIN_FIT_PCT and (rubs or _fault(linear)) else linear
 
 
-def _fit_position(data: Record) -> Fit:
+def fit_position(data: Record) -> Fit:
     dt = float(data.time[1] - data.time[0])
     fit = fit_motor(data.time[1:], data.input[1:], np.diff(data.output) / dt)
 
@@ -117,7 +120,8 @@ def require_good(fit: Fit) -> None:
 def noise_bound(data: Record, fit: Fit) -> float:
     """The gain at which noise alone moves the input by a quarter of its range in the log."""
     noise = fit.noise * math.sqrt((data.time[1] - data.time[0]) / data.period)
-    return _NOISE_SHARE * float(np.ptp(data.input)) / noise if noise else math.inf
+    # An encoder at rest shows no noise, but every count that it passes is a jump.
+    return _NOISE_SHARE * float(np.ptp(data.input)) / max(noise, data.resolution / math.sqrt(12))
 
 
 def propose(fit: Fit, demands: Demands) -> Pid:
