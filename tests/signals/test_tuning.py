@@ -2,7 +2,9 @@
 
 import pytest
 
+from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals.gimbal_reports import diagnose_gimbal
+from reins_mcp.signals.reports import propose_gains
 from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better
 from reins_mcp.signals.tuning import judge, retune
 from reins_mcp.sim.gimbal.axis import EFFORT_LIMIT_NM, Axis, Motor
@@ -77,3 +79,12 @@ def test_each_layout_is_recognised(layout, names):
     capture = run(axis_with(), TEST)
     report = diagnose_gimbal({new: capture[old] for old, new in names.items()}, "yaw")
     assert (report["layout"], report["passed"], report["step_count"]) == (layout, True, 4)
+
+
+def test_a_joint_that_friction_holds_gets_no_gains_from_its_one_slip():
+    axis = Axis(Motor.variation(8))
+    position = axis.loops["pid_pos"]
+    position.gains |= {"p": 1.5, "d": 0.05}
+    axis.loops["pid"].update = lambda _: position.output
+    with pytest.raises(NoSolutionError, match="explains"):
+        propose_gains(run(axis, TEST + SHAKE), f"{POSITION}.command", f"{POSITION}.process_value")

@@ -1,5 +1,6 @@
 """What `tune_pid` sends and reads. The server imports this, so it needs no numpy."""
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,11 @@ _CLEARLY = 0.9
 
 def length(schedule: Schedule) -> float:
     return sum(hold for _, hold in schedule)
+
+
+def level_at(schedule: Schedule, holds: float) -> float:
+    ends = itertools.accumulate(hold for _, hold in schedule)
+    return next((level for (level, _), end in zip(schedule, ends, strict=True) if holds < end), 0.0)
 
 
 def is_better(after: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
@@ -54,3 +60,5 @@ class Brief:
     derivative: bool
     effort_limit: float | None
     cycle_sec: float | None
+    is_motor: bool = False
+    """Whether the output is known to be a torque, and the feedback the angle that it drives."""

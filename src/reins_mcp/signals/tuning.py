@@ -55,7 +55,10 @@ def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
     if brief.effort_limit:
         effort = replace(effort, values=np.clip(effort.values, -brief.effort_limit, brief.effort_limit))
     data = proposal.record(effort, sensed, 0.0, math.inf, {})
-    fit = fit_motor(data.time, data.input, data.output) if signals.velocity else proposal.identify(data)
+    if signals.velocity:
+        fit = fit_motor(data.time, data.input, data.output)
+    else:
+        fit = proposal.fit_position(data) if brief.is_motor else proposal.identify(data)
     described = plain(proposal.describe(fit))
     # Half a period is the hold. The rest is a margin, for a state that skips most of the loop's cycles.
     demands = Demands(
@@ -70,6 +73,7 @@ def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
         loops = _cascade(fit, demands, brief) if signals.velocity else [proposal.propose(fit, demands)]
     except NoSolutionError as error:
         error.data |= described
+        error.remediation = "Give a larger amplitude, or first raise p until the feedback follows the steps."
         raise
     gains = [{key: float(f"{getattr(pid, key):.4g}") for key in "pid"} for pid in loops]
     # The integral must be able to hold whatever the loop needs at rest, with room to spare.

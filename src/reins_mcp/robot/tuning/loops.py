@@ -35,6 +35,7 @@ class Wiring:
     """The node and the prefix of each PID, innermost first."""
     effort_limit: float | None = None
     cycle_sec: float | None = None
+    is_motor: bool = False
 
     def fields(self) -> dict[str, list[str]]:
         """The paths to capture on each topic, the feedback's first."""
@@ -75,7 +76,14 @@ async def gimbal_wiring(robot: Robot, name: str) -> Wiring:
     gains = [(node, "") for node in dict.fromkeys((axis.effort_gains, axis.position_gains))]
     effort = available_effort(joint) if joint else None
     return Wiring(
-        f"{axis.controller}/command", f"traj_{direction}", None, signals, gains, effort, _GIMBAL_CYCLE_SEC
+        f"{axis.controller}/command",
+        f"traj_{direction}",
+        None,
+        signals,
+        gains,
+        effort,
+        _GIMBAL_CYCLE_SEC,
+        is_motor=True,
     )
 
 

@@ -160,7 +160,7 @@ class LinkRecording(Recording):
             self._listening.enter_context(feed.listening(partial(self._take, feed.topic)))
             if feed.type in BULKY_TYPES:
                 self.warnings.append(
-                    f"{feed.topic} is thinned on the link. Use mode robot to keep all of it."
+                    f"{feed.topic} may be thinned on the link. Use mode robot to keep all of it."
                 )
 
     def _take(self, topic: str, reading: Reading) -> None:

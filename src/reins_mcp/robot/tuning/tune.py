@@ -23,9 +23,9 @@ from reins_mcp.robot.tuning.gimbal_command import token_for
 from reins_mcp.robot.tuning.injection import Span
 from reins_mcp.robot.tuning.loops import Wiring, as_yaml, read_pids, split_field
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.intent import Intent, Trace
 from reins_mcp.safety.job import Job
-from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better, length
+from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better, length, level_at
 
 _TRIES = 2
 _COMPUTING_SEC = 120
@@ -67,7 +67,8 @@ class Tune(Job):
             centre, amplitude, centre - feedback, wiring.effort_limit, angle=wiring.signals.angle
         )
         # Each test ends one step's worth further on, should the setpoint be a velocity.
-        drift, stride = centre * self._seconds, amplitude * self._wishes.step_sec
+        step_sec = self._wishes.step_sec
+        drift, stride = centre * self._seconds, amplitude * step_sec
         extremes = (centre - amplitude, centre + amplitude)
         driven.check(
             Span(extremes, (min(drift, 0) - stride, max(drift, 0) + (2 + _TRIES) * stride), self._seconds)
@@ -82,6 +83,11 @@ class Tune(Job):
             actuators=frozenset({template.topic, *gains}),
             limited=driven.is_limited,
             needs_token=token_for(amplitude),
+            trace=Trace(
+                template.path,
+                length(TEST + SHAKE) * step_sec,
+                lambda time: centre + amplitude * level_at(TEST + SHAKE, time / step_sec),
+            ),
             basis={
                 **driven.basis,
                 "centre": centre,
@@ -159,6 +165,8 @@ class Tune(Job):
                 data = await bench.play(SHAKE + SHAKE, step_sec)
 
     async def _judge(self, bench: Bench, when: str, capture: Capture) -> dict[str, Any]:
+        if self._listener.truncated:
+            raise RobotError("The test is too long for a capture of this loop.", "Give a shorter step_sec.")
         self._captures[when], wishes = capture, self._wishes
         work = self._robot.worker.run(
             f"{_WORK}:judge", capture, self._wiring.signals, wishes.amplitude, wishes.threshold
@@ -176,6 +184,7 @@ class Tune(Job):
             bool(first.gains.get("d")),
             wiring.effort_limit,
             wiring.cycle_sec,
+            wiring.is_motor,
         )
         found = await bench.hold_during(robot.worker.run(f"{_WORK}:retune", data, wiring.signals, brief))
         tried = [
@@ -241,6 +250,8 @@ class Tune(Job):
         }
         if report["kept"]:
             note = "The gains last until the controller is reloaded. Save `yaml` in its configuration."
+            if not self._outcome["after"]["passed"]:
+                note = f"The loop is better, but still fails its threshold. {note}"
             return report | {"yaml": as_yaml(self._pids, self._tried), "note": note}
         restored = self._outcome.get("restored")
         return report | (
