@@ -84,7 +84,11 @@ class ReinsServer:
             self._older_sessions = dict(list(self._older_sessions.items())[-_MAX_OLDER_SESSIONS:])
         tools = self._catalogue.tools(self._host.robot)
         self._listed = [tool.name for tool in tools]
-        return types.ListToolsResult(tools=[describe_tool(tool) for tool in tools])
+        described = []
+        for tool in tools:
+            described.append(describe_tool(tool))
+            await asyncio.sleep(0)  # The first listing builds every schema, and a lease may be running.
+        return types.ListToolsResult(tools=described)
 
     async def _call_tool(
         self, context: Context, params: types.CallToolRequestParams
