@@ -7,6 +7,7 @@ import random
 
 import pytest
 
+from tests.support.bridged import BRIDGE
 from tests.support.robots import motions, twist, until_moving, until_stopped
 from tests.support.waiting import until
 
@@ -17,7 +18,7 @@ async def test_discovery_finds_the_base_by_its_wiring(rig, server):
     assert (found["connected"], found["ros_version"]) == (True, rig.ros_version)
     assert (base["confidence"], base["topic"]) == ("CONFIRMED", "/cmd_vel")
     assert base["type"].endswith("TwistStamped" if rig.stamped else "Twist")
-    assert found.get("simulated", False) == rig.target["url"].startswith("ws://")
+    assert found.get("simulated", False) == (rig.target["url"].startswith("ws://") and not BRIDGE)
 
 
 async def test_a_metre_ends_within_a_centimetre_and_within_the_limits(rig, server):

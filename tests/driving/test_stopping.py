@@ -7,6 +7,7 @@ import signal
 import psutil
 import pytest
 
+from tests.support.bridged import BRIDGE
 from tests.support.client import REINS, reins
 from tests.support.robots import motions, twist, until_moving, until_stopped
 from tests.support.waiting import until
@@ -111,6 +112,7 @@ async def test_sigstop(rig, server, motion):
     assert len(motions(rig)) == sent, "the motion resumed"
 
 
+@pytest.mark.skipif(bool(BRIDGE), reason="another's rosbridge cannot be told to drop its clients")
 async def test_a_reconnect(rig, server, motion):
     command_id = await begin(rig, server, motion)
     if rig.target["url"].startswith("ws://"):

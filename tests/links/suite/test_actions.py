@@ -57,6 +57,8 @@ async def test_a_missing_server_or_a_bad_goal_sends_nothing(server, rig):
     await server.fails(
         "INVALID_ARGUMENT", "send_action_goal", **count_to(rig, 1), action_type="nav2_msgs/Wait"
     )
+    if rig.ros_version == 1:
+        await server.fails("SAFETY_REJECTED", "publish_message", topic="/count/goal", message={})
     assert not rig.received("/count") + rig.received("/count/goal")
 
 

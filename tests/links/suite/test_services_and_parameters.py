@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.client import reins
+
 
 async def test_a_service_is_called_with_a_checked_request(server, rig):
     result = await server.ok("call_service", service="enable", args={"data": True})
@@ -66,3 +68,15 @@ async def test_what_only_one_version_has(server, rig):
     assert result["value"] == {"gains": [1, 2], "label": "é $(x)", "deep": {"on": True}}
     assert "reads it again" in result["warnings"][0]
     await server.fails("INVALID_ARGUMENT", "set_param", param_name="/plain/label/below", value=1)
+
+
+async def test_readonly_allows_the_known_reads_and_nothing_else(rig, tmp_path):
+    read = "/robot/list_parameters" if rig.ros_version == 2 else "/rosapi/nodes"
+    read = "/robot/get_loggers" if rig.ros_version == 1 and not rig.target["url"].startswith("ws") else read
+    async with reins(rig, tmp_path, mode="readonly") as server:
+        assert (await server.ok("call_service", service=read))["values"]
+        await server.ok("get_param", param_name="/robot/max_speed")
+        await server.fails("PERMISSION_DENIED", "call_service", service="/enable")
+        await server.fails("PERMISSION_DENIED", "set_param", param_name="/robot/max_speed", value=1)
+        await server.fails("PERMISSION_DENIED", "send_action_goal", action_name="/count")
+    assert not [entry for entry in rig.received() if entry["name"].startswith(("/enable", "/count"))]

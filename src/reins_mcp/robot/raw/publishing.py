@@ -5,7 +5,7 @@ import json
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from reins_mcp.errors import InvalidArgumentError, NotReadyError
+from reins_mcp.errors import InvalidArgumentError, NotReadyError, SafetyRejectedError
 from reins_mcp.links.writes import Publish
 from reins_mcp.messages.names import canonical_type, resolve_name
 from reins_mcp.messages.velocity import VELOCITY_TYPES
@@ -68,6 +68,13 @@ async def publish_job(robot: Robot, write: Publish, duration_sec: float | None) 
     for specialist in SPECIALISTS:
         if job := await specialist(robot, write, duration_sec):
             return job
+    if write.type.endswith("ActionGoal"):
+        raise SafetyRejectedError(
+            f"A goal that is published on {write.name} would escape its action's rules, and no stop would "
+            "cancel it.",
+            "Call send_action_goal.",
+            rule="type",
+        )
     bound = robot.settings.safety.bounds.get(write.name)
     stop = None
     if bound and bound.stop is not None:
