@@ -12,6 +12,7 @@ SAME_LOG = {
     "european": "sep=;\nZeit [s];speed\n0;1,5\n0,5;1.200,25\n1;\u22123\n",
     "titled": 'Run 7,2024\n\nnote,time_ms,speed\n\na,0,1.5\nb,500,"1,200.25"\n\nc,1000,-3\n',
     "units row": "time\tspeed\nms\trpm\n0\t1.5\n500\t1200.25\n1000\t-3\n",
+    "no units": "time_s,speed\n-,[-]\n\uff10,\uff11\uff0e\uff15\n0.5,1200.25\n1,-3\n",
     "spaces": "# t_s   speed\n  0   1.5\n0.5 1200.25\n  1  -3\n",
     "newest first": "time_s|speed\n1|-3\n0.5|1200.25\n0|1.5\n",
     "dates": "time,speed\n2024-05-01T23:59:59.5,1.5\n2024-05-02 00:00:00,1200.25\n"

@@ -2,11 +2,11 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime
 
 _BLANK = frozenset({"", "-", "--", "na", "n/a", "#n/a", "null", "none"})
 _TRUTH = {"true": 1.0, "false": 0.0}
-_TIDY = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " "})
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+(\{mark}\d*)?")
     for mark, separators in {".": ", '", ",": ". '"}.items()
@@ -26,7 +26,7 @@ _UNITS = {
 
 def number(cell: str, decimal_mark: str) -> float | None:
     """A cell's number, NaN if it is blank, or None if it is text."""
-    text = cell.translate(_TIDY).strip().lower()
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").strip().lower()
     if text in _BLANK or text in _TRUTH:
         return _TRUTH.get(text, math.nan)
     if _GROUPED[decimal_mark].fullmatch(text):

@@ -215,8 +215,11 @@ def _column_names(rows: Sequence[list[str]], first: int) -> dict[int, str]:
     header = above[-1] if above else []
     if len(above) > 1 and all(re.fullmatch(r"[\[(].*[\])]|\S{0,5}", cell) for cell in header):
         units = [cell.strip("[]()") for cell in header]
-        if any(cells.time_unit(unit, 0) for unit in units):
+        if "-" in units or any(cells.time_unit(unit, 0) for unit in units):
             pairs = itertools.zip_longest(above[-2], units, fillvalue="")
-            header = [f"{name} ({unit})" if cells.names_time(name) else name for name, unit in pairs]
+            header = [
+                f"{name} ({unit})" if cells.names_time(name) and unit.strip("-") else name
+                for name, unit in pairs
+            ]
     names = {index: name.lstrip("# ") for index, name in enumerate(header) if name}
     return {index: names.get(index, f"column_{index}") for index in sorted(used | names.keys())}
