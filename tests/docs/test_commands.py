@@ -2,7 +2,7 @@
 
 A page is followed from top to bottom in a folder of its own. A command must succeed, unless a comment
 after it names an error code. A block of YAML whose first line is like `# reins.yaml` is saved by that name.
-Of `make`, which is running this, it is only checked that it has the target.
+Of `make` and `pytest`, which are running this, it is only checked that they know what is asked.
 """
 
 import asyncio
@@ -113,6 +113,8 @@ class Reader:
                 await self.shell(shlex.join([str(UV), "tool", "install", *plain]), ROOT)
             case ["make", *targets]:
                 await self.shell(shlex.join(["make", "--dry-run", *targets]), ROOT)
+            case ["uv", "run", "pytest", *given]:
+                await self.shell(shlex.join([str(UV), "run", "pytest", "--collect-only", *given]), ROOT)
             case ["openssl", *_]:
                 await self.shell(line, self.folder)
             case [program, *_]:
