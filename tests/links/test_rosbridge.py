@@ -4,7 +4,9 @@ from reins_mcp.links.link import Link
 from reins_mcp.links.writer import Writer
 from reins_mcp.messages.velocity import TWIST_STAMPED
 from reins_mcp.settings.sections import Target
+from tests.support.client import reins
 from tests.support.sim import sim_robot
+from tests.support.waiting import until
 
 
 async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(tmp_path):
@@ -24,3 +26,17 @@ async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(
         finally:
             for link in links:
                 await link.close()
+
+
+async def test_a_goal_whose_server_dies_is_an_error_and_not_a_hang(tmp_path):
+    async with (
+        sim_robot("ros2", tmp_path, module="tests.support.sim_worker") as rig,
+        reins(rig, tmp_path) as server,
+    ):
+        started = await server.ok("send_action_goal", action_name="/count", goal={"order": 900}, wait_sec=0)
+        await until(lambda: rig.received("/count"))
+        await rig.command("lose_action")
+        result = await server.fails(
+            "ROBOT_ERROR", "get_command_status", command_id=started["command_id"], wait_sec=30
+        )
+        assert "has gone" in result["error"]

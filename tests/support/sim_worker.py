@@ -72,6 +72,7 @@ class Worker(Part):
             "warn": lambda text: self.node.log("warn", text),
             "static": self.static,
             "join": self.join,
+            "lose_action": lambda: self.node.graph.actions.pop("/count") and None,
             "listen": self.overhear,
             "stream": self.stream,
         }

@@ -35,8 +35,9 @@ def run(args: argparse.Namespace) -> int:
 
         report = await preflight(host.robot)
         print(f"{report['target']}, in {report['mode']} mode\n")
+        column = max(len(check["name"]) for check in report["checks"])
         for check in report["checks"]:
-            _print_check(check)
+            _print_check(check, column)
         print("\nReady." if report["ready"] else "\nNot ready.", "For your MCP client's configuration:\n")
         print(json.dumps({"mcpServers": {"reins": _client_entry(args, settings.target.scheme)}}, indent=2))
         return 0 if report["ready"] else 1
@@ -44,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
     run_and_exit(settings, examine, on_signal=130)
 
 
-def _print_check(check: dict[str, Any]) -> None:
-    title = f"{check['status'].upper():4}  {check['name']:17} "
+def _print_check(check: dict[str, Any], column: int) -> None:
+    title = f"{check['status'].upper():4}  {check['name']:{column}}  "
     width, indent = max(shutil.get_terminal_size().columns, 60), " " * len(title)
     for first, text in (
         (title, check["detail"]),

@@ -2,7 +2,9 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from reins_mcp.errors import NotReadyError, RobotError, UnreachableError
 from reins_mcp.links.actions.track import Outcome, Track
@@ -14,6 +16,7 @@ from reins_mcp.links.writes import Message
 _STATUS_TYPE = "action_msgs/msg/GoalStatusArray"
 _ACTIVE = (1, 2)
 _LATCHED_SEC = 0.2
+_SERVED_SEC = 2
 
 
 async def action_type(rosapi: Rosapi, address: Address, action: str) -> str | None:
@@ -57,7 +60,7 @@ async def pursue(reader: Reader, address: Address, track: Track) -> Outcome:
             track.begin()
             request = {"action": goal.name, "action_type": goal.type, "args": goal.message, "feedback": True}
             await socket.send({"op": "send_action_goal", "id": f"reins:{track.id.hex}", **request})
-            await asyncio.wait((result, socket.closed), return_when=asyncio.FIRST_COMPLETED)
+            await _await_while_served(reader, goal.name, (result, socket.closed))
         finally:
             socket.close()
     finally:
@@ -65,6 +68,16 @@ async def pursue(reader: Reader, address: Address, track: Track) -> Outcome:
     if not result.done():
         raise UnreachableError(f"The connection to {address.label} was lost.")
     return _outcome(result.result())
+
+
+async def _await_while_served(reader: Reader, action: str, ends: Collection[asyncio.Future[Any]]) -> None:
+    """rosbridge would wait for ever for the result of a server that has died."""
+    misses = 0
+    while not (await asyncio.wait(ends, timeout=_SERVED_SEC, return_when=asyncio.FIRST_COMPLETED))[0]:
+        with suppress(RobotError, NotReadyError):
+            misses = 0 if action in await reader.actions() else misses + 1
+        if misses > 1:
+            raise RobotError(f"The server of {action} has gone.", "get_logs may say why it ended.")
 
 
 def _outcome(frame: Message) -> Outcome:

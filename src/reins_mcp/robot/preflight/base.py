@@ -91,7 +91,7 @@ async def rival_publishers(robot: Robot) -> Finding:
     feeds, listener = [await robot.feeds.open(base.topic, base.type)], robot.part(Rivals)
     await robot.feeds.wait(feeds[0], _LISTEN_SEC)
     await listener.listen(feeds)
-    remedy = "Stop that node, or put a twist_mux before the base and give Reins an input of its own."
+    remedy = "Keep it idle while Reins drives, or put a twist_mux before the base with an input for each."
     if heard := listener.heard(feeds):
         return Finding.failure(f"{heard} Its publishers: {', '.join(rivals)}.", remedy)
     can = f"{', '.join(rivals)} can also command {base.topic}"

@@ -36,7 +36,7 @@ async def list_services(call: Call, filter: str | None = None) -> dict[str, Any]
     """The services and the actions. get_interface gives the fields of one.
 
     Args:
-        filter: Only names that contain this. Without it, the services that every node has are left out.
+        filter: Only names that contain this. Without it, rosapi's and those of every node are left out.
     """
     await call.robot.link.settle()
     reader, wanted = await call.robot.link.reader(), (filter or "").lower()
@@ -100,7 +100,8 @@ async def graph_summary(call: Call) -> dict[str, Any]:
 
 def _without_plumbing(services: list[str]) -> list[str]:
     atomic = {name.removesuffix("_atomically") for name in services if name.endswith("_atomically")}
-    return [name for name in services if not name.endswith(_PLUMBING) and name not in atomic]
+    own = (name for name in services if not name.endswith(_PLUMBING) and not name.startswith("/rosapi/"))
+    return [name for name in own if name not in atomic]
 
 
 def _visible(names: tuple[str, ...]) -> list[str]:
