@@ -83,3 +83,11 @@ def test_a_grant_expires_is_bounded_and_can_be_voided(approvals, clock):
     approvals.approve(token, "a test", grant_sec=60)
     approvals.void_all()
     assert (approvals.grants(), approvals.pending()) == ({}, [])
+
+
+def test_revoking_the_grants_leaves_the_tickets_standing(approvals):
+    granted, denied = (approvals.issue("move", {"distance_m": far}, CALL[2], ASKED) for far in (1, 2))
+    approvals.approve(granted.token, "a test", grant_sec=60)
+    approvals.deny(denied.token, "a test")
+    approvals.revoke_grants("a test")
+    assert (approvals.grants(), approvals.standing()) == ({}, [granted])
