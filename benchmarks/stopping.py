@@ -14,7 +14,6 @@ import time
 from pathlib import Path
 
 from benchmarks.bags import write_bag
-
 from tests.support.client import reins
 from tests.support.robots import twist
 from tests.support.sim import sim_robot

@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import gc
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    gc.disable()  # Importing makes many objects, and little garbage.
     settings, token = settings_from(args), _token(args.http_token_file)
 
     from reins_mcp.toolsets.catalogue import Catalogue
@@ -49,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
         await transport(host, catalogue)
         return 0
 
+    gc.freeze()  # A collection that walked them all would hold up a stop for a tenth of a second.
+    gc.enable()
     run_and_exit(settings, serve, on_signal=0)
 
 
