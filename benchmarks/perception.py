@@ -16,7 +16,7 @@ from tests.vision.projector import look, projecting_robot, show
 from tests.vision.test_model import photo, with_extra
 from tests.vision.test_objects import ON_THE_TABLE, error_m, stand
 
-VIEWS = 40
+VIEWS = 100
 
 
 async def placing_errors(rig, server):

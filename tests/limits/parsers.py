@@ -156,7 +156,8 @@ def objects(given, _):
     card, slope = images.raw(images.card(12, 8), "rgb8"), images.raw(images.slope(12, 8), "32FC1")
     info = given.get("info") if isinstance(given.get("info"), dict) else None
     shots = Shot("/image", card, Transform(), info), Shot("/depth", slope, Transform(), info)
-    return place(read_detections(given), Scene("camera", Transform(), *shots), 16)
+    found = read_detections(given)
+    return place(found, [(0, 0, 6, 8)], Scene("camera", Transform(), *shots), 16)
 
 
 def detections(_):

@@ -165,6 +165,11 @@ def test_settings_are_bounded(text, limit, tmp_path):
         load_settings({}, str(tmp_path / "reins.yaml"))
 
 
+def test_a_time_of_day_with_endless_hours_is_no_time(tmp_path):
+    (tmp_path / "a.csv").write_text(f"time,a\n0:00:01,1\n{'9' * 400}:00:02,2\n0:00:03,3\n")
+    assert open_log(str(tmp_path / "a.csv")).overview()["message_count"] == 2
+
+
 def ros1_record(data, **fields):
     parts = [name.encode() + b"=" + value for name, value in fields.items()]
     header = b"".join(struct.pack("<I", len(part)) + part for part in parts)

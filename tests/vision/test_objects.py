@@ -13,6 +13,7 @@ from tests.vision.projector import look, projecting_robot, show
 
 DIALECTS = [pytest.param(name, marks=pytest.mark.xdist_group(f"objects-{name}")) for name in ("ros2", "ros1")]
 ON_THE_TABLE = ["bottle", "cup", "orange"]
+CUP_BEFORE_BOTTLE = (4.26, 2.1, -1.0)
 DEPTH = "/camera/depth/image_raw"
 
 
@@ -51,7 +52,7 @@ def error_m(found):
     return math.dist([found["position"][axis] for axis in "xyz"], solid.centre)
 
 
-@pytest.mark.parametrize("pose", [PLACES["kitchen"], (4.0, 1.4, -0.7), (5.6, -1.7, 1.5)])
+@pytest.mark.parametrize("pose", [PLACES["kitchen"], CUP_BEFORE_BOTTLE, (5.6, -1.7, 1.5)])
 async def test_the_things_on_the_table_are_placed_within_15_cm(rig, server, pose):
     await stand(rig, server, *pose)
     result, picture = await look(server, "detect_objects", labels=["Cups", "bottle", "orange"])

@@ -24,7 +24,7 @@ def lens(topic="/image_raw", size=(96, 48), **info):
 def placed(metres, depth_pose=None, info=INFO, found=BOX):
     image = Shot("/image", raw(card(), "rgb8"), Transform(), info)
     depth = Shot("/depth", raw(np.float32(metres), "32FC1"), depth_pose or Transform(), INFO)
-    _, result = place([found], Scene("camera", None, image, depth), 640)
+    _, result = place([found], [], Scene("camera", None, image, depth), 640)
     return result["objects"][0], result["warnings"]
 
 

@@ -12,7 +12,7 @@ _GROUPED = {
     for mark, separators in {".": ", '", ",": ". '"}.items()
 }
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):(\d\d(?:[.,]\d+)?)")
 _TIME_NAME = re.compile(r"time|stamp|zeit|elapsed|millis|micros|^(t|ms|us|sec|secs|seconds)$")
 _UNITS = {
     1.0: ("s", "sec", "secs", "second", "seconds"),

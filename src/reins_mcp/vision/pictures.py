@@ -59,11 +59,17 @@ def annotate(frame: Image.Image, objects: Sequence[Mapping[str, Any]], max_width
     ]
     for _, box, colour in boxed:
         pen.rectangle(box, outline=colour, width=2)
-    for found, (left, top, _, _), colour in reversed(boxed):
+    taken: list[tuple[float, float, float]] = []
+    for found, (left, top, _, _), colour in boxed:
         distance = "" if found["distance_m"] is None else f" {found['distance_m']:.2f} m"
         caption = " ".join(found["label"].split())[:40] + distance
         width = pen.textlength(caption, font) + 4
         x, y = max(0, min(left, picture.width - width)), max(0, top - 16)
+        while y >= 16 and any(
+            x < end and start < x + width and abs(y - row) < 16 for start, end, row in taken
+        ):
+            y -= 4
+        taken.append((x, x + width, y))
         pen.rectangle((x, y, x + width, y + 16), fill=colour)
         pen.text((x + 2, y), caption, fill="black", font=font)
     return _encode(picture)[0]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ _RIM = 0.1
 _NEAR_PERCENTILE = 25
 _LEAST_THICKNESS_M = 0.05
 _LEAST_COVER = 0.15
+_MOST_HIDDEN = 0.6
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,25 @@ class Cloud:
     per_pixel: float = 0
     """How many points a pixel of the picture has where everything is measured."""
 
-    def surface(self, box: Box, lens: Lens) -> Pixels | None:
+    def locate(self, box: Box, others: Sequence[Box], lens: Lens) -> Pixels | None:
+        """A box's surface, unless that belongs to another object which hides a part of it."""
+        if (point := self._surface(box, lens)) is None:
+            return None
+        pixel, hidden = lens.pixels(point[None]), np.zeros(len(self.points), bool)
+        for other in others:
+            if _holds(other, pixel)[0] and _share(box, other) < _MOST_HIDDEN:
+                theirs = self._surface(other, lens)
+                if theirs is not None and abs(theirs[2] - point[2]) <= _LEAST_THICKNESS_M:
+                    hidden |= _holds(other, self.pixels)
+        rest = replace(self, points=self.points[~hidden], pixels=self.pixels[~hidden])
+        behind = rest._surface(box, lens) if hidden.any() else None
+        return point if behind is None else behind
+
+    def _surface(self, box: Box, lens: Lens) -> Pixels | None:
         """The middle of the nearest large thing in a box. A box also holds background, mostly at its rim."""
         low, high = np.array(box[:2]), np.array(box[2:])
         rim = (high - low) * _RIM
-        inside = self.points[((self.pixels >= low + rim) & (self.pixels <= high - rim)).all(axis=1)]
+        inside = self.points[_holds((*(low + rim), *(high - rim)), self.pixels)]
         # Glass and black things return nothing, and the few pixels that remain are then something else.
         if len(inside) < max(1, _LEAST_COVER * self.per_pixel * np.prod(high - low - 2 * rim)):
             return None
@@ -51,10 +66,23 @@ class Cloud:
         return point
 
 
+def _holds(box: Sequence[float], pixels: Pixels) -> Pixels:
+    return np.asarray(((pixels >= box[:2]) & (pixels <= box[2:])).all(axis=1))
+
+
+def _share(box: Box, other: Box) -> float:
+    """How much of a box another covers."""
+    sides = np.minimum(box[2:], other[2:]) - np.maximum(box[:2], other[:2])
+    return float(sides.clip(0).prod() / np.subtract(box[2:], box[:2]).prod())
+
+
 def place(
-    detections: Sequence[Detection], scene: Scene, max_width_px: int
+    detections: Sequence[Detection], boxes: Sequence[Box], scene: Scene, max_width_px: int
 ) -> tuple[bytes | None, dict[str, Any]]:
-    """The picture with its boxes, if there is a camera, and the result's keys."""
+    """The picture with its boxes, if there is a camera, and the result's keys.
+
+    `boxes` are those of everything in view, since what was not asked for can hide what was.
+    """
     picture = decode_picture(scene.image.message, scene.image.topic) if scene.image else None
     if picture:
         detections = [found._replace(box=_within(found.box, picture.size)) for found in detections]
@@ -67,7 +95,7 @@ def place(
                 clouds, warnings = _clouds(scene, scene.image.pose, lens)
             else:
                 warnings = [f"{scene.image.topic} has no calibration in camera_info, so nothing is placed."]
-        objects = [_describe(found, scene, lens, clouds) for found in detections]
+        objects = [_describe(found, boxes, scene, lens, clouds) for found in detections]
     if lens and any(found["distance_m"] is None for found in objects):
         warnings.append("A null distance is unknown: neither depth nor lidar measured inside that box.")
     size = {"source_width": picture.width, "source_height": picture.height} if picture else {}
@@ -124,14 +152,16 @@ def _moved(points: Pixels, pose: Transform) -> Pixels:
     return moved
 
 
-def _describe(found: Detection, scene: Scene, lens: Lens | None, clouds: list[Cloud]) -> dict[str, Any]:
+def _describe(
+    found: Detection, boxes: Sequence[Box], scene: Scene, lens: Lens | None, clouds: list[Cloud]
+) -> dict[str, Any]:
     camera = scene.image.pose if scene.image else scene.base or Transform()
     position, source = found.position, "detector" if found.position else None
     sight = None
     if position is None and found.box and lens:
         sight = _vector(lens.rays(np.reshape(found.box, (2, 2)).mean(axis=0, keepdims=True))[0])
         for cloud in clouds:
-            if (point := cloud.surface(found.box, lens)) is not None:
+            if (point := cloud.locate(found.box, boxes, lens)) is not None:
                 position, source = camera.apply(_vector(point)), cloud.source
                 break
     return {

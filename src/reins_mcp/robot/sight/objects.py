@@ -53,8 +53,10 @@ async def find_objects(
         seen = await _by_model(robot, camera or (await robot.discovery.require("camera")).topic, labels)
     ranked = sorted(seen.detections, key=lambda found: -found.confidence)
     asked = [found for found in ranked if not labels or is_asked(found.label, labels)]
-    darkroom = robot.part(Darkroom)
-    jpeg, facts = await darkroom.run("placing:place", asked[:_MOST_OBJECTS], seen.scene, DEFAULT_WIDTH_PX)
+    boxes = [found.box for found in ranked[: 2 * _MOST_OBJECTS] if found.box]
+    jpeg, facts = await robot.part(Darkroom).run(
+        "placing:place", asked[:_MOST_OBJECTS], boxes, seen.scene, DEFAULT_WIDTH_PX
+    )
     warnings = seen.warnings + facts.pop("warnings")
     if len(asked) > _MOST_OBJECTS:
         warnings.append(f"Only the {_MOST_OBJECTS} surest of {len(asked)} objects are given: name labels.")
