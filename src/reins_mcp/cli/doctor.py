@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,18 +35,20 @@ def run(args: argparse.Namespace) -> int:
         from reins_mcp.robot.preflight.checks import preflight
 
         report = await preflight(host.robot)
-        print(f"{report['target']}, in {report['mode']} mode\n")
         column = max(len(check["name"]) for check in report["checks"])
-        for check in report["checks"]:
-            _print_check(check, column)
-        print("\nReady." if report["ready"] else "\nNot ready.", "For your MCP client's configuration:\n")
-        print(json.dumps({"mcpServers": {"reins": _client_entry(args, settings.target.scheme)}}, indent=2))
+        lines = [
+            f"{report['target']}, in {report['mode']} mode\n",
+            *(line for check in report["checks"] for line in _describe(check, column)),
+            f"\n{'Ready' if report['ready'] else 'Not ready'}. For your MCP client's configuration:\n",
+            json.dumps({"mcpServers": {"reins": _client_entry(args, settings.target.scheme)}}, indent=2),
+        ]
+        sys.stdout.write("\n".join(lines) + "\n")
         return 0 if report["ready"] else 1
 
     run_and_exit(settings, examine, on_signal=130)
 
 
-def _print_check(check: dict[str, Any], column: int) -> None:
+def _describe(check: dict[str, Any], column: int) -> Iterator[str]:
     title = f"{check['status'].upper():4}  {check['name']:{column}}  "
     width, indent = max(shutil.get_terminal_size().columns, 60), " " * len(title)
     for first, text in (
@@ -56,7 +59,7 @@ def _print_check(check: dict[str, Any], column: int) -> None:
             wrapper = textwrap.TextWrapper(
                 width, first, indent, break_long_words=False, break_on_hyphens=False
             )
-            print(wrapper.fill(printable(text)))
+            yield wrapper.fill(printable(text))
 
 
 def _client_entry(args: argparse.Namespace, scheme: str) -> dict[str, Any]:

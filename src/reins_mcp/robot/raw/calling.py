@@ -12,13 +12,12 @@ from reins_mcp.messages.summary import abridge
 from reins_mcp.robot.arm import raw as arm
 from reins_mcp.robot.base.held import MAX_DURATION_SEC
 from reins_mcp.robot.navigation.relocalization import single_out
-from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, quote
+from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, caveats, quote
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.limits import is_bounded, require_at_most, written_names
-from reins_mcp.safety.policy import UNLIMITED
 
 DEFAULT_TIMEOUT_SEC = 10
 _LONGEST_SEC = 3600
@@ -76,10 +75,7 @@ class _Call(Job):
         sentences = [f"Call {request.name} with {quote(request.message)}."]
         if stop:
             sentences.append(f"After {hold_sec:g} s, call it with {quote(stop.message)}.")
-        elif bounded:
-            sentences.append("It is within safety.bounds, but Reins cannot undo it.")
-        if not bounded:
-            sentences.append("Reins cannot limit it." if stop else UNLIMITED)
+        sentences += caveats(is_bounded=bounded, has_stop=bool(stop))
         self.intent = Intent(
             summary=" ".join(sentences),
             kind=f"calls of {request.name}",

@@ -93,6 +93,13 @@ def quote(message: dict[str, Any]) -> str:
     )
 
 
+def caveats(*, is_bounded: bool, has_stop: bool) -> list[str]:
+    """What a person who approves a write must know that Reins cannot do about it."""
+    if not is_bounded:
+        return ["Reins cannot limit it." if has_stop else UNLIMITED]
+    return [] if has_stop else ["It is within safety.bounds, but Reins cannot undo it."]
+
+
 class UnknownMessage(Job):
     """A message whose effect Reins knows only from `safety.bounds`, if at all."""
 
@@ -104,10 +111,7 @@ class UnknownMessage(Job):
         sentences[0] += f" for {duration_sec:g} s." if duration_sec else " once."
         if stop:
             sentences.append(f"Then publish {quote(stop.message)}.")
-        elif is_bounded:
-            sentences.append("It is within safety.bounds, but Reins cannot undo it.")
-        if not is_bounded:
-            sentences.append("Reins cannot limit it." if stop else UNLIMITED)
+        sentences += caveats(is_bounded=is_bounded, has_stop=bool(stop))
         self.intent = Intent(
             summary=" ".join(sentences),
             kind=f"messages on {write.name}",
