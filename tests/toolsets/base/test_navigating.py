@@ -154,12 +154,14 @@ async def test_anothers_goal_is_not_displaced_but_stop_ends_it(scene):
 
 
 async def test_killing_the_server_ends_it(scene, tmp_path):
+    killed = False
     with contextlib.suppress(ExceptionGroup):  # The client may object to its server's death.
         async with reins(scene.rig, tmp_path) as doomed:
-            started = await doomed.call("navigate", **scene.far, wait_sec=0)
+            await doomed.ok("navigate", **scene.far, wait_sec=0)
             await scene.under_way()
             os.killpg(os.getpgid(doomed.process.pid), signal.SIGKILL)
-    assert started["success"]
+            killed = True
+    assert killed, Reins(None, tmp_path / "home", []).audit()
     await scene.halted()
     assert (await scene.rig.command("state"))["x"] < 3
 
