@@ -26,7 +26,7 @@ async def main():
         with tempfile.TemporaryDirectory() as name:
             async with ros_robot(version, folder := Path(name)) as rig, reins(rig, folder) as server:
                 await rig.command("listen", topic="/signal", type="std_msgs/Float64")
-                await rig.command("stream", topic="/fast", rate_hz=1000)
+                await rig.command("stream", topic="/fast", rate_hz=1000, exact=True)
                 sine = {"field": "data", "waveform": "sine", "amplitude": 1, "duration_sec": SECONDS}
                 captured = await server.ok(
                     "capture_inject_sync", capture_topic="/fast", inject_topic="/signal", **sine

@@ -102,8 +102,13 @@ class Robot:
     def op_warn(self, text):
         self.node.warn(text)
 
-    def op_stream(self, topic, rate_hz, count=10**9, image=None, best_effort=False, patient=True):
-        """Publish numbered Float64s, or images of `[width, height]`; if patient, once subscribed to."""
+    def op_stream(
+        self, topic, rate_hz, count=10**9, image=None, best_effort=False, patient=True, exact=False
+    ):
+        """Publish numbered Float64s, or images of `[width, height]`; if patient, once subscribed to.
+
+        If exact, it makes up for lost time, and so keeps its rate on a busy machine.
+        """
 
         def message(number):
             if image is None:
@@ -115,7 +120,7 @@ class Robot:
         type_name = "std_msgs/Float64" if image is None else "sensor_msgs/Image"
         depth = 30 if image else 5000 if VERSION == 1 else 400
         publisher = self.node.publisher(topic, type_name, best_effort=best_effort, depth=depth)
-        self.repeat(publisher, message, rate_hz, count, patient)
+        self.repeat(publisher, message, rate_hz, count, patient, exact)
 
     def op_clock(self, start):
         """Run on simulated time from this instant on."""
@@ -125,16 +130,18 @@ class Robot:
         clock, publisher = load("rosgraph_msgs/Clock"), self.node.publisher("/clock", "rosgraph_msgs/Clock")
         self.repeat(publisher, lambda _: clock(clock=stamp(self.base.now())), 100, 10**9, patient=False)
 
-    def repeat(self, publisher, message, rate_hz, count, patient):
+    def repeat(self, publisher, message, rate_hz, count, patient, exact=False):
         def run(this_round):
             while patient and self.round == this_round and not self.node.listeners(publisher):
                 time.sleep(0.02)
             time.sleep(0.5 if patient else 0)
+            began = time.monotonic()
             for number in range(count):
                 if self.round != this_round:
                     return
                 publisher.publish(message(number))
-                time.sleep(1 / rate_hz - time.monotonic() % (1 / rate_hz))
+                now, period = time.monotonic(), 1 / rate_hz
+                time.sleep(max(began + (number + 1) * period - now, 0) if exact else period - now % period)
 
         self.extra.append((publisher, threading.Thread(target=run, args=(self.round,), daemon=True)))
         self.extra[-1][1].start()
