@@ -73,12 +73,14 @@ def fit_motor(time: Array, effort: Array, velocity: Array) -> Fit:
     # The pull alone predicts much of a slow signal, so the fit is counted from there.
     unaided = float(np.std(lfilter([1, -1], [1, _PULL - 1], v - v[0])))
     missed = 100 * float(np.std(found.fun)) / unaided
+    # An encoder at rest shows no noise.
+    moving = np.abs(v) > 0.05 * np.abs(v).max()
     return Fit(
         model(found.x),
         tuple(model(np.clip(found.x + shift, low, high)) for shift in shifts),
         fit_pct=100 - missed,
         unexplained_pct=missed,
-        noise=noise_of(velocity),
+        noise=velocity_scale * noise_of(found.fun[moving] if np.count_nonzero(moving) > 2 else found.fun),
         time=time,
         measured=velocity,
         modelled=velocity - velocity_scale * found.fun,

@@ -3,7 +3,6 @@
 import asyncio
 import bisect
 import dataclasses
-import math
 import time
 from typing import Any
 
@@ -27,7 +26,6 @@ class Captured(Job):
         self.intent = inner.intent
         self.timeout_sec = inner.timeout_sec + quiet_sec
         self._robot, self._inner, self._listener, self._quiet_sec = robot, inner, listener, quiet_sec
-        self._began = self._ended = math.inf
         self._outcome: dict[str, Any] = {}
 
     async def check(self) -> None:
@@ -42,10 +40,8 @@ class Captured(Job):
                 await self._listener.prepare()
             if isinstance(self._inner, InjectVelocity):
                 self._inner.injection.note(self._inner.watch.clock.now(), 0.0, ago_sec=_LEAD_SEC)
-            self._began = time.monotonic()
             await self._inner.run(handle)
-            self._ended = time.monotonic()
-            await asyncio.sleep(self._quiet_sec)
+            await asyncio.sleep(self._inner.injection.ended + self._quiet_sec - time.monotonic())
 
     @property
     def _first(self) -> Track:
@@ -72,7 +68,9 @@ class Captured(Job):
                 injection.sent, columns={injection.template.path: injection.sent.columns["value"]}
             )
             capture.setdefault(injection.template.topic, sent)
-        began, ended = (bisect.bisect(self._first.times, moment) for moment in (self._began, self._ended))
+        began, ended = (
+            bisect.bisect(self._first.times, moment) for moment in (injection.began, injection.ended)
+        )
         counts = {"before": began, "during": ended - began, "after": len(self._first.times) - ended}
         self._outcome = {
             "capture_id": self._robot.part(Captures).add(capture),

@@ -76,6 +76,9 @@ class Injection:
     warnings: list[str] = field(default_factory=list)
     count: int = 0
     longest_gap_sec: float = 0.0
+    began: float = math.inf
+    ended: float = math.inf
+    """Both by the monotonic clock."""
 
     def __post_init__(self) -> None:
         self.sent = Track(self.template.type, ["value"])
@@ -114,7 +117,7 @@ class Injection:
     async def samples(self, clock: Clock, handle: Handle) -> AsyncIterator[tuple[float, float]]:
         """The robot's time and the value at that time. A slot that was missed is skipped, not made up for."""
         began = before = clock.now()
-        slot = 0
+        slot, self.began = 0, time.monotonic()
         while (elapsed := (now := clock.now()) - began) < self.wave.duration_sec or not slot:
             clock.check(_CLOCK_PATIENCE_SEC)
             if elapsed * self.rate_hz >= slot:
@@ -125,6 +128,7 @@ class Injection:
                 slot = math.floor(elapsed * self.rate_hz) + 1
             wait = began + min(slot / self.rate_hz, self.wave.duration_sec) - clock.now()
             await asyncio.sleep(min(max(wait, 0.001), 0.005) if clock.is_simulated else wait)
+        self.ended = time.monotonic()
         clock.check(math.inf)  # A jump ahead also ends the loop.
 
     def note(self, now: float, value: float, ago_sec: float = 0.0) -> None:
