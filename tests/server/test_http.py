@@ -16,6 +16,7 @@ from tests.support.client import run_cli
 from tests.support.http import TOKEN, reins_over_http
 from tests.support.ros import namespace
 from tests.support.sim import sim_robot
+from tests.support.tls import certificate
 from tests.support.waiting import until
 
 pytestmark = [pytest.mark.anyio, pytest.mark.xdist_group("http")]
@@ -102,12 +103,7 @@ async def test_a_signal_stops_the_robot_though_a_client_is_connected(stage, tmp_
 
 
 async def test_https_with_a_token_file_as_an_editor_saves_it(tmp_path):
-    if not shutil.which("openssl"):
-        pytest.skip("openssl is not installed")
-    pem, token = tmp_path / "robot.pem", tmp_path / "token"
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=robot -addext subjectAltName=IP:127.0.0.1"
-    made = await asyncio.to_thread(subprocess.check_output, [*request.split(), "-keyout", "/dev/stdout"])
-    pem.write_bytes(made)
+    pem, token = certificate(tmp_path), tmp_path / "token"
     token.write_text(f"\ufeff{TOKEN}\r\n")
     async with (
         reins_over_http(None, tmp_path, "--http-cert", pem, "--http-token-file", token) as served,
