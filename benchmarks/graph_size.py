@@ -1,4 +1,7 @@
-"""Listing and discovery on graphs of 200 and 2,000 topics: python -m benchmarks.graph_size [ROBOT...]."""
+"""The processor time of listing and discovery on graphs of 200 and 2,000 topics.
+
+python -m benchmarks.graph_size [ROBOT...]
+"""
 
 import asyncio
 import functools
@@ -7,6 +10,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import psutil
 
 from reins_mcp.robot.robot import Robot
 from reins_mcp.settings.sections import Settings
@@ -17,15 +22,20 @@ from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
 SIZES = (200, 2000)
-RUNS = 21
+RUNS = 15
 
 
-async def milliseconds(work):
+def processor_sec(pids):
+    """Linux gives each process a clock, whose id is made from its pid. psutil counts only whole ticks."""
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+
+
+async def milliseconds(work, pids):
     times = []
     for _ in range(RUNS):
-        began = time.perf_counter()
+        began = processor_sec(pids)
         await work()
-        times.append(1000 * (time.perf_counter() - began))
+        times.append(1000 * (processor_sec(pids) - began))
     return statistics.median(times)
 
 
@@ -50,7 +60,11 @@ async def measure(name, folder):
                 await until(functools.partial(has_topics, robot, size))
                 await robot.link.settle()
                 await asyncio.sleep(3)
-                figures.append([await milliseconds(f) for f in (robot.link.topics, robot.discovery.glance)])
+                pids = {each.pid for each in (psutil.Process(), *psutil.Process().children(recursive=True))}
+                if not is_simulator:
+                    pids.remove(rig.process.pid)  # It answers none of this, and is always busy.
+                works = (robot.link.topics, robot.discovery.glance)
+                figures.append([await milliseconds(work, pids) for work in works])
         finally:
             await robot.close()
     for what, small, large in zip(("listing", "discovery"), *figures, strict=True):
