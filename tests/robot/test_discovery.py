@@ -105,3 +105,18 @@ async def test_the_drivers_odometry_outranks_a_filters_but_two_lidars_are_ambigu
     assert (await find_odometry(survey(nodes))).topic == "/odom"
     assert (await find_scan(survey(nodes))).confidence == "AMBIGUOUS"
     assert (await find_scan(survey(nodes, scan_topic="rear/scan"))).topic == "/rear/scan"
+
+
+async def test_a_fleet_takes_no_more_questions_than_two_robots(monkeypatch):
+    async def counted(graph, topics, ask=Graph.endpoints_of):
+        questions[-1] += 1
+        return await ask(graph, topics)
+
+    questions = []
+    monkeypatch.setattr(Graph, "endpoints_of", counted)
+    for count in (2, 100):
+        questions.append(0)
+        fleet = survey({f"/r{n}/driver": f"/r{n}/cmd_vel > /r{n}/odom /r{n}/scan" for n in range(count)})
+        for find in (find_base, find_odometry, find_scan):
+            await find(fleet)
+    assert questions == [3, 3]
