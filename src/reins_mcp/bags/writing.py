@@ -53,10 +53,12 @@ class BagWriter:
             for topic, type_name in topics.items()
         }
 
-    def write(self, topic: str, time_sec: float, message: Mapping[str, Any]) -> None:
+    def write(self, topic: str, time_sec: float, message: Mapping[str, Any] | bytes) -> None:
+        """Bytes are a message that is already serialized."""
         connection = self._connections[topic]
         serialize = self._store.serialize_ros1 if self._ros_version == 1 else self._store.serialize_cdr
-        data = serialize(self._message(connection.msgtype, message), connection.msgtype)
+        kind = connection.msgtype
+        data = message if isinstance(message, bytes) else serialize(self._message(kind, message), kind)
         self._writer.write(connection, round(time_sec * 1e9), data)
 
     def close(self) -> None:
@@ -112,7 +114,7 @@ def start(*arguments: Any) -> None:
     _open.append(BagWriter(*arguments))
 
 
-def append(messages: Sequence[tuple[str, float, Mapping[str, Any]]]) -> None:
+def append(messages: Sequence[tuple[str, float, Mapping[str, Any] | bytes]]) -> None:
     for message in messages:
         _open[-1].write(*message)
 

@@ -27,10 +27,6 @@ class Model:
         return np.asarray(rational * np.exp(-s * max(self.delay + extra_delay, 0.0)))
 
     @property
-    def integrates(self) -> bool:
-        return self.denominator[-1] == 0
-
-    @property
     def gain(self) -> float:
         """The steady output for a unit input; for an integrating process, the steady slope."""
         return self.numerator[-1] / next(term for term in reversed(self.denominator) if term)

@@ -9,7 +9,7 @@ from reins_mcp.kinematics.problem import ORIENTATION_TOLERANCE_RAD, POSITION_TOL
 from reins_mcp.kinematics.scene import DIMENSIONS, Obstacle, Shape
 from reins_mcp.links.writes import Message
 
-SUCCESS, PREEMPTED, NO_IK_SOLUTION = 1, -7, -31
+SUCCESS, PREEMPTED = 1, -7
 ADD, REMOVE = 0, 1
 SCENE_COMPONENTS = 4 | 16 | 128 | 256
 """Attached objects, object geometry, allowed collisions and padding. An octomap changes with every scan."""

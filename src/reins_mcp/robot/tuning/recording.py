@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, ReinsError, SensorStaleError, UnreachableError
+from reins_mcp.links.relay import RelaySession
 from reins_mcp.links.session import BULKY_TYPES
 from reins_mcp.messages.definitions import Definition, Definitions
 from reins_mcp.robot.feeds import Reading
@@ -24,6 +25,8 @@ logger = logging.getLogger(__name__)
 _FIRST_MESSAGE_SEC = 30
 _BATCH_SEC = 0.1
 _LATCHED_SEC = 1.5
+_MATCH_SEC = 0.3
+"""The time that a new subscription takes to meet its publishers."""
 _BACKLOG = 100_000
 _BULKY_WEIGHT = 1000
 _WRITING = "reins_mcp.bags.writing"
@@ -125,7 +128,10 @@ class Recordings:
 
 
 class LinkRecording(Recording):
-    """Messages come through the link, and are stamped with the robot's time as they arrive."""
+    """A relay passes on each message as it was serialized, with the robot's time of its arrival.
+
+    rosbridge's are serialized again, and stamped with the robot's time as they reach Reins.
+    """
 
     mode = "link"
 
@@ -136,8 +142,6 @@ class LinkRecording(Recording):
         for type_name in self.topics.values():
             await types.load(type_name)
             _collect(types.definitions, type_name, definitions)
-        self._clock = await robot.clock()
-        feeds = [await robot.feeds.open(topic, type_name) for topic, type_name in self.topics.items()]
         await self.worker.run(
             f"{_WRITING}:start",
             str(self.path),
@@ -146,30 +150,48 @@ class LinkRecording(Recording):
             dict(self.topics),
             definitions,
         )
-        self._batch: list[tuple[str, float, Mapping[str, Any]]] = []
+        self._batch: list[tuple[str, float, Mapping[str, Any] | bytes]] = []
         self._backlog = self._dropped = 0
         self._first_at: float | None = None
-        self._listening = contextlib.ExitStack()
-        robot.link.on_lost.append(self._on_lost)
-        self._listening.callback(robot.link.on_lost.remove, self._on_lost)
-        for feed in feeds:
+        with contextlib.ExitStack() as stack:
+            robot.link.on_lost.append(self._on_lost)
+            stack.callback(robot.link.on_lost.remove, self._on_lost)
+            if isinstance(reader, RelaySession):
+                for topic, type_name in self.topics.items():
+                    take = partial(self._take, topic)
+                    stack.callback(await reader.subscribe_serialized(topic, type_name, take, self._drop))
+            else:
+                await self._follow_feeds(stack)
+            await asyncio.sleep(_MATCH_SEC)
+            self._listening = stack.pop_all()
+
+    async def _follow_feeds(self, stack: contextlib.ExitStack) -> None:
+        clock = await self.robot.clock()
+
+        def hear(topic: str, reading: Reading) -> None:
+            self._take(topic, reading.message, clock.now())
+
+        for feed in [await self.robot.feeds.open(*entry) for entry in self.topics.items()]:
             # A latched message came once, on subscribing.
             for reading in feed.recent if feed.period_sec is None else ():
                 if reading.received - feed.opened < _LATCHED_SEC:
-                    self._batch.append((feed.topic, self._clock.now(), reading.message))
-            self._listening.enter_context(feed.listening(partial(self._take, feed.topic)))
+                    self._batch.append((feed.topic, clock.now(), reading.message))
+            stack.enter_context(feed.listening(partial(hear, feed.topic)))
             if feed.type in BULKY_TYPES:
                 self.warnings.append(
                     f"{feed.topic} may be thinned on the link. Use mode robot to keep all of it."
                 )
 
-    def _take(self, topic: str, reading: Reading) -> None:
-        self._first_at = self._first_at or reading.received
+    def _take(self, topic: str, message: Mapping[str, Any] | bytes, time_sec: float) -> None:
+        self._first_at = self._first_at or time.monotonic()
         self._backlog += _BULKY_WEIGHT if self.topics[topic] in BULKY_TYPES else 1
         if self._backlog > _BACKLOG:
-            self._dropped += 1
+            self._drop(1)
         else:
-            self._batch.append((topic, self._clock.now(), reading.message))
+            self._batch.append((topic, time_sec, message))
+
+    def _drop(self, count: int) -> None:
+        self._dropped += count
 
     async def record(self) -> None:
         began = time.monotonic()
@@ -184,7 +206,9 @@ class LinkRecording(Recording):
         await self._write()
         await self.worker.run(f"{_WRITING}:finish")
         if self._dropped:
-            self.warnings.append(f"{self._dropped} messages came faster than they could be written.")
+            self.warnings.append(
+                f"{self._dropped} messages came faster than they could be carried and written."
+            )
 
     def _on_lost(self, reason: str) -> None:
         self.command.end(UnreachableError(f"{reason} The bag holds what came before."))
