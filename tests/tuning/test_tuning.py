@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.support.client import reins
-from tests.support.loops import COMMAND, GIMBAL, PATIENT, YAW, gains, is_quiet, messages
+from tests.support.loops import GIMBAL, PATIENT, YAW, gains, is_quiet, messages
 from tests.support.waiting import until
 
 QUICK = {"axis": "yaw", "step_sec": 0.6}
@@ -28,8 +28,9 @@ async def begin_trial(rig, server):
 
 
 @on("ros2", "keeping")
-async def test_a_failing_gimbal_passes_and_the_yaml_holds_its_gains(rig, server):
-    await rig.command("gimbal", variation=8)
+@pytest.mark.parametrize("variation", [3, 6, 8])
+async def test_a_failing_gimbal_passes_and_the_yaml_holds_its_gains(rig, server, variation):
+    await rig.command("gimbal", variation=variation)
     reply = await server.client.call_tool("tune_pid", {"axis": "pitch", "wait_sec": 150})
     result = json.loads(next(block.text for block in reply.content if block.type == "text"))
     assert result["success"], result
@@ -105,4 +106,4 @@ async def test_one_approval_names_amplitude_time_and_ranges_within_the_bounds(ri
         await real.fails("SAFETY_REJECTED", "tune_pid", axis="pitch", amplitude=0.6)
         await real.fails("NOT_FOUND", "tune_pid", axis="roll")
         await real.fails("INVALID_ARGUMENT", "tune_pid")
-    assert not rig.received(COMMAND)
+    assert all(map(is_quiet, messages(rig))), "only the last test's stop may still have come"
