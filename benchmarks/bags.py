@@ -2,10 +2,13 @@
 
 python -m benchmarks.bags messages   two fields of 600,000 messages, beside plain rosbags
 python -m benchmarks.bags size       a 2 GB bag beside a tenth of it; needs 2.5 GB in the temporary folder
+
+With --cpu, the times are the processor's, which hold on a busy machine.
 """
 
 import argparse
 import asyncio
+import functools
 import json
 import math
 import os
@@ -57,15 +60,21 @@ def files_of(path):
     return [path] if path.is_file() else list(path.iterdir())
 
 
-def deserialize(path):
-    began = time.perf_counter()
+def processor_time(server):
+    """Of this process, the server and its worker."""
+    processes = [server.process, *server.process.children()]
+    return time.process_time() + sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def deserialize(path, clock):
+    began = clock()
     with AnyReader([path]) as reader:
         for connection, _, data in reader.messages():
             reader.deserialize(data, connection.msgtype)
-    return time.perf_counter() - began
+    return clock() - began
 
 
-async def analyse(server, path, count, *, afresh=True):
+async def analyse(server, clock, path, count, *, afresh=True):
     """The seconds taken, and how often progress was reported."""
     for file in files_of(path) if afresh else ():
         os.utime(file)  # Reins keeps what it has read of a file that is unchanged.
@@ -79,21 +88,21 @@ async def analyse(server, path, count, *, afresh=True):
         "setpoint_field": "/state.point.x",
         "feedback_field": "/state.point.y",
     }
-    began = time.perf_counter()
+    began = clock()
     reply = await server.client.call_tool("analyze_step_response", arguments, progress_callback=on_progress)
-    seconds, result = time.perf_counter() - began, json.loads(reply.content[0].text)
+    seconds, result = clock() - began, json.loads(reply.content[0].text)
     assert result["samples"] == count, result
     assert result["step_count"] >= count // 5000 - 1, result
     return seconds, len(reports)
 
 
-async def messages(server, folder, kind):
+async def messages(server, clock, folder, kind):
     path = write_bag(folder / "many", kind, MESSAGES)
     rounds = []
     for _ in range(ROUNDS):
-        plain = await asyncio.to_thread(deserialize, path)
-        first, reports = await analyse(server, path, MESSAGES)
-        rounds.append((plain, first, (await analyse(server, path, MESSAGES, afresh=False))[0]))
+        plain = await asyncio.to_thread(deserialize, path, clock)
+        first, reports = await analyse(server, clock, path, MESSAGES)
+        rounds.append((plain, first, (await analyse(server, clock, path, MESSAGES, afresh=False))[0]))
     plain, first, second = map(statistics.median, zip(*rounds, strict=True))
     return (
         f"rosbags {plain:.2f} s; Reins {first:.2f} s ({first / plain:.2f} of it) with {reports} progress "
@@ -101,11 +110,11 @@ async def messages(server, folder, kind):
     )
 
 
-async def size(server, folder, kind):
+async def size(server, clock, folder, kind):
     figures = []
     for count in (MESSAGES // 10, MESSAGES):
         path = write_bag(folder / f"heavy{count}", kind, count, bulk=True)
-        seconds = statistics.median([(await analyse(server, path, count))[0] for _ in range(ROUNDS)])
+        seconds = statistics.median([(await analyse(server, clock, path, count))[0] for _ in range(ROUNDS)])
         (worker,) = server.process.children()
         peak = int(
             re.search(
@@ -120,14 +129,17 @@ async def size(server, folder, kind):
 async def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=("messages", "size"))
-    measure = {"messages": messages, "size": size}[parser.parse_args().measure]
+    parser.add_argument("--cpu", action="store_true")
+    options = parser.parse_args()
+    measure = {"messages": messages, "size": size}[options.measure]
     for kind in FORMATS:
         with tempfile.TemporaryDirectory() as name:
             async with reins(None, folder := Path(name)) as server:
+                clock = functools.partial(processor_time, server) if options.cpu else time.perf_counter
                 # Imports are left out on both sides.
-                await analyse(server, small := write_bag(folder / "small", kind, 10_000), 10_000)
-                deserialize(small)
-                print(f"{kind}: {await measure(server, folder, kind)}", flush=True)
+                await analyse(server, clock, small := write_bag(folder / "small", kind, 10_000), 10_000)
+                deserialize(small, clock)
+                print(f"{kind}: {await measure(server, clock, folder, kind)}", flush=True)
 
 
 if __name__ == "__main__":
