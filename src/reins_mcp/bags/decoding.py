@@ -39,7 +39,15 @@ def decoder(channel: Channel) -> Callable[[bytes], Any]:
         plain = store.deserialize_ros1 if channel.encoding == "ros1" else store.deserialize_cdr
         compressed = channel.encoding == "cdr" and (channel.sample or b"").startswith(ZSTD_MAGIC)
 
+        generated = store.get_msgdef(name)
+        is_cdr, usual, kind = channel.encoding == "cdr", generated.deserialize_cdr_le, generated.cls
+
         def decode(data: bytes) -> Any:
+            # Nearly all of ROS 2 is little-endian, and rosbags' dispatch is much of a small message's cost.
+            if is_cdr and data.startswith(b"\0\1"):
+                message, end = usual(data[4:], 0, kind, store)
+                if end + 7 >= len(data):
+                    return message
             return plain(
                 inflate(data, "zstd", zstandard.frame_content_size(data)) if compressed else data, name
             )

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import shutil
 import sqlite3
 import struct
@@ -69,6 +70,7 @@ def _rows(database: sqlite3.Connection, scan: Scan) -> Records:
     total = 0
     with contextlib.suppress(sqlite3.DatabaseError):
         total = database.execute("SELECT max(id) FROM messages").fetchone()[0]
+    report_at = 0 if total else math.inf
     wanted = ",".join(str(int(number)) for number, channel in channels.items() if channel.wanted)
     for row, topic, time, data in database.execute(
         f"SELECT id, topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data ELSE x'' END "
@@ -79,8 +81,9 @@ def _rows(database: sqlite3.Connection, scan: Scan) -> Records:
             (data,) = database.execute("SELECT data FROM messages WHERE id = ?", (row,)).fetchone()
         if not (isinstance(time, int) and isinstance(data, bytes)):
             raise CutOffError
-        if total and not row % (total // 100 + 1):
+        if row >= report_at:
             scan.progress(row / total)
+            report_at = row + total / 100
         yield channel, time, data
 
 
