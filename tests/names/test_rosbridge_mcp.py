@@ -24,7 +24,8 @@ async def graph(rig, server):
         "topics"
     ]
     assert "/rosapi" in (await server.ok("list_nodes"))["nodes"]
-    assert "/rosapi/topics" in (await server.ok("list_services"))["services"]
+    assert "/controller_manager/list_controllers" in (await server.ok("list_services"))["services"]
+    assert "/rosapi/topics" in (await server.ok("list_services", filter="rosapi"))["services"]
 
 
 async def snapshots(rig, server):

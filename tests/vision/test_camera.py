@@ -63,7 +63,10 @@ async def test_many_pictures_share_one_subscription_and_follow_the_camera(rig, s
         return np.allclose(bars_in(picture), BARS[3:] + BARS[:3], atol=8)
 
     await until(is_upside_down, "the new frame")
-    assert topic not in str((await rig.command("frames"))["frames"][before:])
+    # Discovery may ask rosapi about the topic at any time, so only subscriptions count.
+    frames = (await rig.command("frames"))["frames"]
+    places = [at for at, frame in enumerate(frames) if frame.get("topic") == topic]
+    assert places and max(places) < before
 
 
 @pytest.mark.parametrize("how", ["silent", "repeat"])
