@@ -106,7 +106,14 @@ class RelaySession(Session):
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
         self._close_stream(self._subscribed.pop(topic, None))
         stream = self._subscribed[topic] = next(self._stream_ids)
-        await self._open_stream(stream, topic, type_name, _messages_to(on_message), serialized=False)
+
+        def on_frame(frame: Frame) -> None:
+            if frame["op"] == "message":
+                on_message(frame["message"])
+            else:
+                self.dropped[topic] += frame["count"]
+
+        await self._open_stream(stream, topic, type_name, on_frame, serialized=False)
 
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
         with contextlib.ExitStack() as streams:
@@ -128,7 +135,7 @@ class RelaySession(Session):
     ) -> Callable[[], None]:
         """Deliver a topic's messages undecoded, each with the robot's time of its arrival, as a bag has them.
 
-        This is independent of `subscribe`. `on_dropped` is told how many a slow link lost. Returns the
+        This is independent of `subscribe`. `on_dropped` is told how many were lost on the way. Returns the
         function that ends it.
         """
 

@@ -9,6 +9,7 @@ is an `UnreachableError` if the connection is gone, a `DeadlineError` if no answ
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -64,6 +65,8 @@ class Reader(ABC):
     """Whether the other end says that it is Reins' simulator. This labels results, and loosens nothing."""
     discovery_sec: float = 0.0
     """How long after opening the graph may still be incomplete."""
+    dropped: Counter[str]
+    """How many messages of each subscribed topic are known to have been lost on the way."""
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -140,6 +143,7 @@ class Session(Reader):
     """Whether a ROS 2 goal gets the id that Reins gives it, and so can be cancelled alone."""
 
     def __init__(self) -> None:
+        self.dropped = Counter()
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Resolved, with the reason, when the connection ends."""
         self.on_lapse: Callable[[Sequence[str]], None] = lambda commands: None

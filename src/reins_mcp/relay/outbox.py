@@ -65,6 +65,12 @@ class Outbox:
             backlog.size += len(data)
             self._changed.notify_all()
 
+    def count_dropped(self, key: int, count: int) -> None:
+        """Tell the reader of messages that were lost before they came here."""
+        with self._changed:
+            self._streams.setdefault(key, _Backlog()).dropped += count
+            self._changed.notify_all()
+
     def drain(self, timeout_sec: float) -> None:
         """Wait for the answers to be written."""
         with self._changed:

@@ -9,6 +9,7 @@ import contextlib
 import logging
 import queue
 import threading
+from functools import partial
 from typing import Any, Callable, Sequence
 
 from . import stops
@@ -141,4 +142,6 @@ class Requests:
                 frame["time"] = self._ros.time()
             self._outbox.stream(key, frame, live=not serialized)
 
-        self._streams[key] = self._ros.subscribe(request["name"], request["type"], serialized, deliver)
+        self._streams[key] = self._ros.subscribe(
+            request["name"], request["type"], serialized, deliver, partial(self._outbox.count_dropped, key)
+        )

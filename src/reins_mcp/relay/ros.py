@@ -15,6 +15,8 @@ from .frames import Frame, RelayError
 # Runs the act of sending unless the write has been called off, in which case it raises.
 Permit = Callable[[Callable[[], None]], None]
 Cancel = Callable[[], None]
+Deliver = Callable[[Any], None]
+OnGap = Callable[[int], None]
 
 MATCH_TIMEOUT_SEC = 4.0
 # How long to wait for the other subscribers once one is connected: a dead node may stay listed.
@@ -148,8 +150,9 @@ class Ros(ABC):
 
     @abstractmethod
     def subscribe(
-        self, name: str, type_name: str, serialized: bool, deliver: Callable[[Any], None]
-    ) -> Cancel: ...
+        self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
+    ) -> Cancel:
+        """`on_gap` is told how many messages never came, where ROS numbers them."""
 
     @abstractmethod
     def prepare_call(self, name: str, type_name: str) -> None:

@@ -7,7 +7,7 @@ import keyword
 import os
 import socket
 import threading
-from typing import Any, Callable
+from typing import Any
 
 import genpy
 import genpy.dynamic
@@ -15,7 +15,7 @@ import rospy
 
 from .frames import LONG_INT8, Frame, RelayError
 from .master import Master, canonical
-from .ros import SEPARATOR, Cancel, Permit, Ros, import_type
+from .ros import SEPARATOR, Cancel, Deliver, OnGap, Permit, Ros, import_type
 
 _TIMES = {"time": genpy.Time, "duration": genpy.Duration}
 
@@ -88,7 +88,7 @@ class Ros1(Ros):
         return SEPARATOR.join(["\n---\n".join(text[0] for text in texts), *dependencies])
 
     def subscribe(
-        self, name: str, type_name: str, serialized: bool, deliver: Callable[[Any], None]
+        self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
     ) -> Cancel:
         def receive(raw: Any) -> None:
             kind = self._class_of(raw._connection_header)

@@ -6,15 +6,16 @@ import array
 import logging
 import threading
 import time
-from typing import Any, Callable
+from typing import Any
 
 import rclpy
 import rclpy.executors
+import rclpy.subscription
 from rclpy.qos import QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy
 
 from . import ros2_types
 from .frames import Frame, RelayError
-from .ros import MATCH_TIMEOUT_SEC, Cancel, Permit, Ros, wait_until
+from .ros import MATCH_TIMEOUT_SEC, Cancel, Deliver, OnGap, Permit, Ros, wait_until
 from .ros2_graph import Graph
 
 logger = logging.getLogger(__name__)
@@ -23,6 +24,8 @@ _DEPTH = 400  # the most that Fast DDS keeps by default
 _DEPTH_OF_LARGE = 30
 _LARGE = ("Image", "PointCloud2", "OccupancyGrid")
 _HISTORY_SEC = 2.0
+# From Iron on, a callback can ask for the number that a message's publisher gave it.
+_NUMBERED = hasattr(rclpy.subscription.Subscription, "CallbackType")
 
 
 def _profile(depth: int, reliable: bool, latched: bool) -> Any:
@@ -37,16 +40,27 @@ class _Subscription:
     """Asks for the most that all of a topic's publishers offer, and changes as they come and go."""
 
     def __init__(
-        self, node: Any, graph: Graph, name: str, type_name: str, raw: bool, deliver: Callable[[Any], None]
+        self,
+        node: Any,
+        graph: Graph,
+        name: str,
+        type_name: str,
+        raw: bool,
+        deliver: Deliver,
+        on_gap: OnGap | None,
     ) -> None:
         self._node, self._graph, self._name, self._type_name, self._raw = node, graph, name, type_name, raw
-        self._deliver = deliver
+        self._deliver, self._on_gap = deliver, on_gap
+        self._last: int | None = None
+        self._publisher_count = 0
         self._readers: dict[tuple[bool, bool], Any] = {}
         self._history_until = time.monotonic() + _HISTORY_SEC
 
     def match(self) -> None:
         ends = self._graph.endpoints(self._name)["publishers"]
         offers = [end["qos"] for end in ends if end["type"] == self._type_name]
+        if len(offers) != self._publisher_count:
+            self._publisher_count, self._last = len(offers), None
         if not offers and self._readers:
             return
         reliable = all(offer["reliability"] == "reliable" for offer in offers)
@@ -68,10 +82,22 @@ class _Subscription:
         return self._node.create_subscription(
             ros2_types.load(self._type_name),
             self._name,
-            lambda message: self._deliver(message if self._raw else ros2_types.plain(message)),
+            self._take_numbered if _NUMBERED else self._take,
             _profile(depth, reliable, latched),
             raw=self._raw,
         )
+
+    def _take(self, message: Any) -> None:
+        self._deliver(message if self._raw else ros2_types.plain(message))
+
+    def _take_numbered(self, message: Any, info: Frame) -> None:
+        """The numbers do not say whose they are, so a gap counts only while the topic has one publisher."""
+        number, last = info.get("publication_sequence_number"), self._last
+        self._last = number
+        gap = number - last - 1 if number and last else 0
+        if gap > 0 and self._on_gap and self._publisher_count == self._node.count_publishers(self._name) == 1:
+            self._on_gap(gap)
+        self._take(message)
 
 
 class Ros2(Ros):
@@ -108,9 +134,9 @@ class Ros2(Ros):
         return ros2_types.definition(type_name)
 
     def subscribe(
-        self, name: str, type_name: str, serialized: bool, deliver: Callable[[Any], None]
+        self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
     ) -> Cancel:
-        subscription = _Subscription(self._node, self._graph, name, type_name, serialized, deliver)
+        subscription = _Subscription(self._node, self._graph, name, type_name, serialized, deliver, on_gap)
         with self._lock:
             subscription.match()
             self._subscriptions.add(subscription)

@@ -22,7 +22,7 @@ class Robot:
         self.heard_rival = threading.Event()
         self.companions = {}
         self.extra, self.fleet = [], []
-        self.round = 0
+        self.round = self.streamed = 0
         self.node = Node("robot")
         self.base = Base(self.node, self.log)
         self.servers = serve(self.node, self.log)
@@ -122,6 +122,9 @@ class Robot:
         publisher = self.node.publisher(topic, type_name, best_effort=best_effort, depth=depth)
         self.repeat(publisher, message, rate_hz, count, patient, exact)
 
+    def op_streamed(self):
+        return {"count": self.streamed}
+
     def op_clock(self, start):
         """Run on simulated time from this instant on."""
         self.base.clock_offset = start - time.time()
@@ -140,6 +143,7 @@ class Robot:
                 if self.round != this_round:
                     return
                 publisher.publish(message(number))
+                self.streamed += 1
                 now, period = time.monotonic(), 1 / rate_hz
                 time.sleep(max(began + (number + 1) * period - now, 0) if exact else period - now % period)
 

@@ -83,4 +83,9 @@ class Captured(Job):
         return counts
 
     def report(self) -> dict[str, Any]:
-        return self._inner.report() | self._outcome
+        report = self._inner.report() | self._outcome
+        gaps = [
+            f"{count} messages on {topic} were lost on the way, so the capture has gaps."
+            for topic, count in self._listener.dropped.items()
+        ]
+        return report | {"warnings": [*report["warnings"], *gaps]}

@@ -3,6 +3,7 @@
 import math
 import secrets
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -66,7 +67,10 @@ class Listener:
     ) -> None:
         self.capture: Capture = {}
         self.truncated = False
+        self.dropped: Counter[str] = Counter()
+        """The messages of each topic that the link knows to be missing from the capture."""
         self.feeds: dict[str, Feed] = {}
+        self._dropped_by_link: Counter[str] = Counter()
         self._robot = robot
         self._paths = paths
         self._max_messages = max_messages or math.inf
@@ -76,6 +80,7 @@ class Listener:
         """Subscribe, and raise unless a new message comes on the first topic and has the fields."""
         for topic in self._paths:
             self.feeds[topic] = await self._robot.feeds.open(topic)
+        self._dropped_by_link = (await self._robot.link.reader()).dropped
         first = next(iter(self.feeds.values()))
         if await self._robot.feeds.wait(first, FIRST_MESSAGE_SEC) is None:
             raise SensorStaleError(
@@ -94,7 +99,12 @@ class Listener:
         with ExitStack() as stack:
             for topic, feed in self.feeds.items():
                 stack.enter_context(feed.listening(partial(self._take, self.capture[topic])))
-            yield self.capture
+            before = self._dropped_by_link.copy()
+            try:
+                yield self.capture
+            finally:
+                since = self._dropped_by_link - before
+                self.dropped = Counter({topic: since[topic] for topic in self.feeds if since[topic]})
 
     def silence_sec(self, topic: str) -> float:
         reading = self.feeds[topic].latest

@@ -207,7 +207,7 @@ class LinkRecording(Recording):
         await self.worker.run(f"{_WRITING}:finish")
         if self._dropped:
             self.warnings.append(
-                f"{self._dropped} messages came faster than they could be carried and written."
+                f"{self._dropped} messages were lost on the way, so the bag has gaps. Try mode robot."
             )
 
     def _on_lost(self, reason: str) -> None:
