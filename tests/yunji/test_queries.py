@@ -19,6 +19,8 @@ async def test_it_lists_what_a_chassis_can_do_and_no_raw_command(server):
     assert {"base", "odometry", "battery", "navigation"} <= set(found["capabilities"])
     assert (found["limits"]["max_linear_mps"], found["limits"]["max_angular_rps"]) == (0.2, 0.4)
     assert (found["ros_version"], found["simulated"]) == (None, True)
+    assert found["missing"]["camera"] == "A Yunji chassis gives Reins no camera."
+    assert "node" not in str(found["missing"])
 
 
 async def test_the_state_follows_the_chassis(rig, server):

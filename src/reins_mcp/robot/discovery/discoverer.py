@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from reins_mcp.links.link import Link
-from reins_mcp.robot.discovery.capability import Capability, Finding, require
+from reins_mcp.robot.discovery.capability import Absent, Capability, Finding, require
 from reins_mcp.robot.discovery.finders import FINDERS
 from reins_mcp.robot.discovery.sensors import SCAN_TYPE
 from reins_mcp.robot.discovery.survey import Survey
@@ -60,6 +60,8 @@ class Discoverer:
         taken = time.monotonic()
         survey = Survey(await self._link.reader(), await self._link.topics(), self._settings)
         findings = await asyncio.gather(*(find(survey) for find in FINDERS))
+        if self._settings.target.is_yunji:
+            findings = [_for_a_chassis(finding) for finding in findings]
         self.scans_seen.update(await survey.published([SCAN_TYPE]))
         return Discovered(survey, {finding.name: finding for finding in findings}, taken)
 
@@ -67,3 +69,14 @@ class Discoverer:
         """A capability, without looking again if it was there last time."""
         known = (await self.current(math.inf)).usable(name)
         return known or require((await self.current()).findings[name])
+
+
+def _for_a_chassis(finding: Finding) -> Finding:
+    """The finders speak of nodes and topics, of which a chassis has none."""
+    if isinstance(finding, Capability) or finding.is_configured:
+        return finding
+    return Absent(
+        finding.name,
+        f"A Yunji chassis gives Reins no {finding.name.replace('_', ' ')}.",
+        "If the robot also runs ROS, ask the person to add a second server with that as its target.",
+    )
