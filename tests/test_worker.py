@@ -5,11 +5,11 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
 from reins_mcp.errors import NotFoundError, ReinsError
 from reins_mcp.worker import Worker
+from tests.support.processes import is_alive
 from tests.support.waiting import until
 
 HERE = "tests.test_worker"
@@ -29,13 +29,6 @@ def refuse():
 def linger(progress):
     progress(0.5, str(os.getpid()))
     time.sleep(600)
-
-
-def has_ended(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture
@@ -65,7 +58,7 @@ async def test_cancelling_kills_the_child_and_a_waiting_call_gets_a_new_one(work
     running.cancel()
     assert fraction == 0.5
     assert await waiting != int(pid)
-    assert has_ended(int(pid))
+    assert not is_alive(int(pid))
 
 
 async def test_a_death_is_an_error_and_the_next_call_works(worker):
@@ -82,5 +75,5 @@ async def test_a_busy_child_ends_when_its_parent_is_killed(worker):
     parent = await asyncio.create_subprocess_exec(sys.executable, "-c", script, stdout=subprocess.PIPE)
     pid = int(await parent.stdout.readline())
     parent.kill()
-    await until(lambda: has_ended(pid), "the child to end")
+    await until(lambda: not is_alive(pid), "the child to end")
     await parent.wait()

@@ -66,6 +66,12 @@ async def test_a_rival_is_refused_and_one_that_starts_later_stops_the_move(rig, 
     refused = await server.fails("BUSY", "move", direction="forward", distance_m=0.2)
     assert "Another node" in refused["error"]
     assert len([velocity for velocity in motions(rig) if velocity[1] != pytest.approx(0.005)]) == ours
+    await rig.command("rival", vx=None)
+
+    async def is_free():
+        return (await server.call("move", direction="rotate_left", angle_deg=5))["success"]
+
+    await until(is_free, "a move once the rival has gone")
 
 
 async def test_a_scan_tells_too_close_from_clear_and_invalid(rig, server):

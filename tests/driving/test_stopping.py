@@ -4,11 +4,11 @@ import asyncio
 import os
 import signal
 
-import psutil
 import pytest
 
 from tests.support.bridged import BRIDGE
 from tests.support.client import REINS, reins
+from tests.support.processes import is_alive
 from tests.support.robots import motions, twist, until_moving, until_stopped
 from tests.support.waiting import until
 
@@ -152,14 +152,9 @@ async def test_the_end_of_the_server(rig, motion, ending, tmp_path):
         else:
             os.killpg(os.getpgid(process.pid), signal.SIGKILL)
         await assert_cut_short(rig)
-        await until(lambda: not any(map(is_alive, [process, *children])), "every process to end")
+        await until(
+            lambda: not any(is_alive(one.pid) for one in [process, *children]), "every process to end"
+        )
         assert not any(rig.velocities()[-1][1:])
         outcomes = [entry["result"]["stop_reason"] for entry in server.audit() if entry["event"] == "outcome"]
         assert outcomes == ([] if ending == "SIGKILL" else ["shutdown"])
-
-
-def is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.support.client import reins
+from tests.support.processes import is_alive
 from tests.support.ros import RosRig, ros_system
 from tests.support.ssh import over_ssh
 from tests.support.waiting import until
@@ -42,10 +43,6 @@ def make_package(folder):
     (package / "node").write_text(NODE)
     (package / "node").chmod(0o755)
     return package
-
-
-def is_alive(pid):
-    return psutil.pid_exists(pid) and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
 
 
 def end_strays(package):
