@@ -1,8 +1,5 @@
 """The execution contract, on both back ends and both versions of ROS."""
 
-import os
-import signal
-
 import pytest
 
 from tests.support.arms import (
@@ -27,6 +24,7 @@ from tests.support.arms import (
     until_swinging,
 )
 from tests.support.client import reins
+from tests.support.processes import killed
 
 
 @pytest.fixture(
@@ -140,5 +138,5 @@ async def test_a_killed_server_halts_the_arm(rig, tmp_path):
     await rig.command("reset")
     async with reins(rig, tmp_path, arm=ENABLED) as server:
         await begin_swing(rig, server)
-        os.killpg(os.getpgid(server.process.pid), signal.SIGKILL)
-        await assert_halted(rig)
+        async with killed(server):
+            await assert_halted(rig)

@@ -22,6 +22,7 @@ from tests.support.arms import (
     until_swinging,
 )
 from tests.support.client import reins
+from tests.support.processes import killed
 from tests.support.upstream import Upstream
 from tests.support.waiting import until
 
@@ -238,6 +239,22 @@ async def test_a_stop_that_comes_before_the_motion_is_repeated(rig, server):
     assert (result["state"], result["stopped"]) == ("CANCELLED", True)
     await assert_halted(rig)
     assert not rig.received("/execute_trajectory/_action/cancel_goal")
+
+
+async def test_a_server_killed_before_the_motion_begins_still_halts_it(rig, tmp_path):
+    await rig.command("reset")
+    await rig.command("moveit_delay", seconds=2)
+    async with reins(rig, tmp_path, arm=ENABLED) as server:
+        plan = await server.ok("plan_to_joint_goal", positions={"joint1": FAR_RAD}, velocity_scaling=0.03)
+        await server.ok("execute_motion_plan", plan_id=plan["plan_id"], wait_sec=0)
+        await until(lambda: rig.received("/execute_trajectory"))
+
+        async def has_ended():
+            return not (await rig.command("state"))["move_group"]["executing"]
+
+        async with killed(server):
+            await until(has_ended, "the execution to end")
+            await assert_halted(rig)
 
 
 async def test_stop_halts_another_node_s_execution_that_has_not_begun(rig, server):

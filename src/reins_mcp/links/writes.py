@@ -17,6 +17,10 @@ class Publish(Write):
     """A message for a topic. A header that is given without a stamp gets the robot's time when it is sent."""
 
 
+class Insistent(Publish):
+    """A stop that is lost if it comes before the motion begins, so a lapsed lease repeats it for longer."""
+
+
 class Request(Write):
     """A call of a service."""
 
@@ -39,9 +43,10 @@ StopStep = Publish | Request
 def step_frame(step: StopStep) -> Message:
     """A step of a stop as the relay and the guard receive it."""
     op = "publish" if isinstance(step, Publish) else "call_service"
-    return {"op": op, "name": step.name, "type": step.type, "message": step.message}
+    frame = {"op": op, "name": step.name, "type": step.type, "message": step.message}
+    return {**frame, "insist": isinstance(step, Insistent)}
 
 
 def frame_step(frame: Message) -> StopStep:
-    """The reverse of `step_frame`."""
+    """The write that a frame of `step_frame` asks for."""
     return (Publish if frame["op"] == "publish" else Request)(frame["name"], frame["type"], frame["message"])

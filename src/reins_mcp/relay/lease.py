@@ -6,17 +6,23 @@ thread with traffic is late exactly when it is needed.
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import threading
 import time
 from collections import deque
-from typing import Any, Callable, Sequence
+from typing import Callable, Sequence
+
+from .frames import Frame
 
 logger = logging.getLogger(__name__)
 
 # A stop is repeated after these pauses: a best-effort subscriber can miss one, and a command sent just
 # before it on another connection can arrive just after it.
 REPEAT_PAUSES_SEC = (0.05, 0.1, 0.2)
+# For a step marked `insist`. MoveIt 2 alone may wait a second for joint states before it begins.
+INSIST_SEC = 4.0
+_INSIST_PAUSE_SEC = 0.05
 
 
 class Lease:
@@ -27,20 +33,21 @@ class Lease:
     """
 
     def __init__(
-        self, send: Callable[[Sequence[Any], bool], None], on_lapse: Callable[[list[str]], None]
+        self, send: Callable[[Sequence[Frame], bool], None], on_lapse: Callable[[list[str]], None]
     ) -> None:
         self._send = send
         self._on_lapse = on_lapse
         self._changed = threading.Condition()
-        self._stops: dict[str, Sequence[Any]] = {}
+        self._stops: dict[str, Sequence[Frame]] = {}
         self._lapsed: deque[str] = deque(maxlen=1024)
         self._seconds = 0.0
         self._renewed = 0.0
         self._closed = False
+        self._insisting: threading.Thread | None = None
         self._thread = threading.Thread(target=self._watch, name="lease", daemon=True)
         self._thread.start()
 
-    def arm(self, command: str, steps: Sequence[Any], seconds: float) -> bool:
+    def arm(self, command: str, steps: Sequence[Frame], seconds: float) -> bool:
         """Register or replace a command's stop. False if that command has already lapsed."""
         with self._changed:
             if self._closed or command in self._lapsed:
@@ -73,6 +80,8 @@ class Lease:
             self._closed = True
             self._changed.notify()
         self._thread.join()
+        if self._insisting:
+            self._insisting.join()
 
     def _watch(self) -> None:
         closed = False
@@ -89,7 +98,7 @@ class Lease:
             if due:
                 self._stop(due)
 
-    def _stop(self, due: dict[str, Sequence[Any]]) -> None:
+    def _stop(self, due: dict[str, Sequence[Frame]]) -> None:
         for attempt, pause in enumerate((0.0, *REPEAT_PAUSES_SEC)):
             time.sleep(pause)
             for command, steps in due.items():
@@ -97,4 +106,15 @@ class Lease:
                     self._send(steps, attempt > 0)
                 except Exception:  # One failed stop must not cost the others theirs.
                     logger.exception("The stop of %s was not sent", command)
+        if insistent := [step for steps in due.values() for step in steps if step["insist"]]:
+            # Not on this thread, which must watch whatever is armed next.
+            self._insisting = threading.Thread(target=self._insist, args=(insistent,), daemon=True)
+            self._insisting.start()
         self._on_lapse(list(due))
+
+    def _insist(self, steps: Sequence[Frame]) -> None:
+        end = time.monotonic() + INSIST_SEC
+        while time.monotonic() < end:
+            time.sleep(_INSIST_PAUSE_SEC)
+            with contextlib.suppress(Exception):  # The next try may get through.
+                self._send(steps, True)

@@ -63,7 +63,7 @@ class Watchman:
         command, steps = frame["command"], [frame_step(step) for step in frame["steps"]]
         try:
             await (await self._connection()).prepare(steps)
-            armed = command in self._wanted and self._lease.arm(command, steps, frame["seconds"])
+            armed = command in self._wanted and self._lease.arm(command, frame["steps"], frame["seconds"])
             problem = None if armed else "the command's lease has lapsed."
         except ReinsError as error:
             problem = str(error)
@@ -75,7 +75,8 @@ class Watchman:
                 self._stopper = await self._open_stopper()
             return self._stopper
 
-    def _send(self, steps: Sequence[StopStep], is_repeat: bool) -> None:
+    def _send(self, frames: Sequence[Message], is_repeat: bool) -> None:
+        steps = [frame_step(frame) for frame in frames]
         if is_repeat:
             steps = [step for step in steps if isinstance(step, Publish)]
         asyncio.run_coroutine_threadsafe(

@@ -5,12 +5,12 @@ waiting for its answer would hold back the repeats of the event that does, so it
 """
 
 from reins_mcp.links.actions.track import cancel_step
-from reins_mcp.links.writes import Publish, StopStep
+from reins_mcp.links.writes import Insistent, StopStep
 from reins_mcp.robot.discovery.arm import EXECUTE, STOP_EVENT, ArmWiring
 
 
-def stop_event(space: str) -> Publish:
-    return Publish(f"{space}/{STOP_EVENT}", "std_msgs/msg/String", {"data": "stop"})
+def stop_event(space: str) -> Insistent:
+    return Insistent(f"{space}/{STOP_EVENT}", "std_msgs/msg/String", {"data": "stop"})
 
 
 def stop_all(wiring: ArmWiring, ros_version: int) -> list[StopStep]:
