@@ -1,5 +1,7 @@
 """The tuner and the diagnosis on the simulator's axis, run faster than real time."""
 
+from dataclasses import replace
+
 import pytest
 
 from reins_mcp.errors import NoSolutionError
@@ -22,18 +24,30 @@ def axis_with(**changes):
     return axis
 
 
+def trial(motor, found):
+    axis = Axis(motor)
+    axis.loops["pid"].gains |= found["gains"][0] | CLAMPED
+    axis.loops["pid_pos"].gains |= found["gains"][1]
+    run(axis, REST)
+    return judge(run(axis, TEST), SIGNALS, 0.1, 0.006)
+
+
 @pytest.mark.parametrize("variation", range(1, 21))
 def test_every_variation_fails_and_then_passes(variation):
     motor = Motor.variation(variation)
     before = judge(run(Axis(motor), TEST), SIGNALS, 0.1, 0.006)
     found = retune(run(Axis(motor), TEST + SHAKE), SIGNALS, BRIEF)
     assert found["model"]["numerator"][0] == pytest.approx(1 / motor.inertia, rel=0.3)
-    axis = Axis(motor)
-    axis.loops["pid"].gains |= found["gains"][0] | CLAMPED
-    axis.loops["pid_pos"].gains |= found["gains"][1]
-    run(axis, REST)
-    after = judge(run(axis, TEST), SIGNALS, 0.1, 0.006)
+    after = trial(motor, found)
     assert (before["passed"], after["passed"], is_better(after, before)) == (False, True, True)
+
+
+def test_firmer_gains_mend_a_loop_whose_delay_was_fitted_too_long():
+    motor = Motor.variation(7)
+    # At this pace the edges fall between the state's samples in a way that adds 2 ms to the fitted delay.
+    data = run(Axis(motor), TEST + SHAKE, step_sec=1.0075)
+    tests = [trial(motor, retune(data, SIGNALS, replace(BRIEF, firmer=firmer))) for firmer in (False, True)]
+    assert [(test["passed"], test["oscillation"]) for test in tests] == [(False, "none"), (True, "none")]
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ async def test_one_approval_names_amplitude_time_and_ranges_within_the_bounds(ri
         summary = (await real.fails("PENDING_CONFIRMATION", "tune_pid", axis="yaw"))["summary"]
         for words in (
             "amplitude of 0.1",
-            "up to 20 s",
+            "up to 24 s",
             "p (now 0.08) between 0 and 0.3",
             "pid_pos: p (now 45)",
         ):

@@ -62,3 +62,5 @@ class Brief:
     cycle_sec: float | None
     is_motor: bool = False
     """Whether the output is known to be a torque, and the feedback the angle that it drives."""
+    firmer: bool = False
+    """Whether this data's gains have been tried, and were too slow without any ringing."""

@@ -61,8 +61,9 @@ def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
         fit = proposal.fit_position(data) if brief.is_motor else proposal.identify(data)
     described = plain(proposal.describe(fit))
     # Half a period is the hold. The rest is a margin, for a state that skips most of the loop's cycles.
+    # Such a state hides when each jump in effort came, so the fitted delay can be a quarter period too long.
     demands = Demands(
-        hold_sec=0.6 * data.period,
+        hold_sec=(0.35 if brief.firmer else 0.6) * data.period,
         max_sensitivity=brief.max_sensitivity,
         max_noise_gain=proposal.noise_bound(data, fit),
         derivative=not signals.velocity and (brief.derivative or fit.model.kind == "motor_position"),

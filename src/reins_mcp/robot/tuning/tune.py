@@ -27,7 +27,6 @@ from reins_mcp.safety.intent import Intent, Trace
 from reins_mcp.safety.job import Job
 from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better, length, level_at
 
-_TRIES = 2
 _COMPUTING_SEC = 120
 _WORK = "reins_mcp.signals.tuning"
 
@@ -44,9 +43,8 @@ class Tune(Job):
     def __init__(self, robot: Robot, wiring: Wiring, wishes: Wishes) -> None:
         self._robot, self._wiring, self._wishes = robot, wiring, wishes
         self._listener = Listener(robot, wiring.fields())
-        self._seconds = wishes.step_sec * (
-            length(TEST) + _TRIES * length(SHAKE + REST + TEST) + length(SHAKE)
-        )
+        self._tries = 3 if wiring.cycle_sec else 2
+        self._seconds = wishes.step_sec * length(TEST + 3 * SHAKE + self._tries * (REST + TEST))
         self.timeout_sec = 1.5 * self._seconds + _COMPUTING_SEC
         self._handle: Handle | None = None
         self._captures: dict[str, Capture] = {}
@@ -70,9 +68,8 @@ class Tune(Job):
         step_sec = self._wishes.step_sec
         drift, stride = centre * self._seconds, amplitude * step_sec
         extremes = (centre - amplitude, centre + amplitude)
-        driven.check(
-            Span(extremes, (min(drift, 0) - stride, max(drift, 0) + (2 + _TRIES) * stride), self._seconds)
-        )
+        travel = (min(drift, 0) - stride, max(drift, 0) + (2 + self._tries) * stride)
+        driven.check(Span(extremes, travel, self._seconds))
         self.stop = (*self._quiet(), *self._restoring)
         gains = tuple(pid.group.full_name(key) for pid in self._pids for key in pid.original)
         self.intent = Intent(
@@ -145,24 +142,32 @@ class Tune(Job):
         with self._listener.listening():
             test, data = await bench.play(TEST, step_sec), await bench.play(SHAKE, step_sec)
         before = await self._judge(bench, "before", test)
-        for attempt in range(_TRIES):
-            handle.progress((attempt + 0.7) / (_TRIES + 0.7), "Fitting a model, and trying its gains")
-            try:
-                await self._apply(handle, bench, data)
-            except NoSolutionError:
-                if not attempt:
-                    raise
-                break
-            await bench.play(REST, step_sec)
-            with self._listener.listening():
-                test = await bench.play(TEST, step_sec)
-            after = await self._judge(bench, "after", test)
-            self._keep = is_better(after, before)
-            if after["passed"] or attempt == _TRIES - 1:
-                break
-            # A tighter loop shows the fast dynamics better, so a second model may do better.
-            with self._listener.listening():
-                data = await bench.play(SHAKE + SHAKE, step_sec)
+        handle.progress(0.25, "Fitting a model, and trying its gains")
+        await self._apply(handle, bench, data)
+        after = await self._test(bench, before)
+        if not after["passed"] and after["oscillation"] == "none" and self._wiring.cycle_sec:
+            handle.progress(0.5, "Too slow: trying firmer gains")
+            await self._apply(handle, bench, data, firmer=True)
+            after = await self._test(bench, before)
+        if after["passed"]:
+            return
+        # A tighter loop shows the fast dynamics better, so a second model may do better.
+        handle.progress(0.7, "Fitting a second model, and trying its gains")
+        with self._listener.listening():
+            data = await bench.play(SHAKE + SHAKE, step_sec)
+        try:
+            await self._apply(handle, bench, data)
+        except NoSolutionError:
+            return
+        await self._test(bench, before)
+
+    async def _test(self, bench: Bench, before: Mapping[str, Any]) -> dict[str, Any]:
+        await bench.play(REST, self._wishes.step_sec)
+        with self._listener.listening():
+            capture = await bench.play(TEST, self._wishes.step_sec)
+        after = await self._judge(bench, "after", capture)
+        self._keep = is_better(after, before)
+        return after
 
     async def _judge(self, bench: Bench, when: str, capture: Capture) -> dict[str, Any]:
         if self._listener.truncated:
@@ -175,7 +180,7 @@ class Tune(Job):
         self._outcome[when] = figures | {"capture_id": self._robot.part(Captures).add(capture)}
         return figures
 
-    async def _apply(self, handle: Handle, bench: Bench, data: Capture) -> None:
+    async def _apply(self, handle: Handle, bench: Bench, data: Capture, *, firmer: bool = False) -> None:
         robot, wiring, first = self._robot, self._wiring, self._pids[0]
         brief = Brief(
             self._wishes.max_sensitivity,
@@ -185,6 +190,7 @@ class Tune(Job):
             wiring.effort_limit,
             wiring.cycle_sec,
             wiring.is_motor,
+            firmer,
         )
         found = await bench.hold_during(robot.worker.run(f"{_WORK}:retune", data, wiring.signals, brief))
         tried = [
