@@ -7,7 +7,7 @@ import pytest
 import yaml
 from websockets.asyncio.client import connect
 
-from tests.support.client import reins
+from tests.support.client import PATIENT, reins
 from tests.support.robots import motions, start_afresh, twist, until_moving, until_stopped
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
@@ -131,6 +131,20 @@ async def test_a_base_that_does_not_move_is_no_success(rig, server):
 async def variant(folder, *flags, **settings):
     async with sim_robot("ros2", folder, *flags) as rig, reins(rig, folder, **settings) as server:
         yield rig, server
+
+
+async def test_a_clock_jump_that_shows_first_in_a_sensor_is_no_stale_sensor(tmp_path):
+    async with variant(tmp_path, "--sim-time", safety=PATIENT) as (rig, server):
+        await rig.command("clock_jump", by=100)
+        started = await server.ok("move", direction="forward", distance_m=2, wait_sec=0)
+        await until_moving(rig)
+        await rig.command("freeze", topic="/clock", how="silent")
+        await rig.command("clock_jump", by=-50)
+        result = await server.fails(
+            "SAFETY_STOP", "get_command_status", command_id=started["command_id"], wait_sec=30
+        )
+        assert result["stop_reason"] == "clock_jump"
+        await until_stopped(rig)
 
 
 async def test_stamps_are_in_simulated_time_in_a_namespace(tmp_path):

@@ -18,6 +18,8 @@ from tests.support.waiting import PATIENCE_SEC
 REINS = [str(Path(sys.executable).with_name("reins-mcp"))]
 # Tests call far more often than an agent does.
 UNHURRIED = {"max_commands_per_sec": 1000}
+# For tests that are not about a lapse, on a machine that may stall.
+PATIENT = {"lease_sec": 3, "sensor_stale_sec": 5, "odom_stale_sec": 3}
 
 
 @dataclass

@@ -8,8 +8,6 @@ from tests.support.waiting import PATIENCE_SEC
 
 GIMBAL = "/controllers/gimbal_controller"
 COMMAND, YAW = f"{GIMBAL}/command", f"{GIMBAL}/yaw"
-# For tests that are not about a lapse, on a machine that may stall.
-PATIENT = {"lease_sec": 3, "sensor_stale_sec": 5, "odom_stale_sec": 3}
 
 
 @contextlib.asynccontextmanager

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.client import reins
-from tests.support.loops import PATIENT, YAW
+from tests.support.client import PATIENT, reins
+from tests.support.loops import YAW
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 

@@ -5,8 +5,8 @@ import pytest
 
 from reins_mcp.messages.stamps import to_seconds
 from tests.signals.logs import codes
-from tests.support.client import reins
-from tests.support.loops import COMMAND, GIMBAL, PATIENT, YAW, is_quiet, messages
+from tests.support.client import PATIENT, reins
+from tests.support.loops import COMMAND, GIMBAL, YAW, is_quiet, messages
 from tests.support.robots import motions, start_afresh
 from tests.support.waiting import until
 

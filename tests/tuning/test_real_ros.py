@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.client import reins
-from tests.support.loops import COMMAND, GIMBAL, PATIENT, is_quiet, messages, ros_loops
+from tests.support.client import PATIENT, reins
+from tests.support.loops import COMMAND, GIMBAL, is_quiet, messages, ros_loops
 from tests.support.shared import shared
 from tests.support.ssh import over_ssh
 from tests.support.waiting import until

@@ -3,8 +3,8 @@ import json
 import pytest
 import yaml
 
-from tests.support.client import reins
-from tests.support.loops import GIMBAL, PATIENT, YAW, gains, is_quiet, messages
+from tests.support.client import PATIENT, reins
+from tests.support.loops import GIMBAL, YAW, gains, is_quiet, messages
 from tests.support.waiting import until
 
 QUICK = {"axis": "yaw", "step_sec": 0.6}

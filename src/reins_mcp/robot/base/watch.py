@@ -51,6 +51,7 @@ class Watch:
         self._mount: Transform | None = None
         self._seen: tuple[Reading, Surroundings] | None = None
         self._least_lag: dict[str, float] = {}
+        self._stamps: dict[str, float] = {}
 
     @property
     def frame(self) -> str:
@@ -139,6 +140,12 @@ class Watch:
             raise SensorStaleError(f"The {sensor} on {feed.topic} is silent.", stop_reason=reason)
         age = reading.age_sec
         if stamp := stamp_of(reading.message):
+            # A sensor's message can bring a jump before the clock's own does.
+            step, self._stamps[sensor] = stamp - self._stamps.get(sensor, stamp), stamp
+            if self.clock.is_simulated and step < -stale_sec:
+                raise SafetyStopError(
+                    f"The simulated time on {feed.topic} jumped by {step:+.1f} s.", stop_reason="clock_jump"
+                )
             # A backed-up link delivers old messages often. Clocks may differ, so only growth counts.
             lag = self.clock.now() - stamp
             self._least_lag[sensor] = min(lag, self._least_lag.get(sensor, lag))
