@@ -6,7 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import PHONE, chromium, console_page
-from tests.support.client import reins
+from tests.support.client import PATIENT, reins
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
@@ -27,7 +27,7 @@ async def stage(tmp_path_factory):
     async with (
         chromium() as browser,
         sim_robot("ros2", folder, module="tests.support.sim_worker") as rig,
-        reins(rig, folder, mode="real", arm={"execution_enabled": True}) as server,
+        reins(rig, folder, mode="real", safety=PATIENT, arm={"execution_enabled": True}) as server,
         console_page(browser, server, NOTICES) as page,
     ):
         yield browser, rig, server, page
