@@ -104,7 +104,9 @@ async def test_an_emergency_stop_with_no_network_fails_and_is_sent_on_reconnecti
     assert (result["latched"], result["chassis_emergency_stop"], result["stopped"]) == (True, False, None)
     await rig.command("refuse", on=False)
     await until_status(server, soft_estop_state=True)
-    assert {CANCEL[0], ZERO[0]} == {path for path, _ in writes(rig)[:2]}
+    # A stop is sent more than once, so repeats of an earlier one may still come in first.
+    paths = [path for path, _ in writes(rig)]
+    assert set(paths[: paths.index("/api/estop")]) == {CANCEL[0], ZERO[0]}
 
 
 async def test_a_lost_network_is_admitted_and_the_stop_follows_on_reconnecting(rig, server):
