@@ -1,12 +1,10 @@
 """The built-in back end on real ROS 1 and ROS 2, with a URDF that has no SRDF."""
 
-import os
-import signal
-
 import pytest
 
 from tests.support.arms import BRISK, ENABLED, FOLLOW, outcome
 from tests.support.client import reins
+from tests.support.processes import killed
 from tests.support.rig import Rig
 from tests.support.ros import NODES, ros_system
 from tests.support.waiting import until
@@ -57,5 +55,5 @@ async def test_a_plan_is_executed_and_every_ending_halts_the_arm(version, tmp_pa
             assert (await server.ok("stop"))["stopped"]
 
             await begin()
-            os.killpg(os.getpgid(server.process.pid), signal.SIGKILL)
-            assert await until(endings, "the arm to stop") == ["succeeded", *["preempted"] * 3]
+            async with killed(server):
+                assert await until(endings, "the arm to stop") == ["succeeded", *["preempted"] * 3]

@@ -17,6 +17,7 @@ from reins_mcp.links.writes import Publish, Request
 from reins_mcp.messages.definitions import Definitions
 from reins_mcp.messages.stamps import stamp_of
 from reins_mcp.settings.sections import Target
+from tests.support.processes import is_alive
 from tests.support.ros import ros_robot, ros_system
 from tests.support.ssh import over_ssh
 from tests.support.waiting import until
@@ -224,7 +225,7 @@ async def test_it_stops_the_robot_however_it_ends(rig, ending):
         session._relay._process._transport.close()
     await session.close()
     await until(lambda: stopped(rig))
-    await until(lambda: not relay.is_running() or relay.status() == psutil.STATUS_ZOMBIE)
+    await until(lambda: not is_alive(relay.pid))
     with pytest.raises(UnreachableError):
         await session.topics()
 

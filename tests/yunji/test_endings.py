@@ -1,8 +1,5 @@
 """A chassis' task outlives its client, so every way out must cancel it."""
 
-import os
-import signal
-
 import pytest
 
 from tests.support.chassis import (
@@ -15,6 +12,7 @@ from tests.support.chassis import (
     writes,
 )
 from tests.support.client import reins
+from tests.support.processes import killed
 from tests.support.robots import until_moving
 
 pytestmark = pytest.mark.xdist_group("yunji-endings")
@@ -62,8 +60,8 @@ async def test_a_killed_server(rig, tmp_path):
     await rig.command("reset")
     async with reins(rig, tmp_path) as server:
         await set_off(rig, server)
-        os.killpg(os.getpgid(server.process.pid), signal.SIGKILL)
-        await until_cancelled(rig)
+        async with killed(server):
+            await until_cancelled(rig)
 
 
 @pytest.mark.parametrize(
