@@ -2,14 +2,18 @@
 UV := $(shell command -v uv 2>/dev/null || echo .tools/uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint format reference screenshot
+.PHONY: demo test stacks lint format reference screenshot
 
 demo: | $(UV)
 	$(RUN) reins-mcp demo
 
-# Most tests wait on a robot, so there are more workers than cores. --cov holds safety/ to every branch.
+# Most tests wait on a robot, so there are more workers than cores. --cov holds every limit, stop and approval to every branch.
 test: | $(UV)
 	$(RUN) pytest -n 5 --dist loadgroup --cov
+
+# The suites of tests/stacks that the sourced ROS workspace allows. The others are named as skipped.
+stacks: | $(UV)
+	WORKSPACE_PYTHONPATH="$$PYTHONPATH" PYTHONPATH= $(RUN) pytest -rs --timeout 600 tests/stacks/$(SUITE)
 
 lint: | $(UV)
 	$(RUN) ruff check .
@@ -21,7 +25,7 @@ format: | $(UV)
 	$(RUN) ruff format .
 	$(RUN) ruff check --fix .
 
-# docs/tools.md and docs/settings.md. A test fails while they differ from the code.
+# docs/tools.md, docs/settings.md and the Python API's methods. A test fails while they differ from the code.
 reference: | $(UV)
 	$(RUN) python -m scripts.reference
 

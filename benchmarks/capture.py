@@ -7,7 +7,7 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from tests.support.client import reins
+from tests.support.client import DEFAULT_MONITORS, reins
 from tests.support.ros import ros_robot
 
 SECONDS = 10
@@ -24,7 +24,10 @@ async def describe(server, source):
 async def main():
     for version in (1, 2):
         with tempfile.TemporaryDirectory() as name:
-            async with ros_robot(version, folder := Path(name)) as rig, reins(rig, folder) as server:
+            async with (
+                ros_robot(version, folder := Path(name)) as rig,
+                reins(rig, folder, safety=DEFAULT_MONITORS) as server,
+            ):
                 await rig.command("listen", topic="/signal", type="std_msgs/Float64")
                 await rig.command("stream", topic="/fast", rate_hz=1000, exact=True)
                 sine = {"field": "data", "waveform": "sine", "amplitude": 1, "duration_sec": SECONDS}

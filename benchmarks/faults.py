@@ -14,13 +14,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from tests.faults.campaign import conduct, pair
+from tests.support.client import DEFAULT_MONITORS
 
 
 def attempt(seed):
     """How long the robot took to rest, or None if the run failed."""
     folder = Path(tempfile.mkdtemp(prefix=f"reins-fault-{seed}-"))
     try:
-        seconds = asyncio.run(conduct(seed, folder))
+        seconds = asyncio.run(conduct(seed, folder, DEFAULT_MONITORS))
     except Exception as error:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]

@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.support.client import reins
+from tests.support.client import DEFAULT_MONITORS, reins
 from tests.support.loops import COMMAND, GIMBAL
 from tests.support.sim import sim_robot
 
@@ -31,7 +31,7 @@ async def step_test(server, axis):
 async def run(rig, folder, variation, axis):
     await rig.command("reset")
     motor = await rig.command("gimbal", variation=variation)
-    async with reins(rig, folder) as server:
+    async with reins(rig, folder, safety=DEFAULT_MONITORS) as server:
         before = await step_test(server, axis)
         began = time.monotonic()
         result = await server.call("tune_pid", axis=axis, wait_sec=200)

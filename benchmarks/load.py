@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tests.faults.motions import GIMBAL_STATE
 from tests.faults.observer import GIMBAL_COMMAND
-from tests.support.client import reins
+from tests.support.client import DEFAULT_MONITORS, reins
 from tests.support.robots import twist
 from tests.support.sim import sim_robot
 
@@ -83,7 +83,7 @@ async def run(minutes, folder):
     options = {"command": [sys.executable, "-c", COUNTING], "env": {"TASKS": str(tasks)}}
     async with (
         sim_robot("ros2", folder) as rig,
-        reins(rig, folder, arm={"execution_enabled": True}, **options) as server,
+        reins(rig, folder, safety=DEFAULT_MONITORS, arm={"execution_enabled": True}, **options) as server,
     ):
         headings = "server MB, children MB, children, threads, tasks, descriptors, sockets, subscriptions"
         print(f"{'minute (round)':>16}" + "".join(f"{name:>14}" for name in headings.split(", ")))

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks.bags import write_bag
-from tests.support.client import reins
+from tests.support.client import DEFAULT_MONITORS, reins
 from tests.support.robots import twist
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
@@ -37,7 +37,7 @@ async def stops(rig, server, count):
 
 
 async def kill(rig, folder):
-    async with reins(rig, folder) as server:
+    async with reins(rig, folder, safety=DEFAULT_MONITORS) as server:
         await server.ok("get_state")
         group = os.getpgid(server.process.pid)
 
@@ -88,7 +88,7 @@ def show(name, times):
 async def measure(folder, stop_count, kill_count):
     bag = write_bag(folder / "big", "ros1", 100_000)
     async with sim_robot("ros1", folder) as rig:
-        async with reins(rig, folder / "server") as server:
+        async with reins(rig, folder / "server", safety=DEFAULT_MONITORS) as server:
             show("stop", await stops(rig, server, stop_count))
             done = {}
             busy = asyncio.create_task(keep_busy(server, bag, done))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from reins_mcp.errors import NotFoundError, ReinsError
-from reins_mcp.worker import Worker
+from reins_mcp.worker import Worker, WorkerPool
 from tests.support.processes import is_alive
 from tests.support.waiting import until
 
@@ -77,3 +77,16 @@ async def test_a_busy_child_ends_when_its_parent_is_killed(worker):
     parent.kill()
     await until(lambda: not is_alive(pid), "the child to end")
     await parent.wait()
+
+
+async def test_short_work_does_not_wait_behind_long_work_and_the_spare_worker_then_ends(worker, monkeypatch):
+    monkeypatch.setattr("reins_mcp.worker._SPARE_IDLE_SEC", 0.1)
+    pool, reports = WorkerPool(), []
+    long = asyncio.create_task(pool.run(f"{HERE}:linger", progress=lambda _, pid: reports.append(int(pid))))
+    await until(lambda: reports)
+    spare = await pool.run("os:getpid")
+    await until(lambda: not is_alive(spare), "the spare worker to end")
+    assert is_alive(reports[0])
+    await pool.close()
+    with pytest.raises(ReinsError, match="cut short"):
+        await long

@@ -5,6 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/reins-tests
 interfaces=$(realpath ../shared/interfaces)
+# Debian has no ackermann_msgs. Its field lists are here, and serve both versions of ROS.
+own=.ci/install/interfaces
 mkdir -p "$cache"
 exec 9>"$cache/lock" && flock 9
 
@@ -28,10 +30,11 @@ ros2_wheels() {
 
 # ros2_package NAME DEPENDENCIES FILE...
 ros2_package() {
-    local name=$1 dependencies=$2 source=$cache/build/$1
+    local name=$1 dependencies=$2 source=$cache/build/$1 origin=$interfaces/ros2/$1
     shift 2
+    [ ! -d "$own/$name" ] || origin=$own/$name
     rm -rf "$source" && mkdir -p "$source"
-    (cd "$interfaces/ros2/$name" && cp --parents "$@" "$source")
+    (cd "$origin" && cp --parents "$@" "$source")
     cat >"$source/package.xml" <<XML
 <package format="3">
   <name>$name</name><version>0.0.0</version><description>For tests</description>
@@ -63,6 +66,10 @@ once ros2_wheels 'ros-jazzy-rclpy[fastrtps]==7.1.6' catkin_pkg ninja ros-jazzy-s
 once ros2_package tf2_msgs geometry_msgs msg/TFMessage.msg
 once ros2_package nav2_msgs 'geometry_msgs nav_msgs action_msgs' action/{NavigateToPose,ComputePathToPose}.action
 once ros2_package control_msgs 'trajectory_msgs action_msgs' action/FollowJointTrajectory.action \
-    msg/Joint{,Component}Tolerance.msg
+    msg/Joint{,Component}Tolerance.msg msg/{JointJog,MultiDOFCommand}.msg
+once ros2_package controller_manager_msgs builtin_interfaces srv/ListControllers.srv \
+    msg/{ControllerState,ChainConnection}.msg
+once ros2_package ackermann_msgs std_msgs msg/AckermannDrive{,Stamped}.msg
 once /usr/bin/python3 .ci/install/ros1_interfaces.py "$interfaces/ros1" "$cache/ros1" \
     control_msgs controller_manager_msgs rm_msgs
+once /usr/bin/python3 .ci/install/ros1_interfaces.py "$own" "$cache/ros1" ackermann_msgs

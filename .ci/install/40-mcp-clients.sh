@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# MCP Inspector and the MCP conformance suite, with the Node.js that they need, in a cache folder.
+# MCP Inspector, the MCP conformance suite and axe-core, with the Node.js that they need, in a cache folder.
 set -euo pipefail
 folder="${XDG_CACHE_HOME:-$HOME/.cache}/reins-tests/mcp-clients"
-packages=(@modelcontextprotocol/inspector@2.12.0 @modelcontextprotocol/conformance@0.1.16)
+packages=(@modelcontextprotocol/inspector@2.12.0 @modelcontextprotocol/conformance@0.1.16 axe-core@4.14.1)
 [ "$(cat "$folder/installed" 2>/dev/null)" = "${packages[*]}" ] && [ -x "$folder/bin/node" ] && exit
 
 rm -rf "$folder"

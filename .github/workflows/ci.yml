@@ -29,5 +29,9 @@ jobs:
           path: shared
           persist-credentials: false
       - run: apt-get update -qq && apt-get install -y -qq python3-venv python3-dev
+      # For Gazebo.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
         working-directory: reins

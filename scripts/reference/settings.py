@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from reins_mcp.cli import make_parser
 from reins_mcp.cli.robot_options import add_robot_options
+from reins_mcp.robot.discovery.kinds import registered_kinds
 from reins_mcp.settings.loading import ENVIRONMENT
 from reins_mcp.settings.sections import Settings
 from scripts.reference.markdown import codes, page, table
@@ -60,7 +61,23 @@ def settings_page() -> str:
 def _sections() -> Iterator[str]:
     for name, section in Settings():
         yield f"### {name}"
-        yield table(("Key", "Default", "Meaning"), _keys(type(section)))
+        if isinstance(section, BaseModel):
+            yield table(("Key", "Default", "Meaning"), _keys(type(section)))
+        elif name == "robots":
+            yield "Each entry is `NAME: {SECTION: …}`, with any section above. See [Fleets](fleets.md)."
+        else:
+            yield from _components()
+
+
+def _components() -> Iterator[str]:
+    yield (
+        "Each entry is `NAME: {kind: KIND, ...}`, with the options of its kind. `kind: none` takes "
+        "only a `topic`, "
+        "and says that it moves nothing. [Components](components.md#correcting-discovery) has an example."
+    )
+    kinds = sorted((kind for kind in registered_kinds() if kind.options_type), key=lambda kind: kind.kind)
+    rows = [(f"`{kind.kind}`", *row) for kind in kinds for row in _keys(kind.options_type)]
+    yield table(("Kind", "Key", "Default", "Meaning"), rows)
 
 
 def _keys(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, ...]]:

@@ -20,7 +20,10 @@ _EFFECTS = {
 }
 _BOUNDS = {"exclusiveMinimum": ">", "minimum": "≥", "exclusiveMaximum": "<", "maximum": "≤"}
 _SELECTION = """\
-`--toolsets auto` lists every toolset but those that the connected robot plainly lacks, and only ever adds.
+`--toolsets auto` lists every toolset but those that the connected robot plainly lacks, and only ever adds. It
+leaves out the tools for docking, lifecycle nodes and the controller manager until their servers are seen.
+A tool that is not listed can still be called. In a [fleet](fleets.md) every tool also takes `robot`,
+and `list_robots` is listed.
 `discovered` lists only the tools that the robot can serve now. A list such as `graph,sense` is fixed, and
 always has `core`. The names of other servers are in [Migrating](migrating.md)."""
 _RESULTS = """\

@@ -21,7 +21,8 @@ ReinsError                      INTERNAL_ERROR
 """
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 
@@ -35,6 +36,21 @@ class ReinsError(Exception):
         super().__init__(message)
         self.remediation = remediation or self.default_remediation
         self.data = data
+
+    @property
+    def rule(self) -> str | None:
+        """The setting or the fixed rule that refused the call, if one did."""
+        return self.data.get("rule")
+
+    @property
+    def value(self) -> Any:
+        """What was asked for or measured against that rule, or None."""
+        return self.data.get("value")
+
+    @property
+    def limit(self) -> Any:
+        """What that rule allows, or None."""
+        return self.data.get("limit")
 
     def result(self) -> dict[str, Any]:
         """The failure as a tool's result."""
@@ -132,6 +148,18 @@ class NoSolutionError(ReinsError):
 class RobotError(ReinsError):
     code = "ROBOT_ERROR"
     default_remediation = "The robot's own log may say more."
+
+
+@contextmanager
+def as_safety_stop() -> Iterator[None]:
+    """Inside the block, a reason to refuse a command becomes a reason to end one that runs."""
+    try:
+        yield
+    except SafetyStopError:
+        raise
+    except ReinsError as error:
+        data = {"stop_reason": error.code.lower(), **error.data}
+        raise SafetyStopError(str(error), error.remediation, **data) from error
 
 
 def nearest(name: str, known: Iterable[str]) -> list[str]:

@@ -14,6 +14,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from typing import IO, Any
@@ -25,8 +26,19 @@ Progress = Callable[[float, str], None]
 
 _LENGTH = struct.Struct("<Q")
 _NICENESS = 10
+MAX_WORKERS = 3
+LONG_SEC = 2
+_SPARE_IDLE_SEC = 30
 # The matrices here are small, and a pool of spinning threads would compete with the event loop.
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+_to_parent: list[Callable[[bytes], None]] = []
+
+
+def give_up(error: ReinsError) -> None:
+    """From another thread of a worker whose function cannot be interrupted: fail the call, and be killed."""
+    for send in _to_parent:
+        send(_frame(("stuck", error)))
 
 
 class Worker:
@@ -52,13 +64,17 @@ class Worker:
                 kind, value = await _exchange(child, request, progress)
             except (asyncio.IncompleteReadError, ConnectionError):
                 raise ReinsError(
-                    f"The worker process ended with status {await child.wait()} while running {function}.",
+                    f"The worker process ended with status {await child.wait()} while running {function}."
+                    if self._child
+                    else "The work was cut short, because the robot or the mode was changed.",
                     "It may have run out of memory: ask for less. The next call starts a new one.",
                 ) from None
             except BaseException:
                 await self.close()
                 raise
-        if kind == "error":
+            if kind == "stuck":
+                await self.close()
+        if kind in ("error", "stuck"):
             raise value
         return value
 
@@ -69,6 +85,54 @@ class Worker:
             with contextlib.suppress(ProcessLookupError):
                 child.kill()
             await child.wait()
+
+
+class WorkerPool:
+    """For functions that keep nothing but caches. Once all its workers are on long jobs, it adds another."""
+
+    def __init__(self) -> None:
+        self._workers = [Worker()]
+        self._busy_since: dict[Worker, float] = {}
+        self._retiring: dict[Worker, asyncio.Task[None]] = {}
+        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
+
+    async def run(self, function: str, /, *args: Any, progress: Progress | None = None, **kwargs: Any) -> Any:
+        """As `Worker.run`."""
+        async with self._queue:
+            worker = await self._idle_worker()
+            self._busy_since[worker] = time.monotonic()
+        if retiring := self._retiring.pop(worker, None):
+            retiring.cancel()
+        try:
+            return await worker.run(function, *args, progress=progress, **kwargs)
+        finally:
+            del self._busy_since[worker]
+            self._freed.set()
+            if worker is not self._workers[0]:
+                self._retiring[worker] = asyncio.create_task(_retire(worker))
+
+    async def close(self) -> None:
+        for task in self._retiring.values():
+            task.cancel()
+        await asyncio.gather(*(worker.close() for worker in self._workers))
+
+    async def _idle_worker(self) -> Worker:
+        while True:
+            for worker in self._workers:
+                if worker not in self._busy_since:
+                    return worker
+            self._freed.clear()
+            left_sec = max(self._busy_since.values()) + LONG_SEC - time.monotonic()
+            try:
+                async with asyncio.timeout(left_sec if len(self._workers) < MAX_WORKERS else None):
+                    await self._freed.wait()
+            except TimeoutError:
+                self._workers.append(Worker())
+
+
+async def _retire(worker: Worker) -> None:
+    await asyncio.sleep(_SPARE_IDLE_SEC)
+    await worker.close()
 
 
 async def _start() -> asyncio.subprocess.Process:
@@ -114,6 +178,7 @@ def _serve() -> None:
         replies.write(frame)
         replies.flush()
 
+    _to_parent.append(send)
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_read_until_orphaned, args=(requests, inbox), daemon=True).start()
     while True:

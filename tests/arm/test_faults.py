@@ -25,6 +25,8 @@ from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("arm-faults")
 
+SOON_STALE = {"sensor_stale_sec": 2}
+
 
 @pytest.fixture(scope="module")
 async def rig(tmp_path_factory):
@@ -84,9 +86,17 @@ async def test_a_gripper_that_stalls_on_an_object_says_so(rig, server):
     assert (result["goal_reached"], "stalled" in result["warnings"][0]) == (False, True)
 
 
-async def test_preflight_sees_silent_joints(rig, server):
+@pytest.fixture
+async def impatient(rig, tmp_path):
+    """A server that soon calls the joints' readings stale."""
+    async with reins(rig, tmp_path, arm=ENABLED, safety=SOON_STALE) as server:
+        yield server
+
+
+async def test_preflight_sees_silent_joints(rig, impatient):
     async def status():
-        return {check["name"]: check["status"] for check in (await server.ok("preflight"))["checks"]}["arm"]
+        checks = (await impatient.ok("preflight"))["checks"]
+        return {check["name"]: check["status"] for check in checks}["arm"]
 
     assert await status() == "pass"
     await rig.command("freeze", topic="/joint_states", how="silent")
@@ -97,10 +107,10 @@ async def test_preflight_sees_silent_joints(rig, server):
     await until(fails)
 
 
-async def test_stale_joints_start_nothing(rig, server):
-    plan_id = await plan_nudge(server)
+async def test_stale_joints_start_nothing(rig, impatient):
+    plan_id = await plan_nudge(impatient)
     await rig.command("freeze", topic="/joint_states", how="repeat")
-    await server.fails("SENSOR_STALE", "execute_motion_plan", plan_id=plan_id)
+    await impatient.fails("SENSOR_STALE", "execute_motion_plan", plan_id=plan_id)
     assert not rig.received(FOLLOW)
 
 
@@ -131,10 +141,15 @@ async def test_planning_does_not_delay_a_stop(rig, server):
     await rig.command("arm_goal", positions=[-2.5, *HOME[1:]], seconds=60)
     start = {"joint1": -1.5}
     await server.ok("check_robot_state_validity", positions=start)
+
+    def worked_sec():
+        return sum(child.cpu_times().user for child in server.process.children())
+
+    before = worked_sec()
     planning = asyncio.create_task(
         server.call("plan_to_joint_goal", start=start, positions={"joint1": 1.5}, planning_time_sec=10)
     )
-    await asyncio.sleep(0.3)
+    await until(lambda: worked_sec() > before + 0.2, "the worker to search")
     assert (await server.ok("stop"))["stopped"]
     assert not planning.done()
     planning.cancel()
@@ -149,7 +164,8 @@ async def test_planning_does_not_delay_a_stop(rig, server):
     ],
 )
 async def test_an_unclear_ending_quarantines_the_arm(rig, tmp_path, fault, stopped, words):
-    async with reins(rig, tmp_path, arm=ENABLED) as server:
+    safety = SOON_STALE if fault == "silent joints" else {}
+    async with reins(rig, tmp_path, arm=ENABLED, safety=safety) as server:
         started = await begin_swing(rig, server)
         if fault == "silent joints":
             await rig.command("freeze", topic="/joint_states", how="silent")

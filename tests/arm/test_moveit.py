@@ -80,6 +80,9 @@ async def test_every_request_serializes_under_upstream_s_definitions(tmp_path):
         (sphere,) = (await server.ok("get_planning_scene", object_id="sphere"))["objects"]
         assert sphere["pose"]["position"] == pytest.approx({"x": 1, "y": 0, "z": 0})
         await server.ok("compute_inverse_kinematics", pose=pose)
+        # Only a pose that Reins cannot solve itself goes to MoveIt as a pose.
+        beyond = {**pose, "position": {**pose["position"], "z": 2}}
+        await server.fails("NO_SOLUTION", "plan_to_pose_goal", pose=beyond)
         await server.ok("plan_to_pose_goal", pose={**pose, "position": {**pose["position"], "z": 0.36}})
         await server.ok("compute_cartesian_path", waypoints=[UP], relative=True)
         await server.ok("execute_motion_plan", plan_id=await plan_nudge(server))

@@ -1,7 +1,12 @@
 """The built-in back end on real ROS 1 and ROS 2, with a URDF that has no SRDF."""
 
-import pytest
+from pathlib import Path
 
+import pytest
+import trimesh
+
+from reins_mcp.relay import meshes
+from reins_mcp.relay.frames import RelayError
 from tests.support.arms import BRISK, ENABLED, FOLLOW, outcome
 from tests.support.client import reins
 from tests.support.processes import killed
@@ -57,3 +62,44 @@ async def test_a_plan_is_executed_and_every_ending_halts_the_arm(version, tmp_pa
             await begin()
             async with killed(server):
                 assert await until(endings, "the arm to stop") == ["succeeded", *["preempted"] * 3]
+
+
+def add_line(path, line):
+    with Path(path).open("a") as file:
+        file.write(f"{line}\n")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+async def test_a_mesh_that_is_only_on_the_robot_comes_over_the_relay(version, tmp_path):
+    package = tmp_path / "robot/install/share/forearm"
+    package.mkdir(parents=True)
+    (package / "package.xml").write_text("<package><name>forearm</name></package>")
+    trimesh.creation.box((0.3, 0.2, 0.04)).export(package / "wide.stl")
+    # Only the relay's shell has these paths, as on a robot.
+    exports = f"AMENT_PREFIX_PATH=$AMENT_PREFIX_PATH:{package.parents[1]} ROS_PACKAGE_PATH={package.parent}"
+    async with ros_system(version, tmp_path) as ros:
+        add_line(ros.target["setup"], f"export {exports}")
+        node = await ros.start_node(NODES / "arm.py", "package://forearm/wide.stl")
+        rig = Rig(ros.target, version, False, node, tmp_path / "unused")
+        await rig.command("state")
+        async with reins(rig, tmp_path) as server:
+            verdicts = []
+            for y in (0.105, 0.115):
+                ball = {"primitive_type": "sphere", "dimensions": [0.01]}
+                pose = {"position": {"x": 0.55, "y": y, "z": 0}}
+                await server.ok("apply_collision_object", object_id=f"ball {y}", pose=pose, **ball)
+                verdicts.append(
+                    (await server.ok("check_robot_state_validity", positions={"elbow": 0}))["valid"]
+                )
+                await server.ok("remove_collision_object", object_id=f"ball {y}")
+    assert verdicts == [False, True]
+
+
+def test_the_relay_gives_out_nothing_but_meshes(tmp_path):
+    (tmp_path / "secret.txt").write_text("secret")
+    (tmp_path / "link.stl").symlink_to(tmp_path / "secret.txt")
+    with (tmp_path / "huge.stl").open("wb") as file:
+        file.truncate(meshes.MAX_BYTES + 1)
+    for name, why in (("secret.txt", "no mesh"), ("link.stl", "no mesh"), ("huge.stl", "over the limit")):
+        with pytest.raises(RelayError, match=why):
+            meshes.read((tmp_path / name).as_uri(), 2)

@@ -65,11 +65,17 @@ def test_a_real_bag_gives_its_known_answers(name):
         assert stats["mean"] == pytest.approx(field["mean"])
 
 
-def test_a_topic_that_cannot_be_decoded_says_so_and_blocks_no_other():
+def test_a_real_bag_without_definitions_gives_its_ros2_control_topics():
     log = open_log(str(shared("corpus/bags/ros2_iiwa_effort_control")))
-    with pytest.raises(InvalidArgumentError, match="no definition"):
-        log.read(["/dynamic_joint_states.joint_names[0]"])
-    assert [t["name"] for t in log.overview()["topics"] if "undecodable" in t] == ["/dynamic_joint_states"]
+    assert not [t["name"] for t in log.overview()["topics"] if "undecodable" in t]
+    joint = log.read(["/dynamic_joint_states.joint_names[0]"])[0].text[0]
+    dynamic, plain = log.read(
+        [
+            f"/dynamic_joint_states.interface_values[{joint}].values[position]",
+            f"/joint_states.position[{joint}]",
+        ]
+    )
+    assert np.isin(dynamic.values, plain.values).mean() > 0.95 and np.ptp(dynamic.values) > 0
     assert log.read(["/effort_controller/commands.data[1]"])[0].values.size == 512
 
 
@@ -123,7 +129,7 @@ def test_fields_can_be_named_loosely_and_stamps_remove_the_jitter(tmp_path):
     assert [one.values[3] for one in series] == [3, 3, pytest.approx(100.003), 3e6]
     assert series[0].time[3] == pytest.approx(0.0033)
     stamped, clock = on_best_clock(series)
-    assert (clock, stamped[0].time[3]) == ("header_stamp", pytest.approx(0.003))
+    assert (clock, stamped[0].time[3]) == ("header.stamp", pytest.approx(0.003))
     assert on_best_clock(log.read(["point.x", "data"]))[1] == "arrival"
     for wrong in ("/point.piont.x", "/piont.point.x", "/point.point"):
         with pytest.raises(NotFoundError, match="Did you mean /point"):

@@ -19,6 +19,14 @@ SAME_LOG = {
     "2024-05-02T00:00:00.5Z,-3\n",
     "rostopic": "%time,field.header.frame_id,field.speed\n5000000000,a,1.5\n"
     "5500000000,a,1200.25\n6000000000,a,-3\n",
+    "numbered channels": "Time (s),1,speed\n0,7,1.5\n0.5,7,1200.25\n1,7,-3\n",
+    "settings under the header": "ms,a,speed\nKp=1,Ki=2,Kd=0\n0,7,1.5\n500,7,1200.25\n1000,7,-3\n",
+    "units after spaces": "Time (s)  Speed (m/s)\n0 1.5\n0.5 1200.25\n1 -3\n",
+    "unit from another clock": "time,stamp,speed\n7,1750000000.0,1.5\n507,1750000000.5,1200.25\n"
+    "1007,1750000001.0,-3\n",
+    "colours": "\x1b[0;32mt_s,speed\x1b[0m\n0,1.5\n\x1b[31m0.5,1200.25\n1,-3\n",
+    "a value to a line": ">ms:0\n>speed:1.5\n>ms:500\n>speed:1200.25\n>ms:1000\n>speed:-3\n",
+    "json lines": '{"t_s": 0, "speed": 1.5}\n{"t_s": 0.5, "speed": 1200.25}\n{"t_s": 1, "speed": -3}\n',
     "plotjuggler": "__time,/a/other,/b/speed\n10,,1.5\n10.2,7,\n10.5,,1200.25\n11,8,-3\n",
 }
 
@@ -43,7 +51,7 @@ def test_a_plotjuggler_export_answers_to_the_names_of_its_bag(tmp_path):
 
 
 def test_what_was_assumed_or_left_out_is_said(tmp_path):
-    log = table(tmp_path, "time,speed\n0,1\n10,2\ntime,speed\n20,3\nmean,2\n")
+    log = table(tmp_path, "time,speed\n0,1\n0.1,2\ntime,speed\n0.2,3\nmean,2\n")
     assert log.read(["speed"])[0].values.tolist() == [1, 2, 3]
     assert "line 4" in log.warnings["skipped_rows"]
     assert "seconds" in log.warnings["time_unit_assumed"]
@@ -57,6 +65,16 @@ def test_what_was_assumed_or_left_out_is_said(tmp_path):
         ("t,speed\n0,1\n1,2\n2,3\n0,4\n", "jumps back on line 5"),
         ("t,speed,speed\n0,1,2\n1,2,3\n", "column_1 .* or column_2"),
         ("t,speed\n01/02/2024,1,2\n02/02/2024,2,2\n", "holds no times"),
+        ("time,speed\n0,1\n10,2\n20,3\n", "unit of time is not known"),
+        ("time (ticks),speed\n0,1\n1,2\n2,3\n", "unit of time .* is not known"),
+        ("time,speed\n45730.34387,1\n45730.34388,2\n45730.34389,3\n", "unit of time is not known"),
+        ("sim_time,wall_time,speed\n0,0,1\n0.1,0.3,2\n0.2,0.6,3\n", "sim_time or wall_time"),
+        ("0,5\n1,6\n2,7\n3,8\n", "no time column"),
+        ("time,speed\n01/02/2024 08:00:00,1\n02/02/2024 09:00:00,2\n", "day and the month"),
+        ("Zeit [\xb5s],speed\n0,1\n1,2\n".encode("cp1252"), "not UTF-8"),
+        (b"PK\3\4 and no more", "nor a workbook"),
+        (b"PAR1\x15 and no more", "as Parquet"),
+        (b"ULog\1\x12\x35", "as a ULog"),
         ("t,speed\n", "no rows of numbers"),
         ("t,speed\n0,1\n".encode("utf-16"), "UTF-8"),
     ],

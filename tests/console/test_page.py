@@ -6,7 +6,8 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.browser import PHONE, chromium, console_page
-from tests.support.client import PATIENT, reins
+from tests.support.client import reins
+from tests.support.robots import motions, start_afresh
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
@@ -27,7 +28,7 @@ async def stage(tmp_path_factory):
     async with (
         chromium() as browser,
         sim_robot("ros2", folder, module="tests.support.sim_worker") as rig,
-        reins(rig, folder, mode="real", safety=PATIENT, arm={"execution_enabled": True}) as server,
+        reins(rig, folder, mode="real", arm={"execution_enabled": True}) as server,
         console_page(browser, server, NOTICES) as page,
     ):
         yield browser, rig, server, page
@@ -36,7 +37,7 @@ async def stage(tmp_path_factory):
 @pytest.fixture
 async def scene(stage):
     _, rig, server, page = stage
-    await rig.command("reset")
+    await start_afresh(rig, server)
     yield rig, server, page
     await server.operator("stop")
     await expect(page.locator(".ticket")).to_have_count(0)
@@ -72,9 +73,20 @@ async def test_an_approved_move_moves_the_robot(scene):
     await expect(card.get_by_role("button", name="Take back")).to_be_visible()
     assert rig.velocities() == []
     await server.ok("move", **STEP, confirm_token=token)
-    assert (await rig.command("state"))["x"] == pytest.approx(0.2, abs=0.02)
+    x = (await rig.command("state"))["x"]
+    assert x == pytest.approx(0.2, abs=0.02)
     await expect(page.locator("#trail")).to_contain_text("move, allowed by the console")
-    await expect(page.locator("#position")).to_contain_text("0.2")
+    await expect(page.locator("#position")).to_contain_text(f"{x:.2f}, ")
+
+
+async def test_a_missions_card_has_a_line_for_each_step_and_the_route_on_the_map(scene):
+    _, server, page = scene
+    steps = [{"tool": "move", "arguments": STEP}, {"tool": "navigate", "arguments": {"x": 1, "y": 1}}]
+    _, card = await ask(server, page, "run_mission", steps=steps)
+    await expect(card.locator(".preview img")).to_be_visible()
+    lines = (await card.locator(".summary").inner_text()).split("\n")
+    assert [line[:8] for line in lines] == ["A missio", "1. Drive", "2. Have "]
+    await expect(card.locator(".granting")).to_be_hidden()
 
 
 @pytest.mark.parametrize("presses", [["Deny"], ["Approve", "Take back"]])
@@ -141,11 +153,13 @@ async def test_an_approval_shows_its_path_plan_or_waveform_and_never_hides_stop(
 
 
 async def test_a_grant_covers_later_moves_until_it_is_ended(scene):
-    _, server, page = scene
+    rig, server, page = scene
     _, card = await ask(server, page, **STEP)
     await card.get_by_role("button", name="Approve all base moves for").click()
     await expect(page.locator("#grants")).to_contain_text("all base moves")
-    await server.ok("move", direction="rotate_left", angle_deg=5)
+    started = await server.ok("move", **SPIN)
+    await until(lambda: motions(rig), "a velocity to reach the robot")
+    await server.ok("cancel_command", command_id=started["command_id"])
     await page.click("#revoke")
     await expect(page.locator("#grants")).to_be_hidden()
     await server.fails("PENDING_CONFIRMATION", "move", direction="rotate_left", angle_deg=5)
@@ -197,3 +211,17 @@ async def test_on_a_phone_stop_is_in_reach_and_a_lost_server_is_shown(stage, tmp
         await expect(page.locator("#lost")).to_contain_text("hardware stop")
         await page.tap("#stop")
         await expect(page.locator("#outcome")).to_contain_text("NOT KNOWN TO HAVE STOPPED")
+
+
+async def test_the_trail_links_a_motion_to_its_timeline(scene):
+    rig, server, page = scene
+    command_id = await start_spinning(rig, server, page)
+    await server.ok("stop")
+    await server.call("get_command_status", command_id=command_id, wait_sec=30)
+    row = page.locator(f"#trail li[data-key*={command_id}]", has_text="Cancelled")
+    await row.get_by_role("button", name="Timeline").click()
+    await expect(page.locator("#explanation b")).to_contain_text(command_id)
+    await expect(page.locator("#explanation .ending")).to_be_visible()
+    await expect(page.locator("#explanation img")).to_be_visible()
+    await page.locator("#explanation").get_by_role("button", name="Close").click()
+    await expect(page.locator("#explanation")).to_be_hidden()

@@ -19,17 +19,18 @@ from mcp import Client, StdioServerParameters
 from websockets.asyncio.client import connect
 
 from reins_mcp.cli import make_parser
-from reins_mcp.settings.loading import load_settings
+from reins_mcp.settings.loading import load_robots
 from reins_mcp.settings.sections import Settings
 from tests.docs.manual import PAGES, blocks, spans
 from tests.support.checkout import ROOT, UV, tool_folders
-from tests.support.client import REINS, Reins, reins, run_cli
+from tests.support.client import PATIENT, REINS, Reins, reins, run_cli, write_configuration
 from tests.support.http import Served
 
 pytestmark = pytest.mark.timeout(400)
 
 # These need ROS, another machine, or the rights to change this one.
-NOT_RUN = {"ros2", "roslaunch", "rosrun", "source", "ssh", "ssh-copy-id", "sudo", ".ci/run"}
+NOT_RUN = {"ros2", "gz", "roslaunch", "rosrun", "source", "ssh", "ssh-copy-id", "sudo", ".ci/run"}
+NOT_RUN |= {"examples/gazebo/start.sh"}  # tests/stacks/gazebo runs it.
 PARSERS = {"json": json.loads, "yaml": yaml.safe_load, "toml": tomllib.loads}
 STEP = {"direction": "rotate_left", "angle_deg": 5}
 
@@ -38,7 +39,8 @@ def on_the_simulator(words):
     """A command's words, with its robot and its ports replaced by the test's own."""
     words = list(words) if words and not words[0].startswith("-") else ["serve", *words]
     args = make_parser().parse_args(words)
-    own = {"target": stand_in(args), "port": "0", "http": "127.0.0.1:0"}
+    targets = getattr(args, "target", None) or ["sim"]
+    own = {"target": stand_in(targets[0]), "port": "0", "http": "127.0.0.1:0"}
     for name, value in own.items():
         if f"--{name}" in words:
             words[words.index(f"--{name}") + 1] = value
@@ -48,9 +50,8 @@ def on_the_simulator(words):
     return words
 
 
-def stand_in(args):
-    target = getattr(args, "target", None) or "sim"
-    if target == "none" or target.startswith("sim"):
+def stand_in(target):
+    if target == "none" or re.match(r"(\w+=)?sim", target):
         return target
     return {"yunji": "sim:yunji", "ros1": "sim:ros1"}.get(target.partition(":")[0], "sim")
 
@@ -69,7 +70,11 @@ class Reader:
 
     def __init__(self, folder, stack):
         self.folder, self.stack = folder, stack
-        self.env = {"PATH": os.environ["PATH"], "REINS_HOME": str(folder / "home")}
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "REINS_HOME": str(folder / "home"),
+            "REINS_CONFIG": write_configuration(folder / "patient", {"safety": PATIENT}),
+        }
         self.server = None
         self.served = []
 
@@ -89,9 +94,12 @@ class Reader:
         name = re.match(r"# ([\w.-]+\.yaml)", text)
         path = self.folder / (name[1] if name else "unnamed.yaml")
         path.write_text(text)
-        load_settings({}, str(path))
+        load_robots({}, str(path))
         mode = settings.get("target", {}).get("mode")
-        path.write_text(yaml.safe_dump({**settings, "target": {"mode": mode}}))
+        safety = settings.get("safety", {}) | PATIENT
+        path.write_text(
+            yaml.safe_dump({**settings, "robots": {}, "target": {"mode": mode}, "safety": safety})
+        )
 
     async def type(self, line):
         words = shlex.split(line, comments=True)
@@ -137,7 +145,8 @@ class Reader:
         elif words[0] in ("approve", "deny", "stop", "console"):
             await self.operate(words)
         else:
-            status, output = await run_cli(*words, home=self.folder / "home", typed="y\n", env=variables)
+            env = self.env | variables
+            status, output = await run_cli(*words, home=self.folder / "home", typed="y\n", env=env)
             assert (status, f'"error_code": "{error_code}"' in output) == (
                 (1, True) if error_code else (0, False)
             ), f"{shlex.join(words)}\n{output}"

@@ -42,7 +42,7 @@ def test_its_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_the_settings_that_it_names_exist(page):
-    sections = {name: type(section).model_fields for name, section in Settings()}
+    sections = {name: type(section).model_fields for name, section in Settings() if section != {}}
     named = [
         re.match(r"(\w+)\.(\w+)(:|$)", span.content) for span in spans(page) if span.type == "code_inline"
     ]

@@ -100,7 +100,8 @@ async def test_a_misspelt_topic_is_not_waited_for_or_created(server):
 async def test_three_seconds_of_odometry_are_a_rate_and_statistics(server):
     result = await server.ok("echo_topic", topic="/odom", duration_sec=3)
     assert len(json.dumps(result, separators=(",", ":"))) < 4000
-    assert result["rate_hz"] == pytest.approx(result["received"] / 3, rel=0.25)
+    # Every test robot publishes at 50 Hz, except while it is held up. Then its messages span less than 3 s.
+    assert 0.75 * result["received"] / 3 <= result["rate_hz"] <= 1.05 * 50
     assert result["received"] > 30
     assert result["stats"]["twist.twist.linear.x"]["mean"] == pytest.approx(0, abs=1e-3)
     assert len(result["messages"]) == 1
@@ -169,3 +170,19 @@ async def test_no_sequence_of_calls_gets_an_excessive_velocity_onto_the_wire(rig
     for message in twists:
         assert not any([*message["linear"].values(), message["angular"]["x"], message["angular"]["y"]])
         assert abs(message["angular"]["z"]) <= 1
+
+
+async def test_a_quarter_circle_ends_within_two_centimetres(rig, server, record_property):
+    await server.ok("move", direction="arc_left", radius_m=0.5, angle_deg=90)
+    truth = await rig.command("state")
+    record_property("miss_m", miss_m := math.dist((truth["x"], truth["y"]), (0.5, 0.5)))
+    assert miss_m < 0.02
+
+
+async def test_a_triangle_closes_within_three_centimetres(rig, server, record_property):
+    for _ in range(3):
+        await server.ok("move", direction="forward", distance_m=0.5, speed_mps=0.4)
+        await server.ok("move", direction="rotate_left", angle_deg=120, speed_rps=1)
+    truth = await rig.command("state")
+    record_property("miss_m", miss_m := math.hypot(truth["x"], truth["y"]))
+    assert miss_m < 0.03

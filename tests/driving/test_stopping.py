@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.bridged import BRIDGE
 from tests.support.client import REINS, reins
-from tests.support.processes import is_alive
+from tests.support.processes import frozen_between_writes, is_alive
 from tests.support.robots import motions, twist, until_moving, until_stopped
 from tests.support.waiting import until
 
@@ -75,7 +75,9 @@ async def test_mcp_cancellation(rig, server, motion):
 
 
 async def test_a_deadline(rig, server, motion):
-    result = await server.fails("TIMEOUT", motion[0], **motion[1], timeout_sec=1.5)
+    # A server's first motion starts its guard, and that time would count towards the deadline.
+    await server.ok("publish_message", topic="/cmd_vel", message=twist(rig), duration_sec=0.1)
+    result = await server.fails("TIMEOUT", motion[0], **motion[1], timeout_sec=3)
     assert (result["state"], result["stopped"]) == ("TIMEOUT", True)
     assert motions(rig)
     await assert_cut_short(rig)
@@ -89,26 +91,33 @@ async def test_an_exception_in_the_tool(rig, server, motion, bug):
     await assert_cut_short(rig)
 
 
-@pytest.mark.parametrize(("topic", "reason"), [("/odom", "odometry_stale"), ("/scan", "scan_stale")])
-async def test_a_frozen_sensor(rig, server, motion, topic, reason):
-    command_id = await begin(rig, server, motion)
-    await rig.command("freeze", topic=topic, how="silent" if motion[0] == "move" else "repeat")
-    result = await outcome(server, command_id)
+@pytest.mark.parametrize(
+    ("topic", "safety", "reason"),
+    [
+        # After 2.5 s, frozen odometry would also count as a base that makes no progress.
+        pytest.param("/odom", {"odom_stale_sec": 1}, "odometry_stale", id="odom"),
+        pytest.param("/scan", {"sensor_stale_sec": 2}, "scan_stale", id="scan"),
+    ],
+)
+async def test_a_frozen_sensor(rig, motion, topic, safety, reason, tmp_path):
+    await rig.command("reset")
+    async with reins(rig, tmp_path, safety=safety) as server:
+        command_id = await begin(rig, server, motion)
+        await rig.command("freeze", topic=topic, how="silent" if motion[0] == "move" else "repeat")
+        result = await outcome(server, command_id)
     assert (result["state"], result["stop_reason"]) == ("SAFETY_STOP", reason)
     assert result["stopped"] is (None if topic == "/odom" else True)
     await assert_cut_short(rig)
 
 
-async def test_sigstop(rig, server, motion):
-    command_id = await begin(rig, server, motion)
-    process = server.process
-    process.suspend()
-    try:
-        await assert_cut_short(rig)
-        sent = len(motions(rig))
-    finally:
-        process.resume()
-    assert (await outcome(server, command_id))["state"] == "SAFETY_STOP"
+async def test_sigstop(rig, motion, tmp_path):
+    await rig.command("reset")
+    async with reins(rig, tmp_path, safety={"lease_sec": 2}) as server:
+        command_id = await begin(rig, server, motion)
+        async with frozen_between_writes(server.process):
+            await assert_cut_short(rig)
+            sent = len(motions(rig))
+        assert (await outcome(server, command_id))["state"] == "SAFETY_STOP"
     assert len(motions(rig)) == sent, "the motion resumed"
 
 

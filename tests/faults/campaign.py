@@ -72,8 +72,11 @@ class Run:
         await until(is_connected, "the reconnection")
 
 
-async def conduct(seed, folder):
-    """Fail if anything does not hold. Returns how long the robot took to rest once it could be stopped."""
+async def conduct(seed, folder, monitors):
+    """Fail if anything does not hold. Returns how long the robot took to rest once it could be stopped.
+
+    `monitors` are the safety settings for the lease and for stale readings.
+    """
     (motion, fault), chance = pair(seed), random.Random(seed)
     flags = ["--sim-time"] if "clock" in fault or chance.random() < 0.25 else []
     flags += ["--moveit"] if motion == "arm" and chance.random() < 0.5 else []
@@ -83,7 +86,7 @@ async def conduct(seed, folder):
         reins(
             dataclasses.replace(rig, target={"url": network.url}),
             folder,
-            safety=LIMITS,
+            safety=LIMITS | monitors,
             arm={"execution_enabled": True},
         ) as server,
     ):

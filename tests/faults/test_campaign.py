@@ -15,6 +15,16 @@ SHORT_FORM = [
 ]
 
 
+def monitors_for(fault):
+    """The monitors that must notice a fault, with a limit shorter than the fault. The rest are patient."""
+    if fault in ("freeze", "half_open_link"):
+        return {"lease_sec": 1.5}
+    if fault in ("frozen_sensor", "paused_clock"):
+        # The motion and the seed decide which sensor falls silent.
+        return {"odom_stale_sec": 1.5, "sensor_stale_sec": 1.5}
+    return {}
+
+
 @pytest.mark.parametrize(("motion", "fault"), SHORT_FORM)
 async def test_the_robot_stops_within_its_limits_and_stays_stopped(motion, fault, tmp_path):
-    await conduct(PAIRS.index((motion, fault)), tmp_path)
+    await conduct(PAIRS.index((motion, fault)), tmp_path, monitors_for(fault))

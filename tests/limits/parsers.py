@@ -26,6 +26,7 @@ from reins_mcp.toolsets.reply import Reply
 from reins_mcp.vision.pictures import photograph
 from reins_mcp.vision.placing import place
 from reins_mcp.vision.scene import Scene, Shot
+from tests.bags.table_files import write_ulog, write_workbook
 from tests.bags.test_bag import write_bag
 from tests.support import images
 
@@ -173,7 +174,8 @@ def log(data, folder):
     try:
         opened = open_log(str(file))
         overview = opened.overview()
-        names = overview.get("columns", [])[-1:] or ["/point.point.x", "/text.data"]
+        known = ["a.x"] if data.startswith(b"ULog") else ["/point.point.x", "/text.data"]
+        names = overview.get("columns", [])[-1:] or known
         return overview, [series.stats() for series in opened.read(names)]
     finally:
         file.unlink()
@@ -185,6 +187,16 @@ def bags(folder):
         write_bag(folder / kind, kind, count=20, filler=4)
         (file,) = (file for file in (folder / kind).rglob("log*.*"))
         yield file.read_bytes()
+
+
+def other_tables(folder):
+    rows = [[k / 8, k % 3, k * 1.5] for k in range(12)]
+    yield "".join(f"09:41:{k:02}.250 -> t: {t} s, a={a}\n" for k, (t, a, _) in enumerate(rows)).encode()
+    yield "".join(f"stamp:\n  sec: {k}\n  nanosec: 5\nx:\n- 1\n---\n" for k in range(12)).encode()
+    yield b"X,CH1,Start,Increment\nSequence,Volt,-1e-3,1e-5\n0,1\n1,2\n2,3\n"
+    yield b"Date;Time;a\n31.12.2025;23:59:59,5;1\n01.01.2026;00:00:00,5;2\n"
+    yield write_workbook(folder / "a.xlsx", {"Run": [["t", "a", "b"], *rows]}).read_bytes()
+    yield write_ulog(folder / "a.ulg", {("a", 0): ([10, 20, 30], {"x": [1, 2, 3]})}).read_bytes()
 
 
 def settings(data, folder):
@@ -204,6 +216,7 @@ PARSERS = {
     "urdf": Parser(lambda data, _: Model.parse(data).rest(), lambda _: [URDF], 2000),
     "srdf": Parser(lambda data, _: Model.parse(URDF, data).rest(), lambda _: [SRDF], 1500),
     "csv": Parser(log, lambda _: TABLES, 600),
+    "table": Parser(log, other_tables, 400),
     "bag": Parser(log, bags, 300),
     "settings": Parser(settings, lambda _: [SETTINGS], 400),
 }

@@ -117,6 +117,8 @@ async def test_the_relay_leaves_out_a_huge_message_and_stays_connected(tmp_path)
         await rig.command("stream", topic="/huge", rate_hz=1, count=1, image=[6700, 6700])
 
         async def is_refused():
+            # By itself, get_camera_image would have the frame made smaller.
+            await server.call("echo_topic", topic="/huge", timeout_sec=0.5)
             return (
                 "limit of 134217728"
                 in (await server.call("get_camera_image", topic="/huge", timeout_sec=0.5))["error"]

@@ -18,12 +18,23 @@ from reins_mcp.messages.definitions import Definitions
 from reins_mcp.messages.stamps import stamp_of
 from reins_mcp.settings.sections import Target
 from tests.support.processes import is_alive
-from tests.support.ros import ros_robot, ros_system
+from tests.support.ros import NODES, ros_robot, ros_system
 from tests.support.ssh import over_ssh
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("relay")
 SLOW = Request("/slow", "std_srvs/srv/Trigger", {})
+HUMBLE = """
+import traceback
+from rclpy.node import Node
+
+def destroy(node, subscription, original=Node.destroy_subscription):
+    is_executor = any(frame.name == "spin_once" for frame in traceback.extract_stack())
+    print("executor" if is_executor else "elsewhere", file=open({log!r}, "a"), flush=True)
+    return original(node, subscription)
+
+Node.destroy_subscription = destroy
+"""
 
 
 @pytest.fixture(scope="module", params=[1, 2], ids=["ros1", "ros2"])
@@ -78,12 +89,14 @@ def relay_of(session):
 
 async def test_a_fast_topic_and_images_arrive_whole(session, rig):
     numbers, images, payloads = [], [], []
-    await rig.command("stream", topic="/fast", rate_hz=1000, count=1500)
+    # As many as the queues hold, so that a busy machine loses none. `benchmarks.capture` keeps it up longer.
+    count = 1500 if rig.ros_version == 1 else 400
+    await rig.command("stream", topic="/fast", rate_hz=1000, count=count)
     await rig.command("stream", topic="/image", rate_hz=10, count=10, image=[640, 480])
     await session.subscribe("/fast", "std_msgs/msg/Float64", lambda message: numbers.append(message["data"]))
     await session.subscribe("/image", "sensor_msgs/msg/Image", images.append)
-    await until(lambda: numbers[-1:] == [1499] and len(images) == 10)
-    assert numbers == list(range(1500))
+    await until(lambda: numbers[-1:] == [count - 1] and len(images) == 10)
+    assert numbers == list(range(count))
     assert [image["data"] for image in images] == [bytes([n]) * (640 * 480 * 3) for n in range(10)]
 
     await rig.command("stream", topic="/raw", rate_hz=200, count=50)
@@ -199,7 +212,7 @@ async def test_the_lease_holds_while_images_fill_an_unread_pipe(session, rig):
     await rig.command("stream", topic="/flood", rate_hz=20, image=[640, 480])
     await session.subscribe("/flood", "sensor_msgs/msg/Image", images.append)
     await until(lambda: images)
-    await drive(session, rig, "frozen", 1)
+    await drive(session, rig, "frozen", 3)
     deadline = time.monotonic() + 20
     while not stopped(rig) and time.monotonic() < deadline:
         time.sleep(0.05)  # noqa: ASYNC251 - Reins is frozen, so it neither reads nor renews.
@@ -218,7 +231,7 @@ async def test_it_stops_the_robot_however_it_ends(rig, ending):
         assert "signal 15" in await session.lost
     elif ending == "broken pipe":
         await session.subscribe("/odom", "nav_msgs/msg/Odometry", lambda message: None)
-        session._tasks[0].cancel()
+        session._shared._tasks[0].cancel()
         session._relay._process._transport.get_pipe_transport(1).close()
         await until(lambda: stopped(rig))
     elif ending == "the loop closes":
@@ -256,6 +269,31 @@ async def test_a_type_that_is_not_installed_here_is_read_on_ros_1(tmp_path):
         await session.close()
         with pytest.raises(UnreachableError, match="Is roscore running"):
             await open_relay(Target(**ros.target))
+
+
+async def test_ros_1_matches_types_by_their_checksum(tmp_path):
+    """diff_drive_controller publishes its transform as tf/tfMessage."""
+    async with ros_system(1, tmp_path) as ros:
+        await ros.start_node(NODES / "companion.py", "old_tf", "wheel")
+        session, messages = await open_relay(Target(**ros.target)), []
+        await session.subscribe("/tf", "tf2_msgs/msg/TFMessage", messages.append)
+        assert (await until(lambda: messages))[0]["transforms"][0]["child_frame_id"] == "wheel"
+        await session.close()
+
+
+async def test_ros_2_destroys_subscriptions_only_in_the_executor_s_thread(tmp_path):
+    """Jazzy survives it elsewhere, and Humble may not. So this test's rclpy records where it happens."""
+    (tmp_path / "sitecustomize.py").write_text(HUMBLE.format(log=str(tmp_path / "destroyed")))
+    async with ros_robot(2, tmp_path / "ros") as rig:
+        session, messages = await connect(rig, env={"PYTHONPATH": str(tmp_path)}), []
+        for _ in range(3):
+            await session.subscribe("/odom", "nav_msgs/msg/Odometry", messages.append)
+            await until(lambda: messages)
+            await session.unsubscribe("/odom")
+            messages.clear()
+        await until(lambda: (log := tmp_path / "destroyed").exists() and len(log.read_text().split()) >= 3)
+        assert set((tmp_path / "destroyed").read_text().split()) == {"executor"}
+        await session.close()
 
 
 @pytest.mark.parametrize(

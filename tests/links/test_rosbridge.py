@@ -14,7 +14,7 @@ async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(
     async with sim_robot("ros2", tmp_path) as rig:
         links = [Link(Target(**rig.target)) for _ in range(2)]
         try:
-            first, second = [await Writer(link).session() for link in links]
+            first, second = [(await Writer(link).channel()).session for link in links]
             await first.advertise("/cmd_vel", TWIST_STAMPED)
             await first.subscribe("/cmd_vel", TWIST_STAMPED, print)
             await first.unsubscribe("/cmd_vel")
@@ -40,3 +40,24 @@ async def test_a_goal_whose_server_dies_is_an_error_and_not_a_hang(tmp_path):
             "ROBOT_ERROR", "get_command_status", command_id=started["command_id"], wait_sec=30
         )
         assert "has gone" in result["error"]
+
+
+async def test_a_call_may_take_longer_than_rosbridge_s_own_five_seconds(tmp_path):
+    async with sim_robot("ros2", tmp_path, module="tests.support.sim_worker") as rig:
+        await rig.command("slow_service", name="/calibrate", seconds=5.3)
+        async with reins(rig, tmp_path) as server:
+            assert (await server.ok("call_service", service="/calibrate", timeout_sec=30))["values"][
+                "success"
+            ]
+
+
+async def test_an_action_that_has_only_clients_does_not_fail_a_stop(tmp_path):
+    """RViz's panel for Nav2 is such a client."""
+    async with sim_robot("ros2", tmp_path, module="tests.support.sim_worker") as rig:
+        status = {"topic": "/follow_waypoints/_action/status", "type": "action_msgs/GoalStatusArray"}
+        await rig.command("listen", **status)
+        async with reins(rig, tmp_path) as server:
+            assert (await server.ok("stop"))["stopped"] is True
+        called = [frame.get("service") for frame in (await rig.command("frames"))["frames"]]
+    assert "/follow_waypoints/_action/cancel_goal" in called
+    assert rig.received("/navigate_to_pose/_action/cancel_goal")

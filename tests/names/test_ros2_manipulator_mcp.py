@@ -14,7 +14,7 @@ async def test_every_tool(tmp_path):
         sim_robot("ros2", tmp_path) as rig,
         every_tool_of("ros2_manipulator_mcp", 22, rig, tmp_path, arm={"execution_enabled": True}) as server,
     ):
-        for step in (description, kinematics, scene, planning, execution):
+        for step in (description, kinematics, scene, planning, nested, execution):
             await step(rig, server)
 
 
@@ -74,6 +74,31 @@ async def planning(rig, server):
     assert not (await server.call("execute_motion_plan", plan_id=plan_id))["success"]
     pose["position"]["z"] += 0.02
     assert (await server.ok("compute_cartesian_path", waypoints=[pose], start=BENT, **TOOL))["fraction"] == 1
+
+
+async def nested(rig, server):
+    state = {"joint_names": list(BENT), "positions": list(BENT.values())}
+    pose = (await server.ok("compute_forward_kinematics", robot_state=state, **TOOL))["pose"]
+    assert pose == await bent_pose(server)
+    found = await server.ok("compute_inverse_kinematics", target_pose=pose, seed_state=state, **TOOL)
+    assert found["positions"] == pytest.approx(BENT, abs=0.01)
+    scaled = {"max_velocity_scaling_factor": 0.2, "max_acceleration_scaling_factor": 0.3}
+    plan = await server.ok("plan_to_joint_goal", goal=state | ARM, planning_attempts=1, **scaled)
+    assert (plan["goal"], plan["velocity_scaling"], plan["acceleration_scaling"]) == (BENT, 0.2, 0.3)
+    plan = await server.ok("plan_to_pose_goal", goal={"pose": pose, **TOOL}, allowed_planning_time_seconds=2)
+    assert plan["pose"]["position"] == pytest.approx(pose["position"], abs=0.002)
+    line = await server.ok(
+        "compute_cartesian_path", waypoints=[pose], max_step=0.01, start_state=state, **TOOL
+    )
+    assert line["start"] == BENT
+    ball = {"object_id": "ball", "primitive_type": "sphere", "dimensions": [0.05], "pose": pose}
+    await server.ok("apply_collision_object", collision_object=ball)
+    assert not (await server.ok("check_robot_state_validity", robot_state=state, **ARM))["valid"]
+    await server.ok("remove_collision_object", object_id="ball")
+    short = await server.fails(
+        "INVALID_ARGUMENT", "plan_to_joint_goal", goal=state | ARM | {"positions": [0]}
+    )
+    assert "one position for each" in short["error"]
 
 
 async def execution(rig, server):

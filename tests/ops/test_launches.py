@@ -31,6 +31,31 @@ LAUNCH = """<launch>
     <env name="TEXT" value="$(arg text)"/>
   </node>
 </launch>"""
+# As the real one does when it has no terminal, it passes SIGINT on to its node.
+ROS2_LAUNCH = (
+    NODE.removesuffix("time.sleep(170)\n")
+    + """
+if child := os.fork():
+    signal.signal(signal.SIGINT, lambda *_: (time.sleep(0.1), os.kill(child, signal.SIGINT)))
+    os.wait()
+else:
+    def clean_up(*_):
+        print("SIGINT", file=pathlib.Path(__file__).with_name("signals").open("a"), flush=True)
+        signal.alarm(1)
+    signal.signal(signal.SIGINT, clean_up)
+    time.sleep(170)
+"""
+)
+SLOW_START = """#!/usr/bin/python3
+import os, sys, time
+if os.fork():
+    os.wait()
+    sys.exit("process has died [exit code 3]")
+os.nice(19)
+began = time.monotonic()
+while time.monotonic() - began < {busy_sec}:
+    pass
+"""
 HOSTILE = 'it\'s "é"; touch hacked `touch hacked` && $HOME * \\'
 
 
@@ -43,6 +68,14 @@ def make_package(folder):
     (package / "node").write_text(NODE)
     (package / "node").chmod(0o755)
     return package
+
+
+def with_ros2_launch(package, program):
+    """The target whose `ros2` is this program."""
+    (package / "ros2").write_text(program)
+    (package / "ros2").chmod(0o755)
+    (package / "setup.bash").write_text(f"export PATH={package}:/usr/bin:/bin")
+    return {"url": "ros2", "setup": str(package / "setup.bash"), "python": sys.executable}
 
 
 def end_strays(package):
@@ -129,10 +162,7 @@ async def test_what_is_not_a_name_or_an_argument_is_refused(host, bad):
 
 async def test_the_command_line_of_ros2_launch(tmp_path):
     package = make_package(tmp_path)
-    (package / "ros2").write_text(NODE.replace("time.sleep(170)", "os.fork(); time.sleep(170)"))
-    (package / "ros2").chmod(0o755)
-    (tmp_path / "setup.bash").write_text(f"export PATH={package}:/usr/bin:/bin")
-    target = {"url": "ros2", "setup": str(tmp_path / "setup.bash"), "python": sys.executable}
+    target = with_ros2_launch(package, ROS2_LAUNCH)
     what = {"package": package.name, "launch_file": "bringup.launch.py"}
     try:
         async with reins(None, tmp_path, target=target, safety={"deny": ["/launch/other/*"]}) as server:
@@ -142,8 +172,24 @@ async def test_the_command_line_of_ros2_launch(tmp_path):
             argv = json.loads((package / "started.json").read_text())["argv"]
             assert argv == ["launch", *what.values(), "use_sim_time:=true", f"text:={HOSTILE}", "n:=2"]
             assert (await server.ok("kill_launch", handle=result["handle"]))["processes"] == 2
+        assert (package / "signals").read_text() == "SIGINT\n", "a second one cuts a node's clean-up short"
     finally:
         end_strays(package)
+
+
+@pytest.mark.parametrize("busy_sec", [3, 170])
+async def test_a_launch_whose_node_is_slow_to_start_is_not_called_up(tmp_path, busy_sec):
+    package = make_package(tmp_path)
+    target = with_ros2_launch(package, SLOW_START.format(busy_sec=busy_sec))
+    try:
+        async with reins(None, tmp_path, target=target) as server:
+            result = await server.call("launch", package=package.name, launch_file="bringup.launch.py")
+    finally:
+        end_strays(package)
+    if busy_sec == 3:
+        assert (result["success"], "exit code 3" in result["log_tail"]) == (False, True)
+    else:
+        assert (result["starting"], "still starting" in result["warnings"][0]) == (True, True)
 
 
 async def test_the_simulator_has_no_host_to_launch_on(tmp_path):

@@ -2,11 +2,12 @@
 
 import pytest
 
+from reins_mcp.components.base.layout import find_base
+from reins_mcp.components.base.sensors import find_odometry, find_scan
 from reins_mcp.links.session import Endpoint, Endpoints
 from reins_mcp.messages.velocity import TWIST
-from reins_mcp.robot.discovery.base import find_base
 from reins_mcp.robot.discovery.capability import Absent
-from reins_mcp.robot.discovery.sensors import SCAN_TYPE, find_odometry, find_scan
+from reins_mcp.robot.discovery.senses import SCAN_TYPE
 from reins_mcp.robot.discovery.survey import Survey
 from reins_mcp.settings.sections import Settings
 
@@ -14,8 +15,13 @@ from reins_mcp.settings.sections import Settings
 class Graph:
     """`nodes` gives each node's inputs and outputs as "in in > out out". A topic's name tells its type."""
 
+    asks_sides_apart = False
+
     def __init__(self, nodes):
         self.nodes = {node: [side.split() for side in wiring.split(">")] for node, wiring in nodes.items()}
+
+    async def publishers_of(self, topics):
+        return [(await self.endpoints(topic)).publishers for topic in topics]
 
     async def endpoints_of(self, topics):
         return [await self.endpoints(topic) for topic in topics]

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from websockets.asyncio.client import connect
 
-from tests.support.client import PATIENT, reins
+from tests.support.client import reins
 from tests.support.robots import motions, start_afresh, twist, until_moving, until_stopped
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
@@ -21,7 +21,8 @@ WALL_X, RADIUS, GAP = 3, 0.25, 0.3
 
 @pytest.fixture(scope="module")
 async def rig(tmp_path_factory):
-    async with sim_robot("ros1", tmp_path_factory.mktemp("sim"), "--sim-time") as robot:
+    folder = tmp_path_factory.mktemp("sim")
+    async with sim_robot("ros1", folder, "--sim-time", module="tests.support.lockstep") as robot:
         yield robot
 
 
@@ -62,7 +63,6 @@ async def test_it_brakes_in_time_for_a_wall_and_can_back_away(rig, server):
     [
         ("jump", {"x": 0.5}, "odometry_jump"),
         ("stall", {"on": True}, "no_progress"),
-        ("pause", {"on": True}, "clock_paused"),
         ("clock_jump", {"by": -5}, "clock_jump"),
         ("scan", {"ranges": ["nan"] * 360}, "scan_blind"),
         ("scan", {"ranges": ["-inf"] + ["inf"] * 359}, "obstacle"),
@@ -71,6 +71,11 @@ async def test_it_brakes_in_time_for_a_wall_and_can_back_away(rig, server):
 )
 async def test_a_fault_stops_the_move_with_its_reason(rig, server, order, details, reason):
     assert (await interrupted(rig, server, order, **details))["stop_reason"] == reason
+
+
+async def test_a_paused_clock_stops_the_move_before_the_odometry_is_called_stale(tmp_path):
+    async with variant(tmp_path, "--sim-time", safety={"odom_stale_sec": 3}) as (rig, server):
+        assert (await interrupted(rig, server, "pause", on=True))["stop_reason"] == "clock_paused"
 
 
 async def test_a_course_across_the_geofence_is_refused_also_as_a_raw_arc(rig, server):
@@ -134,7 +139,7 @@ async def variant(folder, *flags, **settings):
 
 
 async def test_a_clock_jump_that_shows_first_in_a_sensor_is_no_stale_sensor(tmp_path):
-    async with variant(tmp_path, "--sim-time", safety=PATIENT) as (rig, server):
+    async with variant(tmp_path, "--sim-time") as (rig, server):
         await rig.command("clock_jump", by=100)
         started = await server.ok("move", direction="forward", distance_m=2, wait_sec=0)
         await until_moving(rig)

@@ -4,12 +4,12 @@ import math
 
 import pytest
 
+from reins_mcp.components.base.surroundings import Surroundings
 from reins_mcp.errors import SensorStaleError, TransformError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.scan import beams
 from reins_mcp.messages.velocity import Velocity
 from reins_mcp.robot import feeds
-from reins_mcp.robot.base.surroundings import Surroundings
 from reins_mcp.robot.feeds import Feed
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.transforms import TransformTree

@@ -29,10 +29,10 @@ async def rig(simulator):
 async def open_gate(rig, home):
     opened, others = [], set(psutil.Process().children())
 
-    def open_gate(mode="sim", **sections):
+    def open_gate(mode="sim", owner_of=lambda write: None, **sections):
         settings = Settings.model_validate(configuration(rig, mode, **sections))
         link = Link(settings.target)
-        opened.append((Gate(settings, link, home), link))
+        opened.append((Gate(settings, link, home, owner_of), link))
         return opened[-1][0]
 
     yield open_gate

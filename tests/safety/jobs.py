@@ -1,26 +1,44 @@
-"""Jobs and intents for testing the gate."""
+"""A component, steps and jobs for testing the gate."""
 
 import asyncio
 
 from reins_mcp.links.writes import Publish
 from reins_mcp.messages.velocity import TWIST
+from reins_mcp.safety.actuator import Actuator
 from reins_mcp.safety.caller import Caller
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
+from reins_mcp.safety.limits import require_at_most
+from reins_mcp.safety.step import Step
 
 
 def spin(speed, topic="/cmd_vel"):
     return Publish(topic, TWIST, {"angular": {"z": float(speed)}})
 
 
-def intent(**changes):
-    usual = {
-        "summary": "Spin.",
-        "kind": "base moves",
-        "names": ("/cmd_vel",),
-        "actuators": frozenset({"the base"}),
-    }
-    return Intent(**usual | changes)
+class Turntable(Actuator):
+    """Takes a turning speed of at most 1 rad/s. `rest` is what its sensor would say."""
+
+    name, grant_class, rest = "turntable", "turns", None
+
+    def __init__(self, stop=None, **changes):
+        self.stop = (spin(0),) if stop is None else stop
+        vars(self).update(changes)
+
+    def claims(self, write):
+        return write.name == "/cmd_vel"
+
+    def check(self, write):
+        require_at_most("A speed", abs(write.message["angular"]["z"]), 1, "rad/s", "turntable")
+
+    def stop_writes(self):
+        return self.stop
+
+    async def measure_rest(self):
+        return self.rest
+
+
+def step(**changes):
+    return Step(**{"summary": "Spin.", "components": (Turntable(),), "names": ("/cmd_vel",)} | changes)
 
 
 def caller(**changes):
@@ -30,9 +48,8 @@ def caller(**changes):
 class Scripted(Job):
     """Runs `script(handle)`. By default it sends one velocity."""
 
-    def __init__(self, script=None, stop=None, **changes):
-        self.intent = intent(**changes)
-        self.stop = (spin(0),) if stop is None else stop
+    def __init__(self, script=None, **changes):
+        self.step = step(**changes)
         self.script = script or (lambda handle: handle.publish(spin(0.5)))
         self.checks = 0
 
@@ -44,12 +61,20 @@ class Scripted(Job):
         await self.script(handle)
 
 
+def without_component(script=None, **changes):
+    return Scripted(script, components=(), category="other work", **changes)
+
+
 async def spin_for_ever(handle):
     await handle.publish(spin(0.5))
     handle.progress(0.5, "spinning")
-    await asyncio.Event().wait()
+    await handle.watch(asyncio.Event().wait())
 
 
 async def finished(command):
     await asyncio.wait_for(command.done.wait(), 30)
     return command.result()
+
+
+async def run(gate, *jobs, **changes):
+    return await finished(await gate.submit(jobs, caller(**changes)))

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from reins_mcp.components.base.geofence import distance_outside, first_breach
+from reins_mcp.components.base.sweep import free_travel, path_ahead, stopping_distance
 from reins_mcp.messages.velocity import Velocity
-from reins_mcp.safety.geofence import distance_outside, first_breach
-from reins_mcp.safety.sweep import free_travel, path_ahead, stopping_distance
 
 U_SHAPE = [(0, 0), (3, 0), (3, 3), (2, 3), (2, 1), (1, 1), (1, 3), (0, 3)]
 RADIUS = 0.25

@@ -1,9 +1,9 @@
 import pytest
 
+from reins_mcp.components.yunji.interlocks import check_direction, check_release, check_start
 from reins_mcp.errors import ReinsError, RobotError
 from reins_mcp.links.yunji.status import Status
 from reins_mcp.messages.velocity import Velocity
-from reins_mcp.safety.interlocks import check_direction, check_release, check_start
 from reins_mcp.settings.loading import load_settings, override
 from reins_mcp.settings.sections import Safety
 

@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 from reins_mcp.errors import PermissionDeniedError, SafetyRejectedError
 from reins_mcp.links.writes import Publish
 from reins_mcp.messages.velocity import VELOCITY_TYPES, Velocity
+from reins_mcp.robot.speed_limits import check_speed
 from reins_mcp.safety.limits import check_write
 from reins_mcp.safety.policy import decide
 from reins_mcp.settings.sections import Safety, Settings
-from tests.safety.jobs import intent, spin
+from tests.safety.jobs import spin, step
 
 
 def decision(mode, latched=False, safety=None, **changes):
     settings = Settings.model_validate({"target": {"mode": mode}, "safety": safety or {}})
-    return decide(intent(**changes), settings, latched=latched)
+    return decide(step(**changes), settings, latched=latched)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def decision(mode, latched=False, safety=None, **changes):
         ),
         ("sim", {"needs_token": "It is large."}, "token", False),
         ("sim", {"needs_person": "It changes the target."}, "person", False),
-        ("readonly", {"needs_person": "It changes the target."}, "person", False),
+        ("readonly", {"needs_person": "It changes the target.", "in_readonly": True}, "person", False),
         ("unpowered", {"moves": False}, "person", True),
         ("real", {"writes": (spin(1),), "distance_m": 5}, "person", True),
         ("real", {"names": ("/shooter/command",)}, "person", False),
@@ -51,6 +52,7 @@ def test_who_must_agree(mode, changes, needs, grantable):
     [
         ("readonly", {"moves": False, "configured": True}),
         ("readonly", {"moves": False}),
+        ("readonly", {"moves": False, "needs_person": "A person locked it."}),
         ("unpowered", {}),
         ("unpowered", {"moves": False, "limited": False}),
     ],
@@ -66,7 +68,6 @@ def test_what_a_mode_refuses(mode, changes):
         ({"latched": True}, "emergency_stop"),
         ({"distance_m": 5.01}, "safety.max_move_distance_m"),
         ({"distance_m": math.nan}, "safety.max_move_distance_m"),
-        ({"writes": (spin(-1.01),)}, "safety.max_angular_rps"),
         ({"writes": (Publish("/a", "a/msg/B", {"data": [1.0, math.inf]}),)}, "finite"),
         ({"safety": {"deny": ["cmd_*"]}}, "safety.deny"),
         ({"safety": {"allow": ["/arm/*"]}}, "safety.allow"),
@@ -90,6 +91,7 @@ def test_a_velocity_passes_exactly_when_it_is_finite_and_within_both_limits(type
     write = Publish("/anything", type_name, Velocity(*axes).to_message(type_name, {}))
     try:
         check_write(write, Safety())
+        check_speed(Velocity.from_message(write.type, write.message), Safety())
     except SafetyRejectedError:
         assert not (math.hypot(*axes[:3]) <= 0.5 and math.hypot(*axes[3:]) <= 1)
     else:

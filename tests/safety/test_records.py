@@ -12,6 +12,7 @@ from reins_mcp.safety.audit import Audit
 from reins_mcp.safety.commands import MAX_ACTIVE, Command, Commands
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.latch import Latch
+from reins_mcp.settings.home import locked
 
 
 def test_an_audit_entry_is_one_json_line_with_a_format_version(home):
@@ -64,10 +65,50 @@ def test_a_latch_that_cannot_be_saved_still_holds(home):
     assert latch.is_set
 
 
+def test_a_server_that_holds_the_lock_keeps_the_latch_from_being_released_but_not_from_being_set(home):
+    with locked(home, "latches", 0):
+        assert Latch(home, "sim").save()
+        with pytest.raises(NotReadyError, match="another server has locked"):
+            Latch(home, "sim").release()
+    assert Latch(home, "sim").is_set
+
+
+def test_a_persons_latch_stays_a_persons_whoever_sets_it_again(home):
+    person, agent = Latch(home, "ws://robot"), Latch(home, "ws://robot")
+    person.hold("person")
+    person.save()
+    agent.hold("agent")
+    agent.save()
+    assert Latch(home, "ws://robot").set_by == "person"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_shared"),
+    [
+        ("ws://localhost:9090", "ws://127.0.0.1:9090/", True),
+        ("ws://robot:9090", "ssh://me@robot", True),
+        ("ws://robot:9090", "ws://robot:9091", False),
+        ("ws://localhost:9090", "ssh://me@localhost", False),
+        ("ros1", "ros2", False),
+    ],
+)
+def test_the_latch_holds_for_other_addresses_of_the_same_robot(home, one, other, is_shared):
+    Latch(home, one).save()
+    assert Latch(home, other).is_set == is_shared
+
+
+def test_a_stray_or_vanished_file_is_no_latch(home):
+    (home / "latches").mkdir(parents=True)
+    (home / "latches" / "damaged.json").write_text("[")
+    (home / "latches" / "gone.json").symlink_to(home / "nothing")
+    (home / "latches" / "notes.txt").write_text("")
+    assert not Latch(home, "sim").is_set
+
+
 async def test_commands_are_bounded_and_a_running_one_is_never_forgotten():
     def add():
         commands.check_free(frozenset())
-        commands.add(command := Command("move", "", frozenset(), dict))
+        commands.add(command := Command("move", "", dict))
         return command
 
     commands = Commands()

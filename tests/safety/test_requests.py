@@ -5,13 +5,13 @@ import asyncio
 import pytest
 
 from reins_mcp.errors import CommandCancelledError, PermissionDeniedError, SafetyRejectedError
-from reins_mcp.links.parameters.values import Parameter, change_request
+from reins_mcp.links.parameters import Parameter, change_request
 from reins_mcp.links.writes import Assignment, Goal, Request
 from reins_mcp.safety import execution
-from reins_mcp.safety.limits import check_write, is_bounded
+from reins_mcp.safety.limits import check_write, has_bounds
 from reins_mcp.safety.policy import decide
 from reins_mcp.settings.sections import Safety, Settings
-from tests.safety.jobs import Scripted, caller, finished, intent
+from tests.safety.jobs import caller, finished, step, without_component
 from tests.support.sim import sim_robot
 
 pytestmark = pytest.mark.xdist_group("requests")
@@ -46,11 +46,11 @@ def test_a_parameter_meets_its_rules_inside_a_service_call(version, safety, rule
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_a_call_is_bounded_only_if_each_of_its_parameters_is(version):
+def test_a_call_has_bounds_only_if_each_of_its_parameters_is(version):
     safety = Safety(bounds=BOUNDS, allow=["/robot/max_speed"])
     check_write(setting(version, max_speed=1.0), safety)
-    assert is_bounded(setting(version, max_speed=1.0), safety)
-    assert not is_bounded(setting(version, max_speed=1.0, other=1.0), safety)
+    assert has_bounds(setting(version, max_speed=1.0), safety)
+    assert not has_bounds(setting(version, max_speed=1.0, other=1.0), safety)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_call_is_bounded_only_if_each_of_its_parameters_is(version):
 )
 def test_a_red_line_word_is_found_anywhere_in_a_request(write):
     settings = Settings.model_validate({"target": {"mode": "sim"}})
-    assert decide(intent(writes=(write,)), settings, latched=False).needs == "token"
+    assert decide(step(writes=(write,)), settings, latched=False).needs == "token"
 
 
 @pytest.fixture(scope="module")
@@ -79,14 +79,14 @@ def pursuing(goal, accepted=None):
         running = await handle.send_goal(goal, accepted and (lambda _: accepted.set()))
         await running.wait()
 
-    return Scripted(script, stop=(), names=("/count",))
+    return without_component(script, names=("/count",))
 
 
 async def test_a_goal_out_of_bounds_is_not_sent(rig, open_gate):
     gate = open_gate(safety={"bounds": BOUNDS})
-    assert (await finished(await gate.submit(pursuing(count_to(101)), caller())))["rule"] == "safety.bounds"
+    assert (await finished(await gate.submit([pursuing(count_to(101))], caller())))["rule"] == "safety.bounds"
     assert not rig.received()
-    assert (await finished(await gate.submit(pursuing(count_to(1)), caller())))["success"]
+    assert (await finished(await gate.submit([pursuing(count_to(1))], caller())))["success"]
     assert (len(rig.received("/count/goal")), rig.received("/count/cancel")) == (1, [])
 
 
@@ -95,7 +95,7 @@ async def test_cancelled_means_that_the_server_said_so(rig, open_gate, monkeypat
     if number == STUBBORN:
         monkeypatch.setattr(execution, "CONFIRM_CANCEL_SEC", 1.0)
     gate, accepted = open_gate(), asyncio.Event()
-    command = await gate.submit(pursuing(count_to(number), accepted), caller())
+    command = await gate.submit([pursuing(count_to(number), accepted)], caller())
     await accepted.wait()
     gate.halt(CommandCancelledError("It was stopped."))
     result = await finished(command)
@@ -109,7 +109,7 @@ async def test_the_handle_sets_only_the_parameter_that_was_approved(rig, open_ga
         await handle.set_parameter(Assignment.of("/plain/other", "wrong"))
 
     gate = open_gate()
-    result = await finished(await gate.submit(Scripted(script, stop=(), names=("/plain/label",)), caller()))
+    result = await finished(await gate.submit([without_component(script, names=("/plain/label",))], caller()))
     assert result["rule"] == "intent"
     reader = await gate._writer.link.reader()
     assert [await reader.get_parameter(f"/plain/{name}") for name in ("label", "other")] == ["right", None]

@@ -3,7 +3,7 @@
 import pytest
 from mcp_types import ElicitResult
 
-from tests.support.client import reins, run_cli, write_configuration
+from tests.support.client import configuration, reins, run_cli, write_configuration
 from tests.support.robots import motions, twist, until_moving, until_stopped
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
@@ -153,7 +153,7 @@ async def test_the_emergency_stop_outlasts_the_server_and_its_release_is_gated(r
 
 
 async def test_a_gated_call_asks_on_its_own_terminal(rig, tmp_path, home):
-    config = write_configuration(tmp_path, {"target": rig.target})
+    config = write_configuration(tmp_path, configuration(rig, mode="real"))
     words = (
         "call",
         "move",

@@ -12,6 +12,7 @@ import pytest
 
 from reins_mcp.errors import SettingsError
 from reins_mcp.server.http import Endpoint
+from reins_mcp.toolsets.access import Access
 from tests.support.client import run_cli
 from tests.support.http import TOKEN, reins_over_http
 from tests.support.ros import namespace
@@ -37,8 +38,9 @@ HELLO = {
 @pytest.fixture(scope="module")
 async def stage(tmp_path_factory):
     folder = tmp_path_factory.mktemp("http")
+    # Reins measures a move's progress by the robot's clock, and a simulated one waits out a stall.
     async with (
-        sim_robot("ros2", folder) as rig,
+        sim_robot("ros2", folder, "--sim-time") as rig,
         reins_over_http(rig, folder, env={"REINS_HTTP_TOKEN": TOKEN}) as served,
     ):
         yield rig, served
@@ -116,7 +118,7 @@ async def test_https_with_a_token_file_as_an_editor_saves_it(tmp_path):
 @pytest.mark.parametrize("token", ["", "short", "sixteen characters with spaces", "é" * 20])
 def test_a_weak_token_is_refused(token):
     with pytest.raises(SettingsError, match="16 or more"):
-        Endpoint("127.0.0.1", 0, token).listen()
+        Endpoint("127.0.0.1", 0, {token: Access()}).listen()
 
 
 async def test_off_loopback_a_token_is_required(tmp_path):

@@ -129,13 +129,15 @@ async def test_a_command_reports_progress_and_can_be_followed_and_cancelled(rig,
 
     reports = []
     async with reins(rig, tmp_path) as server:
-        arguments = {"direction": "rotate_left", "angle_deg": 1000, "wait_sec": 3}
-        started = (
-            await server.client.call_tool("move", arguments, progress_callback=note)
-        ).structured_content
-        assert (started["success"], started["done"]) == (True, False)
-        assert len(reports) > 1
+        spin = {"direction": "rotate_left", "angle_deg": 1000}
+        moving = asyncio.create_task(server.client.call_tool("move", spin, progress_callback=note))
+        await until(lambda: len(reports) > 1, "two reports of progress")
+        await server.ok("stop")
+        await moving
         assert reports == sorted(set(reports))
+
+        started = await server.ok("move", **spin, wait_sec=0.3)
+        assert started["done"] is False
         await server.fails("BUSY", "move", direction="forward", distance_m=0.1)
         cancelled = await server.ok("cancel_command", command_id=started["command_id"])
         assert (cancelled["state"], cancelled["cancelled"], cancelled["stopped"]) == ("CANCELLED", True, True)

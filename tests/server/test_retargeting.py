@@ -84,3 +84,8 @@ async def test_doctor_prints_each_finding_and_a_configuration_that_can_be_pasted
     await rig.command("freeze", topic="/odom", how="silent")
     status, output = await run_cli("doctor", "--target", rig.target["url"], home=home)
     assert (status, "FAIL  sensors" in output) == (1, True)
+
+
+async def test_a_second_target_is_an_error(home):
+    status, output = await run_cli("call", "get_state", "--target", "sim", "--target", "none", home=home)
+    assert (status, "--target is given twice" in output) == (2, True)

@@ -116,6 +116,7 @@ async def test_the_same_kinds_of_answer(robots, dialect, name):
     robot, sockets = robots[dialect], {}
     await until(lambda: idle(robot), "the earlier trace's sockets to close")
     await robot.command("reset")
+    await robot.command("old_release")
     async with contextlib.AsyncExitStack() as stack:
         for index, line in enumerate(lines):
             if index == LONG_WAITS.get(name):

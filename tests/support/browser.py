@@ -14,8 +14,8 @@ PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touc
 
 
 @asynccontextmanager
-async def chromium():
-    if not (program := shutil.which("chromium")):
+async def chromium(program="chromium"):
+    if not (program := shutil.which(program)):
         pytest.skip("chromium is not installed")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(

@@ -9,17 +9,24 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import coverage
 import psutil
 import yaml
 from mcp import Client, StdioServerParameters, stdio_client
 
-from tests.support.waiting import PATIENCE_SEC
+from tests.support.waiting import PATIENCE_SEC, until
 
 REINS = [str(Path(sys.executable).with_name("reins-mcp"))]
+MEASURED = [sys.executable, "-P", str(Path(__file__).with_name("measured.py"))]
+is_traced = True
+"""Whether the servers of the present test count towards the coverage."""
 # Tests call far more often than an agent does.
 UNHURRIED = {"max_commands_per_sec": 1000}
-# For tests that are not about a lapse, on a machine that may stall.
-PATIENT = {"lease_sec": 3, "sensor_stale_sec": 5, "odom_stale_sec": 3}
+# A busy machine can hold up any process for seconds, so these monitors wait that long in every test's server.
+# A test of one of them shortens that one only.
+PATIENT = {"lease_sec": 10, "sensor_stale_sec": 10, "odom_stale_sec": 10}
+# For benchmarks: the same monitors as Reins ships them.
+DEFAULT_MONITORS = dict.fromkeys(PATIENT)
 
 
 @dataclass
@@ -45,6 +52,17 @@ class Reins:
         assert result["remediation"]
         return result
 
+    async def wait_for(self, capabilities):
+        """On a busy machine, DDS can take longer to discover a robot than Reins waits for it."""
+
+        async def has_them():
+            return (
+                not capabilities
+                or (await self.call("get_capabilities"))["capabilities"].keys() >= capabilities
+            )
+
+        await until(has_them, "DDS to discover the robot")
+
     async def resource(self, uri):
         return json.loads((await self.client.read_resource(uri, cache_mode="bypass")).contents[0].text)
 
@@ -62,9 +80,11 @@ class Reins:
 
 
 def configuration(rig, mode="sim", **sections):
-    """Settings for a test robot, or with no rig for no robot."""
+    """Settings for a test robot, or with no rig for no robot. A safety setting of None is left to Reins."""
     target = {**(rig.target if rig else {"url": "none"}), "mode": mode, **sections.pop("target", {})}
-    return {**sections, "target": target, "safety": {**UNHURRIED, **sections.get("safety", {})}}
+    safety = {**UNHURRIED, **PATIENT, **sections.get("safety", {})}
+    given = {name: value for name, value in safety.items() if value is not None}
+    return {**sections, "target": target, "safety": given}
 
 
 def write_configuration(folder, settings):
@@ -74,12 +94,13 @@ def write_configuration(folder, settings):
 
 
 @asynccontextmanager
-async def reins(rig, folder, *, args=(), client=None, env=None, command=REINS, **settings):
+async def reins(rig, folder, *, args=(), client=None, env=None, command=None, **settings):
     """A server for a rig, and a client of it. `settings` are the mode and sections of the configuration.
 
     The server's log is `server.log` in the folder.
     """
     prefix = rig.prefix if rig else []
+    command = command or (MEASURED if is_traced and coverage.Coverage.current() else REINS)
     argv = [*prefix, *command, "--config", write_configuration(folder, configuration(rig, **settings)), *args]
     home = folder / "home"
     parameters = StdioServerParameters(
@@ -87,7 +108,10 @@ async def reins(rig, folder, *, args=(), client=None, env=None, command=REINS, *
     )
     with (folder / "server.log").open("a") as log:
         async with Client(stdio_client(parameters, errlog=log), **(client or {})) as connected:
-            yield Reins(connected, home, prefix)
+            server = Reins(connected, home, prefix)
+            if rig and rig.ros_version == 2 and not (args or {"target", "base"} & settings.keys()):
+                await server.wait_for(rig.expected)
+            yield server
 
 
 async def run_cli(*words, home, prefix=(), typed=None, env=None):
@@ -102,6 +126,7 @@ async def run_cli(*words, home, prefix=(), typed=None, env=None):
             stdin=asyncio.subprocess.DEVNULL if typed is None else terminal,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
+            start_new_session=True,
             env={"PATH": os.environ["PATH"], "REINS_HOME": str(home), **(env or {})},
         )
         output, _ = await asyncio.wait_for(process.communicate(), 3 * PATIENCE_SEC)

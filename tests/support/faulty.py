@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from reins_mcp.cli import main
-from reins_mcp.robot.base.watch import Watch
+from reins_mcp.components.base.monitors import BaseMonitors
 
-sound = Watch.during
+sound = BaseMonitors.during
 
 
 def faulty(*arguments):
@@ -17,5 +17,5 @@ def faulty(*arguments):
 
 
 if __name__ == "__main__":
-    Watch.during = faulty
+    BaseMonitors.during = faulty
     sys.exit(main())

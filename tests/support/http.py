@@ -41,6 +41,7 @@ async def reins_over_http(rig, folder, *args, address="127.0.0.1:0", env=None, p
             *(*prefix, *REINS, "--config", config, "--http", address, *args),
             stdin=asyncio.subprocess.DEVNULL,
             stderr=errors,
+            start_new_session=True,
             env={"PATH": os.environ["PATH"], "REINS_HOME": str(folder / "home"), **(env or {})},
         )
 

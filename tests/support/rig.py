@@ -21,6 +21,8 @@ class Rig:
     log: Path
     prefix: list = field(default_factory=list)
     """The argv prefix under which a process must run to reach the robot."""
+    expected: frozenset = frozenset()
+    """The capabilities that a new server is given time to discover."""
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock, repr=False)
 
     def received(self, name=None):

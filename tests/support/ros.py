@@ -65,6 +65,10 @@ class Ros:
     """None for the network of the tests themselves."""
     processes: list = field(default_factory=list)
     master: asyncio.subprocess.Process | None = None
+    environment: dict = field(default_factory=dict)
+    """More variables for its programs and for the relay."""
+    python: Path | None = None
+    """By default that of the ROS that `.ci/install` installs."""
 
     @property
     def prefix(self):
@@ -74,17 +78,17 @@ class Ros:
     def target(self):
         """The configuration's `target:` section."""
         setup, python = self.folder / "setup.bash", self.folder / "python"
-        pairs = _environment(self.version, self.folder).items()
+        pairs = (_environment(self.version, self.folder) | self.environment).items()
         setup.write_text("".join(f"export {name}={shlex.quote(value)}\n" for name, value in pairs))
         enter = f"nsenter --net=/run/netns/{self.netns}" if self.netns else ""
-        python.write_text(f'#!/bin/sh\nexec {enter} {PYTHONS[self.version]} "$@"\n')
+        python.write_text(f'#!/bin/sh\nexec {enter} {self.python or PYTHONS[self.version]} "$@"\n')
         python.chmod(0o755)
         return {"url": f"ros{self.version}", "setup": str(setup), "python": str(python)}
 
     async def start(self, *command, **options):
         """Start a program in this ROS, with pipes for input and output. Its errors go to `errors.log`."""
         environment = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(self.folder)}
-        environment |= _environment(self.version, self.folder)
+        environment |= _environment(self.version, self.folder) | self.environment
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [environment.get("PYTHONPATH"), str(NODES)]))
         with (self.folder / "errors.log").open("a") as errors:
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
@@ -96,7 +100,7 @@ class Ros:
 
     async def start_node(self, script, *arguments):
         """Start a Python script under this ROS's Python. It can import `anyros` from nodes/."""
-        return await self.start(PYTHONS[self.version], script, *arguments)
+        return await self.start(self.python or PYTHONS[self.version], script, *arguments)
 
     async def stop(self, process):
         """Kill a process that `start` gave, with its children."""
@@ -120,6 +124,7 @@ class Ros:
         log = self.folder / "received.jsonl"
         process = await self.start_node(NODES / "robot.py", log)
         rig = RosRig(dict(self.target), self.version, self.version == 2, process, log, self.prefix, ros=self)
+        rig.expected = frozenset({"base", "odometry", "laser_scan", "battery", "tf"})
         try:
             await rig.command("reset")
         except AssertionError:

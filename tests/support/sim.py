@@ -19,6 +19,9 @@ async def sim_robot(dialect, folder, *args, module="reins_mcp.sim"):
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         limit=2**26,
+        # Linux may share the processor among sessions first. A robot on wall time cannot wait for its turn
+        # among the pytest workers; one with its own clock slows down with them.
+        start_new_session="--sim-time" not in args,
     )
     try:
         url = (await asyncio.wait_for(process.stdout.readline(), 2 * PATIENCE_SEC)).decode().strip()

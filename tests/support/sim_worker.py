@@ -75,7 +75,15 @@ class Worker(Part):
             "lose_action": lambda: self.node.graph.actions.pop("/count") and None,
             "listen": self.overhear,
             "stream": self.stream,
+            "slow_service": self.offer_slow_service,
         }
+
+    def offer_slow_service(self, name, seconds):
+        async def answer(request):
+            await asyncio.sleep(seconds)
+            return {"success": True}
+
+        self.node.service(name, "std_srvs/srv/Trigger", answer)
 
     def overhear(self, topic, type):  # noqa: A002
         self.node.subscribe(topic, type.replace("/", "/msg/"), lambda message: None)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -46,9 +47,18 @@ def over_ssh(rig):
     return dataclasses.replace(rig, target=target, prefix=[])
 
 
+def bytes_from(rig):
+    """How much a robot has sent over the link of `across_a_network`."""
+    shown = subprocess.check_output(["ip", "-n", rig.ros.netns, "-json", "-stats", "link", "show", "wire"])
+    return json.loads(shown)[0]["stats64"]["tx"]["bytes"]
+
+
 @contextlib.asynccontextmanager
-async def across_a_network(rig):
-    """The same robot at the far end of a veth link. Yields its rig, and `blackhole(on)` for that link."""
+async def across_a_network(rig, mb_per_sec=None):
+    """The same robot at the far end of a veth link. Yields its rig, and `blackhole(on)` for that link.
+
+    A link of limited speed buffers a second of data, as a cheap access point does.
+    """
     config, target = _configure(rig, "network", f"HostName {ROBOT_ADDRESS}")
 
     def inside(netns, *command, script):
@@ -70,6 +80,9 @@ async def across_a_network(rig):
         wire = f"link add wire type veth peer name wire netns {rig.ros.netns}\n"
         for netns, first, address in ((laptop, wire, LAPTOP_ADDRESS), (rig.ros.netns, "", ROBOT_ADDRESS)):
             inside(netns, "ip", "-batch", script=f"{first}addr add {address}/30 dev wire\nlink set wire up\n")
+            if mb_per_sec:
+                shaping = f"qdisc add dev wire root tbf rate {mb_per_sec * 8}mbit burst 64k latency 1s\n"
+                inside(netns, "tc", "-batch", script=shaping)
         sshd = await rig.ros.start(SSHD, "-D", "-e", "-f", config, "-o", f"ListenAddress={ROBOT_ADDRESS}")
         try:
             listening = [*rig.prefix, "ss", "-Hltn", "sport", "22"]

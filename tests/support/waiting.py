@@ -7,9 +7,9 @@ import time
 PATIENCE_SEC = 30
 
 
-async def until(condition, what="the condition"):
+async def until(condition, what="the condition", patience_sec=PATIENCE_SEC):
     """Poll a function, plain or async, until it gives something true, and return that."""
-    deadline = time.monotonic() + PATIENCE_SEC
+    deadline = time.monotonic() + patience_sec
     while True:
         value = condition()
         if inspect.isawaitable(value):

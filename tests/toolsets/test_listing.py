@@ -8,10 +8,11 @@ from jsonschema import Draft202012Validator
 
 from reins_mcp.toolsets.catalogue import load_toolsets
 from tests.support.client import reins
+from tests.support.sim import sim_robot
 
 pytestmark = pytest.mark.xdist_group("listing")
 
-MAX_TOOLS = 64
+MAX_TOOLS, MAX_PLAIN_TOOLS = 80, 55
 MAX_BYTES = 50_000
 # Some client refuses each of the others, such as $ref, prefixItems, const and oneOf.
 KEYWORDS = {
@@ -60,3 +61,13 @@ async def test_the_longest_default_list_is_small(scheme, tmp_path):
     assert "move" in names
     assert len(set(names)) == len(names) <= MAX_TOOLS
     assert len(listed.model_dump_json(by_alias=True, exclude_none=True).encode()) < MAX_BYTES
+
+
+async def test_a_plain_wheeled_robot_lists_few_tools(tmp_path):
+    plain = [word for part in ("arm", "gimbal", "controller_manager") for word in ("--without", part)]
+    async with sim_robot("ros2", tmp_path, *plain) as rig, reins(rig, tmp_path) as server:
+        await server.ok("get_capabilities")
+        names = [tool.name for tool in (await server.client.list_tools()).tools]
+    assert {"navigate", "dock", "run_mission"} <= set(names)
+    assert "list_controllers" not in names
+    assert len(names) <= MAX_PLAIN_TOOLS

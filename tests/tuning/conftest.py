@@ -1,21 +1,28 @@
 import pytest
 
-from tests.support.client import PATIENT, reins
+from tests.support.client import reins
 from tests.support.loops import YAW
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
 
 @pytest.fixture(scope="module")
-async def rig(request, tmp_path_factory):
+def sim_flags():
+    return []
+
+
+@pytest.fixture(scope="module")
+async def rig(request, sim_flags, tmp_path_factory):
     """The simulator, in the dialect that a test names, or else ROS 1's."""
-    async with sim_robot(getattr(request, "param", "ros1"), tmp_path_factory.mktemp("robot")) as robot:
+    async with sim_robot(
+        getattr(request, "param", "ros1"), tmp_path_factory.mktemp("robot"), *sim_flags
+    ) as robot:
         yield robot
 
 
 @pytest.fixture(scope="module")
 async def shared_server(rig, tmp_path_factory):
-    async with reins(rig, tmp_path_factory.mktemp("server"), safety=PATIENT) as server:
+    async with reins(rig, tmp_path_factory.mktemp("server")) as server:
         yield server
 
 

@@ -5,9 +5,11 @@ import pytest
 
 from reins_mcp.messages.stamps import to_seconds
 from tests.signals.logs import codes
-from tests.support.client import PATIENT, reins
+from tests.support.client import reins
 from tests.support.loops import COMMAND, GIMBAL, YAW, is_quiet, messages
-from tests.support.robots import motions, start_afresh
+from tests.support.processes import killed
+from tests.support.robots import motions
+from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.xdist_group("tuning-injecting")
@@ -105,18 +107,27 @@ async def test_a_killed_server_leaves_no_rate_in_force(rig, server, tmp_path):
     async def rate():
         return (await rig.command("gimbal"))["yaw"]["rate"]
 
-    async with reins(rig, tmp_path, safety=PATIENT) as doomed:
+    async with reins(rig, tmp_path) as doomed:
         await doomed.ok(
             "inject_signal", topic=COMMAND, **SINE | {"waveform": "step", "duration_sec": 60}, wait_sec=0
         )
         await until(rate)
-        doomed.process.kill()
-        await until(lambda: is_quiet(messages(rig)[-1]), "zero rates")
+        async with killed(doomed):
+            await until(lambda: is_quiet(messages(rig)[-1]), "zero rates")
     assert not await rate()
 
 
-async def test_a_base_is_excited_within_its_limits_and_its_model_found(rig, server):
-    await start_afresh(rig, server)
+@pytest.fixture
+async def base_in_lockstep(tmp_path):
+    async with (
+        sim_robot("ros1", tmp_path, "--sim-time", module="tests.support.lockstep") as rig,
+        reins(rig, tmp_path) as server,
+    ):
+        yield rig, server
+
+
+async def test_a_base_is_excited_within_its_limits_and_its_model_found(base_in_lockstep):
+    rig, server = base_in_lockstep
     signal = {
         "field": "angular.z",
         "waveform": "square",
@@ -176,4 +187,5 @@ async def test_a_capture_that_falls_short_fails_with_what_it_has(rig, server):
         **SINE,
         fields=["errr"],
     )
-    assert len(messages(rig)) == sent
+    # The stop is sent again while nothing shows that it has worked.
+    assert all(map(is_quiet, messages(rig)[sent:]))

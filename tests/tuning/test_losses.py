@@ -4,6 +4,7 @@ import asyncio
 import re
 
 from tests.support.client import reins
+from tests.support.processes import frozen
 from tests.support.ros import ros_robot
 from tests.support.waiting import until
 
@@ -19,16 +20,13 @@ async def stall_for(rig, relay, count):
     async def enough():
         return await streamed() > before + count
 
-    relay.suspend()
-    try:
+    with frozen(relay):
         before = await streamed()
         await until(enough)
-    finally:
-        relay.resume()
 
 
 async def test_the_warning_counts_what_is_missing(tmp_path):
-    async with ros_robot(2, tmp_path) as rig, reins(rig, tmp_path, safety={"lease_sec": 10}) as server:
+    async with ros_robot(2, tmp_path) as rig, reins(rig, tmp_path) as server:
         await rig.command("listen", topic="/signal", type="std_msgs/Float64")
         await rig.command("stream", topic="/fast", rate_hz=1000, exact=True)
         await server.ok("echo_topic", topic="/fast")

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.client import PATIENT, reins
+from tests.bags.bag_files import FORMATS, write_ros
+from tests.support.client import reins
 from tests.support.loops import COMMAND, GIMBAL, is_quiet, messages, ros_loops
 from tests.support.shared import shared
 from tests.support.ssh import over_ssh
@@ -38,7 +39,7 @@ async def rig(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def server(rig, tmp_path_factory):
-    async with reins(rig, tmp_path_factory.mktemp("server"), safety=PATIENT) as server:
+    async with reins(rig, tmp_path_factory.mktemp("server")) as server:
         yield server
 
 
@@ -131,6 +132,22 @@ async def test_a_recording_holds_a_step_that_came_while_it_ran(rig, server):
 
 
 @on(1)
+@pytest.mark.parametrize("form", FORMATS)
+async def test_rosbag_opens_an_export(rig, server, form, tmp_path):
+    points = [(k, "/p", "geometry_msgs/msg/PointStamped", {"point": {"x": k}}) for k in range(9)]
+    source, path = write_ros(tmp_path / "a", form, points), str(tmp_path / "cut.bag")
+    await server.ok("export_recording", bag_path=source, output_path=path, start_sec=2, end_sec=5)
+    info = await rig.ros.start("rosbag", "info", "--yaml", path)
+    told = yaml.safe_load((await info.communicate())[0])
+    assert (told["messages"], told["duration"]) == (4, 3)
+    script = f"""import rosbag, geometry_msgs.msg as g
+bag = rosbag.Bag({path!r})
+print([m.point.x for _, m, _ in bag.read_messages() if m._md5sum == g.PointStamped._md5sum])"""
+    reading = await rig.ros.start("/usr/bin/python3", "-c", script)
+    assert yaml.safe_load((await reading.communicate())[0]) == [2, 3, 4, 5]
+
+
+@on(1)
 async def test_rosbag_records_on_the_robot_and_a_failed_copy_leaves_its_file(rig, tmp_path):
     remote = tmp_path / "remote"
     remote.mkdir()
@@ -170,7 +187,11 @@ async def test_a_stand_in_for_ros2_bag_is_interrupted_and_its_folder_fetched(rig
             "record_bag", topics=[STATE], duration_sec=100, mode="robot", background=True
         )
         bag = await server.ok("stop_record_bag", bag_handle=started["bag_handle"])
-    assert (tmp_path / "ros2.arguments").read_text().split()[4:] == ["--topics", STATE]
+    assert (tmp_path / "ros2.arguments").read_text().split()[4:] == [
+        "--include-hidden-topics",
+        "--topics",
+        STATE,
+    ]
     assert (Path(bag["bag_path"]) / "metadata.yaml").exists()
     assert f"Nothing came on {STATE}." in bag["warnings"]
     assert not list(tmp_path.glob("reins-*"))

@@ -3,11 +3,18 @@ import json
 import pytest
 import yaml
 
-from tests.support.client import PATIENT, reins
+from tests.support.client import reins
 from tests.support.loops import GIMBAL, YAW, gains, is_quiet, messages
-from tests.support.waiting import until
+from tests.support.processes import killed
+from tests.support.waiting import PATIENCE_SEC, until
 
 QUICK = {"axis": "yaw", "step_sec": 0.6}
+
+
+@pytest.fixture(scope="module")
+def sim_flags():
+    """On wall time, a simulator that is held up leaves a gap in the step response that is being judged."""
+    return ["--sim-time"]
 
 
 def on(dialect, group):
@@ -23,7 +30,8 @@ async def begin_trial(rig, server):
     async def has_new_gains():
         return (await gains(rig))["pid_pos"] != old["pid_pos"]
 
-    await until(has_new_gains, "new gains")
+    # The worker has to start, and the first experiment has to run and be fitted.
+    await until(has_new_gains, "new gains", 3 * PATIENCE_SEC)
     return command_id, old
 
 
@@ -81,24 +89,24 @@ async def test_divergence_restores_the_old_gains(rig, server):
 
 @on("ros1", "restoring")
 async def test_a_killed_server_restores_the_old_gains(rig, server, tmp_path):
-    async with reins(rig, tmp_path, safety=PATIENT) as doomed:
+    async with reins(rig, tmp_path) as doomed:
         _, old = await begin_trial(rig, doomed)
-        doomed.process.kill()
 
         async def is_restored():
             return await gains(rig) == old and is_quiet(messages(rig)[-1])
 
-        await until(is_restored, "the old gains")
+        async with killed(doomed):
+            await until(is_restored, "the old gains")
 
 
 @on("ros1", "restoring")
 async def test_one_approval_names_amplitude_time_and_ranges_within_the_bounds(rig, server, tmp_path):
     bounds = {f"{YAW}/pid/p": {"fields": {"value": [0, 0.3]}}}
-    async with reins(rig, tmp_path, mode="real", safety={**PATIENT, "bounds": bounds}) as real:
+    async with reins(rig, tmp_path, mode="real", safety={"bounds": bounds}) as real:
         summary = (await real.fails("PENDING_CONFIRMATION", "tune_pid", axis="yaw"))["summary"]
         for words in (
             "amplitude of 0.1",
-            "up to 24 s",
+            "up to 36 s",
             "p (now 0.08) between 0 and 0.3",
             "pid_pos: p (now 45)",
         ):

@@ -20,7 +20,7 @@ class Projector(Part):
         self._node, self._slides = self.sim.node("projector"), {}
 
     def orders(self):
-        return {"show": self._show}
+        return {"show": self._show, "withdraw": lambda topic: self.sim.graph.topics.pop(topic) and None}
 
     def _show(self, topic, type_name, file, late_sec):
         def read():

@@ -70,17 +70,17 @@ async def test_many_pictures_share_one_subscription_and_follow_the_camera(rig, s
 
 
 @pytest.mark.parametrize("how", ["silent", "repeat"])
-async def test_a_frozen_camera_is_stale(rig, server, how):
-    topic = f"/back/{how}"
-    await show(rig, topic, images.compressed(card()))
-    await look(server, "get_camera_image", topic=topic)
-    await rig.command("freeze", topic=topic, how=how)
-
+async def test_a_frozen_camera_is_stale(rig, how, tmp_path):
     async def stale():
         result = await server.ok("get_camera_image", topic=topic, timeout_sec=0.2)
         return result["stale"] and result
 
-    result = await until(stale, "the picture to be stale")
+    topic = f"/back/{how}"
+    await show(rig, topic, images.compressed(card()))
+    async with reins(rig, tmp_path, safety={"sensor_stale_sec": 1}) as server:
+        await look(server, "get_camera_image", topic=topic)
+        await rig.command("freeze", topic=topic, how=how)
+        result = await until(stale, "the picture to be stale")
     assert result["data_age_sec"] >= 1
     assert "does not show what is there now" in result["warnings"][0]
 
@@ -110,3 +110,16 @@ async def test_a_raw_1080p_frame_comes_from_real_ros(version, tmp_path):
         await until(is_found, "the camera")
         result, picture = await look(server, "get_camera_image", timeout_sec=30)
         assert (picture.size, result["source_height"], result["encoding"]) == ((640, 360), 1080, "rgb8")
+
+
+async def test_usb_cam_s_grey_compressed_stream_gives_way_to_its_raw_one(tmp_path):
+    async with projecting_robot("ros2", tmp_path) as rig:
+        await show(rig, "/usb/image_raw", images.encoded(card(), "yuyv"))
+        grey = images.compressed(card()[..., 0], label="yuv422_yuy2; jpeg compressed mono8")
+        await show(rig, "/usb/image_raw/compressed", grey)
+        for topic in ("/camera/image_raw", "/camera/image_raw/compressed"):
+            await rig.command("withdraw", topic=topic)
+        async with reins(rig, tmp_path) as server:
+            result, picture = await look(server, "get_camera_image")
+    assert result["topic"] == "/usb/image_raw"
+    assert bars_in(picture) == pytest.approx(np.array(BARS), abs=12)

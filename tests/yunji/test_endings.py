@@ -12,7 +12,7 @@ from tests.support.chassis import (
     writes,
 )
 from tests.support.client import reins
-from tests.support.processes import killed
+from tests.support.processes import frozen, killed
 from tests.support.robots import until_moving
 
 pytestmark = pytest.mark.xdist_group("yunji-endings")
@@ -45,15 +45,13 @@ async def test_a_cancel_that_is_ignored_is_no_stop(rig, server):
     assert (await server.fails("ROBOT_ERROR", "stop"))["stopped"] is False
 
 
-async def test_a_frozen_server(rig, server):
-    command_id = await set_off(rig, server)
-    process = server.process
-    process.suspend()
-    try:
-        await until_cancelled(rig)
-    finally:
-        process.resume()
-    assert (await outcome(server, command_id))["state"] == "SAFETY_STOP"
+async def test_a_frozen_server(rig, tmp_path):
+    await rig.command("reset")
+    async with reins(rig, tmp_path, safety={"lease_sec": 2}) as server:
+        command_id = await set_off(rig, server)
+        with frozen(server.process):
+            await until_cancelled(rig)
+        assert (await outcome(server, command_id))["state"] == "SAFETY_STOP"
 
 
 async def test_a_killed_server(rig, tmp_path):
@@ -68,7 +66,6 @@ async def test_a_killed_server(rig, tmp_path):
     ("order", "arguments", "reason"),
     [
         ("estop", {"hard": True}, "emergency_stop"),
-        ("freeze", {"topic": "robot_status", "how": "silent"}, "odometry_stale"),
         ("notify", {"code": "02010", "level": "warning", "description": "Lost?"}, "localization_lost"),
         ("teleport", {"x": -2.2, "y": 0, "yaw": 0}, "geofence"),
     ],
@@ -79,6 +76,16 @@ async def test_a_monitor(rig, server, order, arguments, reason):
     result = await outcome(server, command_id)
     assert (result["state"], result["stop_reason"]) == ("SAFETY_STOP", reason)
     await until_cancelled(rig)
+
+
+async def test_a_silent_status(rig, tmp_path):
+    await rig.command("reset")
+    async with reins(rig, tmp_path, safety={"odom_stale_sec": 2}) as server:
+        command_id = await set_off(rig, server)
+        await rig.command("freeze", topic="robot_status", how="silent")
+        result = await outcome(server, command_id)
+        assert (result["state"], result["stop_reason"]) == ("SAFETY_STOP", "odometry_stale")
+        await until_cancelled(rig)
 
 
 async def test_another_client_cancels(rig, server):

@@ -42,16 +42,19 @@ async def test_what_is_too_fast_too_long_or_sideways(rig, server):
 
 
 @pytest.mark.parametrize(
-    ("order", "arguments", "code"),
+    ("order", "arguments", "shown", "code"),
     [
-        ("estop", {"soft": True}, "SAFETY_REJECTED"),
-        ("estop", {"hard": True}, "SAFETY_REJECTED"),
-        ("battery", {"percent": 14}, "SAFETY_REJECTED"),
-        ("fault", {"code": "00000100"}, "ROBOT_NOT_READY"),
+        ("estop", {"soft": True}, {"soft_estop_state": True}, "SAFETY_REJECTED"),
+        ("estop", {"hard": True}, {"hard_estop_state": True}, "SAFETY_REJECTED"),
+        ("battery", {"percent": 14}, {"power_percent": 14}, "SAFETY_REJECTED"),
+        ("fault", {"code": "00000100"}, {"error_code": "00000100"}, "ROBOT_NOT_READY"),
     ],
 )
-async def test_nothing_moves_under_an_interlock_but_a_stop_is_sent(rig, server, order, arguments, code):
+async def test_nothing_moves_under_an_interlock_but_a_stop_is_sent(
+    rig, server, order, arguments, shown, code
+):
     await rig.command(order, **arguments)
+    await until_status(server, **shown)
     for tool, motion in MOTIONS:
         await server.fails(code, tool, **motion)
     assert not writes(rig)

@@ -43,7 +43,7 @@ async def test_places_are_the_markers_of_this_floor(rig, server):
     await rig.command("marker", name="upstairs", x=1, y=1, floor=2)
     listed = await server.ok("list_places")
     places = {place.pop("name"): place for place in listed["places"]}
-    assert set(places) == {"home", "kitchen", "couch", "前台"}
+    assert set(places) == {"home", "kitchen", "couch", "前台", "dock"}
     assert places["前台"] == pytest.approx({"x": 1, "y": 1, "yaw": 1.57})
     assert listed["warnings"]
     assert list((await server.ok("list_markers", floor=2))["results"]) == ["upstairs"]

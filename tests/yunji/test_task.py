@@ -2,9 +2,9 @@
 
 import pytest
 
+from reins_mcp.components.yunji.task import Task, failure
 from reins_mcp.errors import CommandCancelledError, RobotError
 from reins_mcp.links.yunji.status import Status
-from reins_mcp.robot.yunji.task import Task, failure
 
 LATE_SEC = 60
 

@@ -1,4 +1,4 @@
-"""What every source of recorded signals offers: a bag, a CSV file or a capture."""
+"""What every source of recorded signals offers: a bag, a table file or a capture."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -8,9 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from reins_mcp.bags.timing import ROW_NUMBER, SECONDS, Timing
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, did_you_mean, nearest
+from reins_mcp.worker import Progress
 
 Array = NDArray[np.float64]
+Column = Array | list[str | None]
+"""A value for each row: numbers with NaN for a blank, or texts with None."""
+
+ARRIVAL, HEADER_STAMP = "arrival", "header.stamp"
 
 _SAME_CLOCK_SEC = 0.25
 
@@ -38,15 +44,25 @@ class Series:
         }
         stats = {"count": self.values.size, "first": ends[0], "last": ends[1]}
         stats |= {name: float(figure(finite)) if finite.size else None for name, figure in figures.items()}
+        stats["time_weighted_mean"] = self._time_weighted_mean()
+        if self.time.size:
+            stats |= {"first_sec": float(self.time[0]), "last_sec": float(self.time[-1])}
         if not self.text and finite.size < self.values.size:
             stats["non_finite"] = self.values.size - finite.size
         return stats
+
+    def _time_weighted_mean(self) -> float | None:
+        """From the first sample to the last, with each value held until the next."""
+        known = np.isfinite(self.values[:-1])
+        held = np.diff(self.time)[known]
+        return float(self.values[:-1][known] @ held / held.sum()) if held.sum() > 0 else None
 
 
 class Log(ABC):
     def __init__(self) -> None:
         self.warnings: dict[str, str] = {}
         """What was wrong with the source, by code."""
+        self.progress: Progress = lambda fraction, text: None
 
     @abstractmethod
     def overview(self) -> dict[str, Any]:
@@ -63,6 +79,68 @@ class Log(ABC):
     @abstractmethod
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
         """The named fields. `topic_filter` is a part of the topic's name, for a field given without one."""
+
+    def tables(self) -> dict[str, list[str]]:
+        """The column names of each table: one for each topic, or only `log` in a table file."""
+        return {topic: self.fields(topic) for topic in self.topics()}
+
+    def rows(self, table: str, columns: Sequence[str]) -> tuple[Array, list[Column]]:
+        """The seconds of each row of one of `tables`, in order, and the named columns, text included."""
+        series = self.read([f"{table}.{path}" for path in columns or self.fields(table)[:1]])
+        return series[0].time, [one.values for one in series[: len(columns)]]
+
+    def time_report(self) -> dict[str, Any]:
+        """The keys by which a result says what was taken for time."""
+        return {"time_column": ARRIVAL, "time_unit": "s"}
+
+    def read_timed(
+        self, names: Sequence[str], timing: Timing, topic_filter: str | None = None, *, stamps: bool = True
+    ) -> tuple[list[Series], dict[str, Any]]:
+        """The named fields on the time that the caller asks for, and the result's keys that say which it is.
+
+        Where the caller does not say, `stamps` allows header stamps in place of the times of arrival.
+        """
+        own = self.time_report()
+        if timing.field not in (None, own["time_column"], HEADER_STAMP, "header_stamp"):
+            return self._on_field(names, timing, topic_filter)
+        series = self.read(names, topic_filter)
+        if period := timing.sample_period_sec:
+            counted = [
+                replace(one, time=np.arange(one.time.size, dtype=np.float64) * period) for one in series
+            ]
+            return counted, {"time_column": ROW_NUMBER, "time_unit": "sample", "sample_period_sec": period}
+        if timing.unit not in (None, own["time_unit"]):
+            raise InvalidArgumentError(
+                f"This recording states the unit of its times, so time_unit cannot be {timing.unit}.",
+                "Leave time_unit out, or give a field of the messages as time_field.",
+            )
+        if not series or timing.field == own["time_column"] or not (stamps or timing.field):
+            return series, own
+        series, clock = on_best_clock(series, demanded=timing.field is not None)
+        return series, own if clock == ARRIVAL else {"time_column": HEADER_STAMP, "time_unit": "s"}
+
+    def _on_field(
+        self, names: Sequence[str], timing: Timing, topic_filter: str | None
+    ) -> tuple[list[Series], dict[str, Any]]:
+        """On the time in `timing.field`, which the topic of each of the fields must have."""
+        if not names:
+            return [], self.time_report()
+        topics = [self.qualify(name, topic_filter)[0] for name in names]
+        path = self.qualify(timing.field or "", topics[0])[1]
+        if not (timing.unit or timing.sample_period_sec):
+            raise InvalidArgumentError(f"The unit of {path} is not known.", "Give time_unit too.")
+        both = self.read([*names, *(f"{topic}.{path}" for topic in topics)], topic_filter)
+        series, clocks = both[: len(names)], both[len(names) :]
+        for one, clock in zip(series, clocks, strict=True):
+            if clock.values.size != one.values.size or not _sound(clock.values, 0.2):
+                raise InvalidArgumentError(
+                    f"{clock.name} does not rise from message to message.",
+                    "Give another time_field, or none.",
+                )
+        origin = min(clock.values[0] for clock in clocks)
+        scale = timing.sample_period_sec or SECONDS[timing.unit or "s"]
+        timed = [replace(s, time=(c.values - origin) * scale) for s, c in zip(series, clocks, strict=True)]
+        return timed, {"time_column": path, "time_unit": timing.unit or "sample"}
 
     def qualify(self, name: str, topic_filter: str | None) -> tuple[str, str]:
         """The topic and path of `/topic.a.b`, of `/topic/a/b`, or of an `a.b` that only one topic has."""
@@ -97,20 +175,25 @@ def missing_field(name: str, known: list[str]) -> NotFoundError:
     )
 
 
-def on_best_clock(series: Sequence[Series]) -> tuple[list[Series], str]:
+def on_best_clock(series: Sequence[Series], demanded: bool = False) -> tuple[list[Series], str]:
     """The series on their header stamps if all have sound ones from one clock, and which time that is.
 
     A stamp says when a value was measured; the time of arrival adds the network's jitter to that.
+    Stamps that are `demanded` need only be sound.
     """
     stamped = [(one, one.stamps) for one in series if one.stamps is not None and _sound(one.stamps)]
     if len(stamped) == len(series):
         offsets = [float(np.median(stamps - one.time)) for one, stamps in stamped]
-        if max(offsets) - min(offsets) < _SAME_CLOCK_SEC:
+        if demanded or max(offsets) - min(offsets) < _SAME_CLOCK_SEC:
             origin = stamped[0][1][0] - stamped[0][0].time[0]
-            return [replace(one, time=stamps - origin) for one, stamps in stamped], "header_stamp"
-    return list(series), "arrival"
+            return [replace(one, time=stamps - origin) for one, stamps in stamped], HEADER_STAMP
+    if demanded:
+        raise InvalidArgumentError(
+            "Not all of these fields are in messages whose header stamps rise.", "Leave time_field out."
+        )
+    return list(series), ARRIVAL
 
 
-def _sound(stamps: Array) -> bool:
+def _sound(stamps: Array, rising: float = 0.9) -> bool:
     steps = np.diff(stamps)
-    return bool(steps.size and steps.min() >= 0 and np.mean(steps > 0) > 0.9)
+    return bool(steps.size and steps.min() >= 0 and np.mean(steps > 0) > rising)

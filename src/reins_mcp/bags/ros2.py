@@ -1,41 +1,24 @@
-"""The two storage formats of ROS 2 bags. Neither reader needs `metadata.yaml`."""
+"""The SQLite storage of ROS 2 bags, which is read without `metadata.yaml`, and their compression."""
 
 import contextlib
-import io
 import math
 import shutil
 import sqlite3
-import struct
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import lz4.frame  # type: ignore[import-untyped]
+import numpy as np
 import zstandard
-from mcap import records as mcap
-from mcap.data_stream import ReadDataStream
-from mcap.exceptions import McapError
-from mcap.opcode import Opcode
-from mcap.stream_reader import StreamReader
 
-from reins_mcp.bags.scan import Channel, CutOffError, Records, Scan, check_record
+from reins_mcp.bags.scan import Block, Channel, CutOffError, Records, Scan, check_record, grouped
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-MCAP_MAGIC = b"\x89MCAP0\r\n"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 _ZSTD = zstandard.ZstdDecompressor()
-_RECORD = struct.Struct("<BQ").unpack_from
-_MESSAGE = struct.Struct("<H4xQ8x").unpack_from
-# mcap reads as many bytes as a damaged length says, which ends in one of the last two.
-_MCAP_FAULTS = (
-    *(McapError, struct.error, zstandard.ZstdError, KeyError, RuntimeError, ValueError),
-    *(MemoryError, OverflowError),
-)
-_DECLARATIONS: dict[int, type[mcap.Schema | mcap.Channel]] = {
-    Opcode.SCHEMA: mcap.Schema,
-    Opcode.CHANNEL: mcap.Channel,
-}
+_BLOCK_ROWS, _BLOCK_BYTES = 4096, 2**23
 
 
 def sqlite_records(path: Path, scan: Scan) -> Records:
@@ -54,85 +37,92 @@ def sqlite_records(path: Path, scan: Scan) -> Records:
             raise CutOffError from error
 
 
+def _channels(database: sqlite3.Connection, scan: Scan) -> dict[int, Channel]:
+    database.text_factory = lambda text: text.decode(errors="replace")
+    definitions = {}
+    with contextlib.suppress(sqlite3.DatabaseError):  # There are none before Iron.
+        stored = database.execute("SELECT topic_type, encoded_message_definition FROM message_definitions")
+        definitions = {type_name: str(text) for type_name, text in stored}
+    qos = {}
+    with contextlib.suppress(sqlite3.DatabaseError):  # There is none before Foxy.
+        offered = database.execute("SELECT id, offered_qos_profiles FROM topics")
+        qos = {number: {"offered_qos_profiles": str(profiles)} for number, profiles in offered}
+    channels = {}
+    for number, *texts in database.execute("SELECT id, name, type, serialization_format FROM topics"):
+        topic, type_name, encoding = map(str, texts)
+        text = definitions.get(type_name, "")
+        language = "ros2idl" if "\nIDL: " in text else "ros2msg"
+        channel = Channel(topic, type_name, encoding, text.encode(), language, qos.get(number, {}))
+        channels[number] = scan.channel(channel)
+    return channels
+
+
 def _rows(database: sqlite3.Connection, scan: Scan) -> Records:
     # Without this SQLite refuses a file that is shorter than its header says.
     database.execute("PRAGMA writable_schema = ON")
-    definitions = {}
-    with contextlib.suppress(sqlite3.DatabaseError):  # There are none before Iron.
-        definitions = dict(
-            database.execute("SELECT topic_type, encoded_message_definition FROM message_definitions")
-        )
-    topics = database.execute("SELECT id, name, type, serialization_format FROM topics")
-    channels = {
-        number: scan.channel(str(name), str(type_name), str(encoding), str(definitions.get(type_name, "")))
-        for number, name, type_name, encoding in topics
-    }
+    channels = _channels(database, scan)
     total = 0
     with contextlib.suppress(sqlite3.DatabaseError):
-        total = database.execute("SELECT max(id) FROM messages").fetchone()[0]
-    report_at = 0 if total else math.inf
+        total = database.execute("SELECT max(rowid) FROM messages").fetchone()[0]
     wanted = ",".join(str(int(number)) for number, channel in channels.items() if channel.wanted)
-    for row, topic, time, data in database.execute(
-        f"SELECT id, topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data ELSE x'' END "
-        "FROM messages ORDER BY id"
-    ):
-        channel = channels[topic]
-        if channel.sample is None:
-            (data,) = database.execute("SELECT data FROM messages WHERE id = ?", (row,)).fetchone()
-        if not (isinstance(time, int) and isinstance(data, bytes)):
-            raise CutOffError
+    last, report_at = -math.inf, 0 if total else math.inf
+
+    def report(row: int) -> None:
+        nonlocal report_at
         if row >= report_at:
             scan.progress(row / total)
             report_at = row + total / 100
+
+    after = "SELECT rowid FROM messages WHERE rowid > ? ORDER BY rowid LIMIT 1"
+    while found := database.execute(after, (last,)).fetchone():
+        first, last = found[0], found[0] + _BLOCK_ROWS - 1
+        report(first)
+        rows = f"FROM messages NOT INDEXED WHERE rowid BETWEEN {first} AND {last}"
+        block = _at_once(database, rows, wanted, channels)
+        yield from [block] if block else _one_by_one(database, rows, wanted, channels, report)
+
+
+def _at_once(
+    database: sqlite3.Connection, rows: str, wanted: str, channels: dict[int, Channel]
+) -> Block | None:
+    """With no Python object for an unwanted row. None if the rows are long, damaged or a topic's first."""
+    try:
+        *texts, count, size = database.execute(
+            "SELECT group_concat(topic_id), group_concat(timestamp), count(*), "
+            f"total(CASE WHEN topic_id IN ({wanted}) THEN length(data) END) {rows}"
+        ).fetchone()
+        ids, times = (np.loadtxt([text], np.int64, delimiter=",", ndmin=1) for text in texts)
+        groups = grouped(ids, channels) if ids.size == times.size == count else None
+        if size > _BLOCK_BYTES or not groups or any(channel.sample is None for channel, _ in groups):
+            return None
+        chosen = database.execute(f"SELECT data {rows} AND topic_id IN ({wanted})") if wanted else ()
+        data = b"".join(payloads := [payload for (payload,) in chosen])
+    except (sqlite3.DatabaseError, TypeError, ValueError):
+        return None
+    lengths, is_wanted = np.zeros(count, np.int64), np.zeros(count, bool)
+    for channel, numbers in groups:
+        is_wanted[numbers] = channel.wanted
+    lengths[is_wanted] = np.fromiter(map(len, payloads), np.int64, len(payloads))
+    return Block(data, times, lengths.cumsum() - lengths, lengths, groups)
+
+
+def _one_by_one(
+    database: sqlite3.Connection,
+    rows: str,
+    wanted: str,
+    channels: dict[int, Channel],
+    report: Callable[[int], None],
+) -> Records:
+    for row, topic, time, data in database.execute(
+        f"SELECT rowid, topic_id, timestamp, CASE WHEN topic_id IN ({wanted}) THEN data ELSE x'' END {rows}"
+    ):
+        channel = channels[topic]
+        if channel.sample is None:
+            (data,) = database.execute("SELECT data FROM messages WHERE rowid = ?", (row,)).fetchone()
+        if not (isinstance(time, int) and isinstance(data, bytes)):
+            raise CutOffError
+        report(row)
         yield channel, time, data
-
-
-def mcap_records(path: Path, scan: Scan) -> Records:
-    size = path.stat().st_size
-    schemas: dict[int, mcap.Schema] = {}
-    channels: dict[int, Channel] = {}
-    with path.open("rb") as file:
-        try:
-            for outer in StreamReader(file, emit_chunks=True, record_size_limit=size).records:
-                for record in _unpack(outer):
-                    if isinstance(record, tuple):
-                        if record[1] >> 63:
-                            raise CutOffError
-                        yield channels[record[0]], record[1], record[2]
-                    elif isinstance(record, mcap.Schema):
-                        schemas[record.id] = record
-                    elif isinstance(record, mcap.Channel):
-                        schema = schemas.get(record.schema_id) or mcap.Schema(0, b"", "", "")
-                        channels[record.id] = scan.channel(
-                            record.topic,
-                            schema.name,
-                            record.message_encoding,
-                            schema.data.decode(errors="replace"),
-                        )
-                scan.progress(file.tell() / size)
-        except _MCAP_FAULTS as error:
-            raise CutOffError from error
-
-
-def _unpack(record: mcap.McapRecord) -> Iterator[mcap.McapRecord | tuple[int, int, bytes]]:
-    """The records in a record. A message is its channel, time and payload: an object each is much slower."""
-    if isinstance(record, mcap.Message):
-        yield record.channel_id, record.log_time, record.data
-    elif not isinstance(record, mcap.Chunk):
-        yield record
-    else:
-        data = inflate(record.data, record.compression, record.uncompressed_size)
-        at, size = 0, len(data)
-        while at < size:
-            opcode, length = _RECORD(data, at)
-            body, at = at + 9, at + 9 + length
-            if at > size:
-                raise CutOffError
-            if opcode == Opcode.MESSAGE:
-                channel, time = _MESSAGE(data, body)
-                yield channel, time, data[body + 22 : at]
-            elif kind := _DECLARATIONS.get(opcode):
-                yield kind.read(ReadDataStream(io.BytesIO(data[body:at])))
 
 
 def inflate(data: bytes, compression: str, size: int) -> bytes:

@@ -1,7 +1,5 @@
 """Open whatever a `bag_path` names. Files that have not changed keep what was already read from them."""
 
-import functools
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,62 +8,53 @@ import numpy as np
 
 from reins_mcp.bags.bag import Bag, reader_of
 from reins_mcp.bags.capture import Capture
+from reins_mcp.bags.folders import BAG_SUFFIXES, files_of, without_sheet
 from reins_mcp.bags.log import Log, Series, missing_field
 from reins_mcp.bags.table import Table
-from reins_mcp.errors import InvalidArgumentError, NotFoundError, did_you_mean
+from reins_mcp.bags.timing import Timing
+from reins_mcp.bags.ulog import ULog
+from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.worker import Progress
 
 Source = str | Capture
 
-_STORAGE = (".db3", ".mcap", ".bag", ".db3.zstd", ".mcap.zstd", ".bag.active")
+_ULOG_MAGIC = b"ULog\x01\x12\x35"
+_KEPT_LOGS = 4
+_opened: dict[object, Log] = {}
 
 
-def open_log(source: Source, progress: Progress | None = None) -> Log:
+def open_log(source: Source, progress: Progress | None = None, timing: Timing | None = None) -> Log:
+    """`timing` decides a table file's time. For the other logs, `Log.read_timed` applies it."""
     if not isinstance(source, str):
         return CaptureLog(source)
     try:
-        files = _files(Path(source).expanduser().absolute())
-        log = _open(tuple((file, file.stat().st_size, file.stat().st_mtime_ns) for file in files))
+        path, sheet = without_sheet(Path(source).expanduser().absolute())
+        log = _kept(files_of(path), timing or Timing(), sheet, progress)
     except (OSError, ValueError, RuntimeError) as error:
         raise InvalidArgumentError(f"{source} cannot be read: {error}.") from error
-    if isinstance(log, Bag):
-        log.progress = progress or (lambda fraction, text: None)
+    log.progress = progress or (lambda fraction, text: None)
     return log
 
 
-def _files(path: Path) -> list[Path]:
-    if path.name == "metadata.yaml":
-        path = path.parent
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        beside = [str(other) for other in path.parent.iterdir()] if path.parent.is_dir() else []
-        raise NotFoundError(
-            f"There is no bag or log {path}.{did_you_mean(str(path), beside)}",
-            "Give a path on the machine that runs Reins, or a capture_id of this session.",
-        )
-    names = {file.name for file in path.iterdir() if file.name.lower().endswith(_STORAGE)}
-    # Playing a compressed bag leaves its plain copy beside it, and macOS leaves ._ files on foreign disks.
-    names -= {name for name in names if name.startswith(".") or f"{name}.zstd" in names}
-    recordings = {re.sub(r"_\d+$", "", name.partition(".")[0]) for name in names}
-    if len(recordings) != 1:
-        raise InvalidArgumentError(
-            f"{path} holds {len(recordings) or 'no'} recordings, not one.",
-            f"Name one of: {', '.join(sorted(file.name for file in path.iterdir())[:20])}.",
-        )
-    return [path / name for name in sorted(names, key=lambda name: (len(name), name))]
+def _kept(files: list[Path], timing: Timing, sheet: str | None, progress: Progress | None) -> Log:
+    key = (*((file, file.stat().st_size, file.stat().st_mtime_ns) for file in files), timing, sheet)
+    log = _opened[key] = _opened.pop(key) if key in _opened else _open(files, timing, sheet, progress)
+    if len(_opened) > _KEPT_LOGS:
+        del _opened[next(iter(_opened))]
+    return log
 
 
-@functools.lru_cache(maxsize=4)
-def _open(versions: tuple[tuple[Path, int, int], ...]) -> Log:
-    files = [file for file, _, _ in versions]
+def _open(files: list[Path], timing: Timing, sheet: str | None, progress: Progress | None) -> Log:
     if any(reader_of(file) for file in files):
         return Bag(files)
-    if files[0].name.lower().endswith(_STORAGE):
+    if files[0].name.lower().endswith(BAG_SUFFIXES):
         raise InvalidArgumentError(
             f"{files[0]} does not start as a bag does.", "It may be empty, or a pointer left by Git LFS."
         )
-    return Table(files[0])
+    with files[0].open("rb") as file:
+        if file.read(len(_ULOG_MAGIC)) == _ULOG_MAGIC:
+            return ULog(files[0], progress)
+    return Table(files[0], timing, sheet, progress)
 
 
 class CaptureLog(Log):

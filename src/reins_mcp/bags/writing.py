@@ -5,7 +5,9 @@ A recording has a worker process of its own, which calls `start`, `append` and `
 
 import keyword
 import math
-from collections.abc import Mapping, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from reins_mcp.errors import InvalidArgumentError
+from reins_mcp.errors import InvalidArgumentError, NotReadyError
 from reins_mcp.messages.definitions import Definition, Field
 from reins_mcp.messages.stamps import TIME_KEYS, TIME_TYPES
 
@@ -115,9 +117,22 @@ def start(*arguments: Any) -> None:
 
 
 def append(messages: Sequence[tuple[str, float, Mapping[str, Any] | bytes]]) -> None:
-    for message in messages:
-        _open[-1].write(*message)
+    with _naming_the_disk():
+        for message in messages:
+            _open[-1].write(*message)
 
 
 def finish() -> None:
-    _open.pop().close()
+    with _naming_the_disk():
+        _open.pop().close()
+
+
+@contextmanager
+def _naming_the_disk() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, sqlite3.OperationalError) as error:
+        raise NotReadyError(
+            f"The bag cannot be written any further: {getattr(error, 'strerror', error)}.",
+            "Free some disk space, or choose another output_path.",
+        ) from error

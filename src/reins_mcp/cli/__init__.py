@@ -2,10 +2,11 @@
 
 import argparse
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
-from reins_mcp.cli import call, console, demo, doctor, operator, serve
+from reins_mcp.cli import call, console, demo, doctor, operator, script, serve
 from reins_mcp.errors import ReinsError
 from reins_mcp.sim import main as sim
 
@@ -40,6 +41,7 @@ def make_parser() -> argparse.ArgumentParser:
         ),
         ("console", "open the operator's page of a running server", console.add_arguments, console.run),
         ("deny", "refuse something that is pending", operator.add_deny, operator.deny),
+        ("script", "print a script or a mission that repeats an audit log", script.add_arguments, script.run),
         ("stop", "stop the robot of every running server", operator.add_stop, operator.stop),
     ):
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
@@ -57,6 +59,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         logging.basicConfig(level=logging.WARNING, format="reins-mcp: %(message)s")
     try:
         status: int = args.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python would flush again on its way out, and report that.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except ReinsError as error:
         print(f"reins-mcp: {error}\n{error.remediation}", file=sys.stderr)
         return 2

@@ -5,8 +5,8 @@ import os
 import sys
 
 from reins_mcp.cli.servers import ask_all
-from reins_mcp.cli.terminal import has_terminal, printable
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, PermissionDeniedError
+from reins_mcp.terminal import has_terminal, printable
 
 
 def port_number(text: str) -> int:

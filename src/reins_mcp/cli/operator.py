@@ -6,8 +6,8 @@ import sys
 from typing import Any
 
 from reins_mcp.cli.servers import RunningServer, ask_all
-from reins_mcp.cli.terminal import confirm, has_terminal, printable
 from reins_mcp.errors import NotFoundError, PermissionDeniedError
+from reins_mcp.terminal import confirm, has_terminal, printable, printable_summary
 
 _UNIT_SEC = {"s": 1, "m": 60, "h": 3600}
 _STOP_TIMEOUT_SEC = 30
@@ -46,7 +46,7 @@ def approve(args: argparse.Namespace) -> int:
             "Approving needs a terminal.", "A person must run this, in a terminal of their own."
         )
     pending = [
-        (server, answer["target"], ticket)
+        (server, ticket.get("robot", answer["target"]), ticket)
         for server, answer in ask_all({"op": "pending"})
         for ticket in answer.get("pending", ())
         if args.token is None or ticket["token"] == args.token.upper()
@@ -61,10 +61,14 @@ def approve(args: argparse.Namespace) -> int:
 
 def _decide(server: RunningServer, target: str, ticket: dict[str, Any], grant_sec: float) -> int:
     print(f"\n{ticket['token']}  {ticket['tool']} on {printable(target)}")
-    print(f"  {printable(ticket['summary'])}\n  {printable(ticket['reason'])}", flush=True)
+    print(
+        f"  {printable_summary(ticket['summary'], ticket['tool'])}\n  {printable(ticket['reason'])}",
+        flush=True,
+    )
     question = "Allow it?"
     if grant_sec and ticket["grantable"]:
-        question = f"Allow it, and all {printable(ticket['kind'])} for {grant_sec / 60:g} minutes?"
+        whose = f" of {ticket['robot']}" if "robot" in ticket else ""
+        question = f"Allow it, and all {printable(ticket['kind'])}{whose} for {grant_sec / 60:g} minutes?"
     elif grant_sec:
         question, grant_sec = "No grant can cover this. Allow it once?", 0
     is_yes = confirm(question)
@@ -88,7 +92,8 @@ def deny(args: argparse.Namespace) -> int:
 
 def stop(args: argparse.Namespace) -> int:
     answers = [answer for _, answer in ask_all({"op": "stop", "latch": args.latch}, _STOP_TIMEOUT_SEC)]
-    for answer in answers:
+    # A fleet answers for each of its robots.
+    for answer in [each for whole in answers for each in whole.get("robots", [whole])]:
         if not answer["success"]:
             outcome = f"NOT KNOWN TO HAVE STOPPED. {answer['error']} Use the robot's hardware stop."
         elif answer["stopped"]:
@@ -96,5 +101,6 @@ def stop(args: argparse.Namespace) -> int:
         else:
             outcome = "the stop was sent, but nothing measures whether the robot is at rest. Look at it."
         cancelled = f" Cancelled: {', '.join(answer['cancelled'])}." if answer.get("cancelled") else ""
-        print(printable(f"{answer['target']}: {outcome}{cancelled}"))
+        latched = " The emergency stop is set." if answer.get("latched") else ""
+        print(printable(f"{answer.get('name') or answer['target']}: {outcome}{cancelled}{latched}"))
     return 0 if all(answer["success"] for answer in answers) else 1

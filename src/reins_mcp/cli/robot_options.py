@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from reins_mcp.settings.sections import Settings
-    from reins_mcp.toolsets.host import Host
+    from reins_mcp.toolsets.fleet import Fleet
 
 
 def add_robot_options(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +17,9 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--target",
         metavar="T",
+        action="append",
         help="ws://HOST:PORT, wss://…, ros1, ros2, ssh://USER@HOST, yunji://HOST, sim, "
-        "sim:ros1, sim:yunji or none (default: ws://localhost:9090)",
+        "sim:ros1, sim:yunji or none (default: ws://localhost:9090). NAME=T, repeated, makes a fleet",
     )
     add("--mode", metavar="M", help="readonly, sim, unpowered or real (default: real; sim for the simulator)")
     add("--config", metavar="FILE", help="a YAML file of settings")
@@ -35,20 +37,28 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def settings_from(args: argparse.Namespace) -> "Settings":
-    from reins_mcp.settings.loading import load_settings
+def settings_from(args: argparse.Namespace) -> list["Settings"]:
+    """Of each robot."""
+    from reins_mcp.settings.loading import load_robots
 
-    return load_settings(os.environ, args.config, args.target, args.mode)
+    robots = load_robots(os.environ, args.config, args.target or (), args.mode)
+    for settings in robots:
+        if settings.components:
+            from reins_mcp.robot.discovery.kinds import read_entries
+
+            read_entries(settings)
+    return robots
 
 
 def run_and_exit(
-    settings: "Settings", work: Callable[["Host"], Coroutine[Any, Any, int]], on_signal: int
+    robots: Sequence["Settings"], work: Callable[["Fleet"], Coroutine[Any, Any, int]], on_signal: int
 ) -> NoReturn:
-    """Exit with the work's status once the robot is let go, without waiting for threads that read input."""
+    """Exit with the work's status once the robots are let go, without waiting for threads that read input."""
     import asyncio
 
-    from reins_mcp.server.lifetime import run_host
+    from reins_mcp.server.lifetime import run_fleet
 
-    status = asyncio.new_event_loop().run_until_complete(run_host(settings, work))
-    sys.stdout.flush()
+    status = asyncio.new_event_loop().run_until_complete(run_fleet(robots, work))
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
     os._exit(on_signal if status is None else status)

@@ -22,7 +22,7 @@ from websockets.http11 import Request, Response
 
 from reins_mcp.console.visit import Obey, Visit
 from reins_mcp.errors import BusyError
-from reins_mcp.toolsets.host import Host
+from reins_mcp.toolsets.fleet import Fleet
 
 LINK_LIFE_SEC = 600
 NOT_LET_IN = 4401
@@ -37,8 +37,8 @@ _POLICY = (
 
 
 class Console:
-    def __init__(self, host: Host, obey: Obey) -> None:
-        self._host = host
+    def __init__(self, fleet: Fleet, obey: Obey) -> None:
+        self._fleet = fleet
         self._obey = obey
         self._key = secrets.token_urlsafe(32)
         self._codes: dict[str, float] = {}
@@ -94,7 +94,7 @@ class Console:
                 await connection.close(NOT_LET_IN, "This link is used or expired.")
                 return
             await connection.send(json.dumps({"key": self._key}))
-            await Visit(self._host, self._obey, connection).run()
+            await Visit(self._fleet, self._obey, connection).run()
 
     def _admits(self, greeting: str | bytes) -> bool:
         """A greeting is a code and a key with a space between, of which one must be good."""

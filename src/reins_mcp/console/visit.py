@@ -14,11 +14,11 @@ from websockets.exceptions import ConnectionClosed
 from reins_mcp.console import views
 from reins_mcp.errors import ReinsError
 from reins_mcp.messages.plain import plain
-from reins_mcp.toolsets.host import Host
+from reins_mcp.toolsets.fleet import Fleet
 
 logger = logging.getLogger(__name__)
 
-Obey = Callable[[Host, dict[str, Any], str], Awaitable[dict[str, Any]]]
+Obey = Callable[[Fleet, dict[str, Any], str], Awaitable[dict[str, Any]]]
 
 _LOOK_SEC = 0.2
 _HEARTBEAT_SEC = 1
@@ -27,8 +27,10 @@ _answering: set[asyncio.Task[None]] = set()
 
 
 class Visit:
-    def __init__(self, host: Host, obey: Obey, connection: ServerConnection) -> None:
-        self._host = host
+    def __init__(self, fleet: Fleet, obey: Obey, connection: ServerConnection) -> None:
+        self._fleet = fleet
+        self._chosen = next(iter(fleet.hosts))
+        """The robot whose views and trail the page shows."""
         self._obey = obey
         self._connection = connection
 
@@ -48,7 +50,7 @@ class Visit:
         told: dict[str, Any] = {}
         told_at = 0.0
         while True:
-            parts = views.overview(self._host.robot)
+            parts = views.overview(self._fleet, self._chosen)
             changed = {name: part for name, part in parts.items() if told.get(name) != part}
             if changed or time.monotonic() - told_at > _HEARTBEAT_SEC:
                 await self._send({"overview": changed})
@@ -71,12 +73,17 @@ class Visit:
     async def _carry_out(self, request: dict[str, Any]) -> dict[str, Any]:
         match request:
             case {"op": "look", "at": str(view)} if view in views.LIVE:
-                return await views.look(self._host, view)
+                return await views.look(self._fleet, self._chosen, view)
             case {"op": "preview", "token": str(token)}:
-                return views.preview(self._host.robot, token)
+                return views.preview(self._fleet, token)
+            case {"op": "explain", "recording_id": str(recording_id)}:
+                return await views.explain(self._fleet, self._chosen, recording_id)
             case {"op": "release"}:
-                return await views.release(self._host)
-        return await self._obey(self._host, request, "the console")
+                return await views.release(self._fleet, str(request.get("robot", "")))
+            case {"op": "choose", "robot": str(name)}:
+                self._chosen = self._fleet.name_of(name)
+                return {"success": True}
+        return await self._obey(self._fleet, request, "the console")
 
     async def _send(self, message: dict[str, Any]) -> None:
         with suppress(ConnectionClosed):

@@ -45,6 +45,17 @@ def follow(checker: Checker, link: str, waypoints: Sequence[Target]) -> list[Arr
     return states
 
 
+def rise(solver: Solver, q: Array, pose: Pose, height_m: float) -> list[Array] | None:
+    """The states that lift a link straight up from `q`, where it has this pose. None if it cannot."""
+    (x, y, z), states = pose.position, [q]
+    for step, _ in _steps(pose, [Target((x, y, z + height_m))]):
+        attempt = solver.descend(Target(step.position, step.orientation), states[-1])
+        if not attempt.reached or np.abs(attempt.q - states[-1]).max() > _JUMP_RAD:
+            return None
+        states.append(attempt.q)
+    return states
+
+
 def _obstruction(solver: Solver, link: str, q: Array, target: Target, ahead: Target) -> tuple[str, str]:
     """The reason, as a word and a phrase, that the step from `q` cannot be taken."""
     arm, attempt = solver.arm, solver.descend(target, q)

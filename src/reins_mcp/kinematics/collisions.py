@@ -26,12 +26,12 @@ class Checker:
 
     def __init__(self, problem: Problem) -> None:
         self.arm = Mechanism(problem, solid=True)
-        if not problem.model.has_collision_matrix and (always := _always_touching(problem)):
+        if not problem.model.has_collision_matrix and (always := always_touching(problem)):
             model = replace(problem.model, allowed=problem.model.allowed | always)
             self.arm = Mechanism(replace(problem, model=model), solid=True)
         self._model, self._data = self.arm.model, self.arm.data
         self._owner = _owners(self.arm)
-        self._is_obstacle = self._owner > len(problem.model.urdf.links)
+        self._is_obstacle = self._owner > len(problem.model.urdf.links) + len(problem.held)
         self.reach = self._reach()
         """For each joint, the most that any point of the robot moves per unit of that joint."""
         if problem.obstacles and not self.reach.any():
@@ -52,7 +52,16 @@ class Checker:
             pair = tuple(sorted(self._owner[geoms]))
             deepest[pair] = max(deepest.get(pair, 0.0), -float(distance))
         found = [Contact(self.arm.names[a], self.arm.names[b], depth) for (a, b), depth in deepest.items()]
-        return sorted(found, key=lambda contact: -contact.depth_m)
+        return sorted(map(self._explained, found), key=lambda contact: -contact.depth_m)
+
+    def _explained(self, contact: Contact) -> Contact:
+        pair = Pair((contact.first, contact.second))
+        is_own = pair <= self.arm.problem.model.urdf.links.keys()
+        return replace(contact, is_permanent=True) if is_own and pair in self._permanent else contact
+
+    @functools.cached_property
+    def _permanent(self) -> set[Pair]:
+        return always_touching(self.arm.problem)
 
     def gaps(self, q: Array) -> tuple[float, float]:
         """The least distance between any two things, and that to an obstacle, up to the horizon."""
@@ -122,9 +131,9 @@ def _coarse_to_fine(count: int) -> Array:
     return np.array([[step / count] for step in order])
 
 
-def _always_touching(problem: Problem) -> set[Pair]:
+def always_touching(problem: Problem) -> set[Pair]:
     """The links that overlap wherever any joint is. With no SRDF to say so, they are built that way."""
-    everything = replace(problem, joints=tuple(problem.model.limits), obstacles=())
+    everything = replace(problem, joints=tuple(problem.model.limits), obstacles=(), held=())
     arm, generator = Mechanism(everything, solid=True), np.random.default_rng(0)
     owner, always = _owners(arm), None
     for _ in range(_ALWAYS_SAMPLES):

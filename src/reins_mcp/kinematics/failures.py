@@ -21,7 +21,9 @@ def require_goal_in_range(model: Model, goal: Positions, start: Positions) -> No
 def collision_error(what: str, contacts: list[Contact], reason: str) -> NoSolutionError:
     return NoSolutionError(
         f"{what}: {'; '.join(map(str, contacts[:4]))}.",
-        "Choose a goal further from what it hits."
+        "Ask the person to add that line to the robot's SRDF."
+        if any(contact.is_permanent for contact in contacts[:4])
+        else "Choose a goal further from what it hits."
         if reason == "goal_in_collision"
         else "Check that the scene is right. If it is, a person must move the arm clear.",
         reason=reason,

@@ -12,9 +12,12 @@ from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.kinematics.groups import Pair
 from reins_mcp.kinematics.poses import Pose, across, driver
 from reins_mcp.kinematics.problem import Problem
-from reins_mcp.kinematics.shapes import Array, link_points, outline, require_shapes
+from reins_mcp.kinematics.scene import Held, Obstacle
+from reins_mcp.kinematics.shapes import Array, link_pieces, outline, require_shapes, solid_pieces
 from reins_mcp.kinematics.urdf import Joint, Urdf
 
+_HELD_SLACK_M = 0.001
+"""A held object counts as this much smaller, since it still touches what it stood on."""
 _ROUND = {
     "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
@@ -33,7 +36,8 @@ class Mechanism:
         self.lower = np.array([limit.lower for limit in limits])
         self.upper = np.array([limit.upper for limit in limits])
         self.moving = [j for j in urdf.joints.values() if j.moves and driver(urdf, j)[0] in problem.joints]
-        self.names = ["", *urdf.links, *(obstacle.id for obstacle in problem.obstacles if solid)]
+        self._things: list[Held | Obstacle] = [*problem.held, *problem.obstacles] if solid else []
+        self.names = ["", *urdf.links, *(thing.id for thing in self._things)]
         """Bodies are named by their place in this list, since an obstacle may share a link's name."""
         self.model = self._compile(solid)
         self.data = mujoco.MjData(self.model)
@@ -86,7 +90,7 @@ class Mechanism:
                 f"The robot's collision shapes cannot be used: {error}", "Correct the URDF or its meshes."
             ) from None
 
-    def _add_shapes(self, spec: Any, bodies: dict[str, Any]) -> None:
+    def _add_links(self, spec: Any, bodies: dict[str, Any]) -> None:
         model = self.problem.model
         require_shapes(model)
         for link, shapes in model.urdf.links.items():
@@ -98,19 +102,39 @@ class Mechanism:
                     bodies[link].add_geom(**_round(shape.kind, shape.size), **pose)
                 else:
                     # A box too: MuJoCo's box-to-box routine does not give the distance of boxes apart.
-                    hull = _hull(spec, f"{link}/{index}", link_points(model, link, shape))
-                    bodies[link].add_geom(**hull, **pose)
-        for index, obstacle in enumerate(self.problem.obstacles, len(bodies) + 1):
-            body = spec.worldbody.add_body(name=str(index))
-            for part, solid in enumerate(obstacle.shapes):
+                    for piece, points in enumerate(link_pieces(model, link, shape)):
+                        bodies[link].add_geom(**_hull(spec, f"{link}/{index}/{piece}", points), **pose)
+
+    def _add_shapes(self, spec: Any, bodies: dict[str, Any]) -> None:
+        model = self.problem.model
+        self._add_links(spec, bodies)
+        for index, thing in enumerate(self._things, len(bodies) + 1):
+            is_held = isinstance(thing, Held)
+            body = (bodies[thing.link] if isinstance(thing, Held) else spec.worldbody).add_body(
+                name=str(index)
+            )
+            for part, solid in enumerate(thing.shapes):
+                size = (
+                    tuple(max(side - _HELD_SLACK_M, side / 2) for side in solid.dimensions)
+                    if is_held
+                    else solid.dimensions
+                )
                 if solid.kind in _ROUND:
-                    form = _round(solid.kind, solid.dimensions)
-                elif solid.kind == "box":
-                    form = {"type": mujoco.mjtGeom.mjGEOM_BOX, "size": np.array(solid.dimensions) / 2}
+                    forms = [_round(solid.kind, size)]
+                elif solid.kind == "box" and not is_held:
+                    forms = [{"type": mujoco.mjtGeom.mjGEOM_BOX, "size": np.array(size) / 2}]
+                elif solid.mesh:
+                    shrink = [
+                        new / old if old else 1 for new, old in zip(size, solid.dimensions, strict=True)
+                    ]
+                    pieces = enumerate(solid_pieces(solid))
+                    forms = [_hull(spec, f"{index}:{part}:{n}", points * shrink) for n, points in pieces]
                 else:
-                    form = _hull(spec, f"{index}:{part}", outline(solid.kind, solid.dimensions))
-                body.add_geom(**form, **_placed(solid.pose))
+                    forms = [_hull(spec, f"{index}:{part}", outline(solid.kind, size))]
+                for form in forms:
+                    body.add_geom(**form, **_placed(solid.pose))
         allowed = model.allowed | set(_neighbours(model.urdf))
+        allowed |= {Pair((each.id, link)) for each in self.problem.held for link in each.touch_links}
         for (i, first), (j, second) in itertools.combinations(enumerate(self.names), 2):
             # An obstacle does not get the allowances of a link whose name it has.
             impostor = j > len(bodies) and second in bodies

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.kinematics.poses import Pose, driver, link_pose, link_poses
 from reins_mcp.kinematics.problem import Problem
-from reins_mcp.kinematics.shapes import SIZES, Array, link_points, outline
+from reins_mcp.kinematics.shapes import SIZES, Array, link_pieces, solid_pieces
 from reins_mcp.kinematics.trajectory import Trajectory
 
 _START, _WAY, _GOAL, _FIXED, _OBSTACLE, _TOOL = (
@@ -58,7 +58,7 @@ def draw(problem: Problem, trajectory: Trajectory, link: str, title: str) -> byt
                 bones.append((ends, colour, alpha))
     framed = np.concatenate([trace, *(p for p, colour, _ in solids + bones if colour != _FIXED)])
     shapes = [shape for obstacle in problem.obstacles for shape in obstacle.shapes]
-    solids += [(_moved(outline(s.kind, s.dimensions), s.pose), _OBSTACLE, 0.4) for s in shapes]
+    solids += [(_moved(points, s.pose), _OBSTACLE, 0.4) for s in shapes for points in solid_pieces(s)]
 
     figure = Figure(figsize=(12, 4.7), dpi=90, layout="constrained")
     for axes, (name, labels, basis) in zip(figure.subplots(1, 3), _VIEWS, strict=True):
@@ -93,10 +93,10 @@ def _local_points(problem: Problem) -> list[tuple[str, Array]]:
             if len(shape.size) != SIZES.get(shape.kind):
                 continue
             try:
-                points = link_points(problem.model, name, shape)
+                pieces = link_pieces(problem.model, name, shape)
             except CapabilityUnavailableError:
                 continue
-            found.append((name, _moved(points, Pose.from_origin(shape.origin))))
+            found += [(name, _moved(points, Pose.from_origin(shape.origin))) for points in pieces]
     return found
 
 

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from reins_mcp.errors import NoSolutionError
-from reins_mcp.kinematics.cartesian import follow
+from reins_mcp.kinematics.cartesian import follow, rise
 from reins_mcp.kinematics.checking import broken_limits, slowing_needed, sweep
 from reins_mcp.kinematics.collisions import Checker
 from reins_mcp.kinematics.failures import collision_error, no_path, partial_path, require_goal_in_range
+from reins_mcp.kinematics.inverse import Solver
 from reins_mcp.kinematics.mechanism import Mechanism
-from reins_mcp.kinematics.poses import Positions, Target, Vector
+from reins_mcp.kinematics.poses import Pose, Positions, Target, Vector
 from reins_mcp.kinematics.problem import Motion, Problem, Verdict
 from reins_mcp.kinematics.reaching import reach
 from reins_mcp.kinematics.scene import Contact
@@ -22,6 +23,7 @@ from reins_mcp.kinematics.trajectory import Trajectory
 
 _STEP_M = 0.04
 _GOALS = 8
+_LIFT_ATTEMPTS = 12
 
 
 def contacts_at_start(problem: Problem) -> list[Contact]:
@@ -73,6 +75,17 @@ def plan_line(problem: Problem, link: str, waypoints: Sequence[Target]) -> Motio
     if verdict.findings:
         raise partial_path(0.0, verdict.findings[0], "collision")
     return Motion(trajectory, verdict.clearance_m)
+
+
+def lifts(problem: Problem, link: str, poses: Sequence[Pose], height_m: float) -> list[Trajectory]:
+    """For each pose that the link can take, the way straight up from it. Collisions are not looked at."""
+    solver, found = Solver(Mechanism(problem), link), []
+    for pose in poses:
+        attempts = solver.attempts(Target(pose.position, pose.orientation), _LIFT_ATTEMPTS, problem.time_sec)
+        ways = (rise(solver, attempt.q, pose, height_m) for attempt in attempts if attempt.reached)
+        if states := next(filter(None, ways), None):
+            found.append(timed(problem, states, lambda a, b: True))
+    return found
 
 
 def check_trajectory(problem: Problem, trajectory: Trajectory) -> Verdict:

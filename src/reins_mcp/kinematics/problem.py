@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reins_mcp.kinematics.model import Model
 from reins_mcp.kinematics.poses import Positions
-from reins_mcp.kinematics.scene import Obstacle
+from reins_mcp.kinematics.scene import Held, Obstacle
 from reins_mcp.kinematics.trajectory import Trajectory
 
 POSITION_TOLERANCE_M = 1e-3
@@ -26,6 +26,9 @@ class Problem:
     clearance_m: float = 0.01
     """The gap to keep from an obstacle, unless the start or the goal is nearer than twice that."""
     time_sec: float = 5.0
+    held: tuple[Held, ...] = ()
+    unlisted: frozenset[str] = frozenset()
+    """The ids of the obstacles and held objects that are in no scene, and count for this problem only."""
 
 
 @dataclass(frozen=True)

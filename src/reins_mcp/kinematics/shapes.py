@@ -5,24 +5,27 @@ import itertools
 import math
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from reins_mcp.errors import CapabilityUnavailableError
+from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError
+from reins_mcp.kinematics.mesh_files import find_mesh, why_missing
 from reins_mcp.kinematics.model import Model
-from reins_mcp.kinematics.poses import Vector
+from reins_mcp.kinematics.poses import Pose, Vector
+from reins_mcp.kinematics.scene import Mesh, Shape
 from reins_mcp.kinematics.urdf import Collision
 
 Array = NDArray[np.float64]
 SIZES = {"box": 3, "sphere": 1, "cylinder": 2, "capsule": 2, "mesh": 3}
 _SIDES = 24
+MAX_MESH_BYTES, MAX_TRIANGLES = 8 * 2**20, 20_000
+"""Of an obstacle. MoveIt sends all of its meshes with every reading of its scene."""
 
 
 def outline(kind: str, size: Vector) -> Array:
     """Points on a primitive. A ring's polygon lies outside its circle."""
-    if kind == "box":
+    if kind in ("box", "mesh"):
         return np.array(list(itertools.product(*((-side / 2, side / 2) for side in size))))
     radius, half = size[-1], 0.0 if kind == "sphere" else size[0] / 2
     if kind in ("sphere", "capsule"):
@@ -36,17 +39,43 @@ def outline(kind: str, size: Vector) -> Array:
     )
 
 
-def link_points(model: Model, link: str, shape: Collision) -> Array:
-    """The points of one of a link's shapes, in the shape's own frame."""
+def link_pieces(model: Model, link: str, shape: Collision) -> list[Array]:
+    """The points of each convex piece of one of a link's shapes, in the shape's own frame."""
     if shape.kind != "mesh":
-        return outline(shape.kind, shape.size)
+        return [outline(shape.kind, shape.size)]
     path = find_mesh(shape.filename, model.mesh_folders)
     if path is None:
-        raise _unusable(link, f"its collision mesh {shape.filename} was not found")
+        raise _unusable(link, _not_found(model, shape.filename))
     try:
-        return np.array(_hull(path, path.stat().st_mtime_ns) * shape.size)
+        return [points * shape.size for points in _pieces(path, path.stat().st_mtime_ns)]
     except Exception as error:  # Each format's reader has errors of its own.
         raise _unusable(link, f"its collision mesh {path} cannot be read ({error})") from None
+
+
+def solid_pieces(solid: Shape) -> list[Array]:
+    """The points of each convex piece of an obstacle's shape, in the shape's own frame."""
+    return _mesh_pieces(solid.mesh) if solid.mesh else [outline(solid.kind, solid.dimensions)]
+
+
+def read_mesh(path: Path, scale: Vector) -> Shape:
+    """A mesh file as an obstacle's shape, in the file's own frame."""
+    simplify = "Export a simpler STL, OBJ, DAE, PLY or GLB file."
+    if path.stat().st_size > MAX_MESH_BYTES:
+        raise InvalidArgumentError(f"The mesh {path} is over the limit of {MAX_MESH_BYTES} bytes.", simplify)
+    try:
+        surface = _load(path)
+    except Exception as error:  # Each format's reader has errors of its own.
+        raise InvalidArgumentError(f"The mesh {path} cannot be read ({error!s:.200}).", simplify) from None
+    if not 0 < len(surface.faces) <= MAX_TRIANGLES or not np.isfinite(surface.vertices).all():
+        raise InvalidArgumentError(
+            f"The mesh {path} has {len(surface.faces)} triangles. It needs 1 to {MAX_TRIANGLES}, all finite.",
+            simplify,
+        )
+    points = np.asarray(surface.vertices, np.float64) * scale
+    low, high = points.min(axis=0), points.max(axis=0)
+    centre = (low + high) / 2
+    mesh = Mesh((points - centre).tobytes(), np.asarray(surface.faces, np.uint32).tobytes())
+    return Shape("mesh", tuple((high - low).tolist()), Pose(tuple(centre.tolist())), mesh)
 
 
 def require_shapes(model: Model) -> None:
@@ -61,44 +90,36 @@ def require_shapes(model: Model) -> None:
     if missing:
         (link, filename), *others = missing.items()
         more = f", nor were those of {', '.join(name for name, _ in others)}" if others else ""
-        raise _unusable(link, f"its collision mesh {filename} was not found{more}", links=list(missing))
-
-
-@functools.lru_cache(maxsize=64)
-def _packages(folder: str, package: str) -> list[Path]:
-    """Where a package may be: the folder itself, in it, or in the workspace or prefix that it is."""
-    root = Path(folder)
-    places = [root / package, root / "share" / package, root / "install" / package / "share" / package]
-    places += [parent for parent in (root, *root.parents) if parent.name == package]
-    return places + [parent / package for parent in root.parents[:3]] + [root / "src" / package]
-
-
-def find_mesh(filename: str, folders: tuple[str, ...]) -> Path | None:
-    scheme, _, rest = filename.rpartition("://")
-    if scheme in ("package", "model"):
-        package, _, inside = rest.partition("/")
-        candidates = [place / inside for folder in folders for place in _packages(folder, package)]
-    else:
-        path = Path(unquote(rest) if scheme else rest)
-        candidates = [path] if path.is_absolute() else [Path(folder) / path for folder in folders]
-        # A robot's own description names files by where they are installed on the robot.
-        if "/share/" in rest:
-            return _first_file(candidates) or find_mesh("package://" + rest.rpartition("/share/")[2], folders)
-    return _first_file(candidates)
-
-
-def _first_file(paths: list[Path]) -> Path | None:
-    return next((path for path in paths if path.is_file()), None)
+        raise _unusable(link, _not_found(model, filename) + more, links=list(missing))
 
 
 @functools.lru_cache(maxsize=256)
-def _hull(path: Path, _modified: int) -> Array:
+def _pieces(path: Path, _modified: int) -> list[Array]:
+    from reins_mcp.kinematics.concave import convex_pieces
+
+    return convex_pieces(_load(path))
+
+
+@functools.lru_cache(maxsize=128)
+def _mesh_pieces(mesh: Mesh) -> list[Array]:
+    import trimesh
+
+    from reins_mcp.kinematics.concave import convex_pieces
+
+    vertices, faces = np.frombuffer(mesh.vertices), np.frombuffer(mesh.triangles, np.uint32)
+    return convex_pieces(trimesh.Trimesh(vertices.reshape(-1, 3), faces.reshape(-1, 3)))
+
+
+def _load(path: Path) -> Any:
     import trimesh
 
     scene: Any = trimesh.load_scene(path, skip_materials=True)
-    if scene.units:
-        scene = scene.convert_units("meters")
-    return np.array(scene.to_mesh().convex_hull.vertices, dtype=float)
+    return (scene.convert_units("meters") if scene.units else scene).to_mesh()
+
+
+def _not_found(model: Model, filename: str) -> str:
+    why = why_missing(filename, model.mesh_folders)
+    return f"its collision mesh {filename} was not found" + (f" ({why})" if why else "")
 
 
 def _unusable(link: str, why: str, **data: Any) -> CapabilityUnavailableError:

@@ -84,6 +84,16 @@ class Trajectory:
             accelerations=tuple(tuple(value / factor**2 for value in row) for row in self.accelerations),
         )
 
+    def reversed(self) -> Self:
+        """The same path from its end to its start."""
+        return replace(
+            self,
+            times=tuple(self.duration - time for time in self.times[::-1]),
+            positions=self.positions[::-1],
+            velocities=tuple(tuple(0.0 - value for value in row) for row in self.velocities[::-1]),
+            accelerations=self.accelerations[::-1],
+        )
+
     def only(self, joints: tuple[str, ...]) -> Self:
         """These joints' columns, in this order."""
         if missing := [name for name in joints if name not in self.joints]:

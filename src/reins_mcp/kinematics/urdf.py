@@ -132,16 +132,30 @@ def read_robot_element(text: str | bytes, kind: str) -> Element:
     for tag, most in MAX_ELEMENTS.items():
         if (count := len(robot.findall(tag))) > most:
             raise InvalidArgumentError(f"The {kind} has {count} {tag}s, over the limit of {most}.", _CORRECT)
+    if macro := _first_macro(robot):
+        raise InvalidArgumentError(
+            f"The {kind} is xacro that has not been expanded: it has {macro}.",
+            f"Xacro can run code, so Reins expands only the file that the settings give as "
+            f"arm.{kind.lower()}. Ask the person to set that, or use the running robot's own description.",
+        )
+    return robot
+
+
+def is_xacro(text: bytes) -> bool:
+    """Whether a description has macros, whatever its file is called. A damaged one has none."""
+    try:
+        return _first_macro(ElementTree.fromstring(text.lstrip())) is not None
+    except (ElementTree.ParseError, LookupError, ValueError):
+        return False
+
+
+def _first_macro(robot: Element) -> str | None:
     for element in robot.iter():
         namespace, _, tag = element.tag.rpartition("}")
         macros = [value for value in element.attrib.values() if "${" in value]
         if "xacro" in namespace or macros:
-            raise InvalidArgumentError(
-                f"The {kind} is xacro that has not been expanded: it has "
-                f"{macros[0] if macros else f'<xacro:{tag}>'}.",
-                f"Expand it with `xacro FILE > robot.{kind.lower()}`, or use the running robot's own.",
-            )
-    return robot
+            return macros[0] if macros else f"<xacro:{tag}>"
+    return None
 
 
 def parse_urdf(text: str | bytes) -> Urdf:

@@ -48,7 +48,16 @@ class Carrier:
         if self._simulator is None or self._simulator.poll() is not None:
             dialect = self._target.url.partition(":")[2] or "ros2"
             program = [sys.executable, "-P", "-m", "reins_mcp.sim"]
-            self._simulator = start_apart([*program, "--as", dialect, "--port", "0", "--control"])
+            options = [
+                "--as",
+                dialect,
+                "--port",
+                "0",
+                "--namespace",
+                self._target.namespace or "",
+                "--control",
+            ]
+            self._simulator = start_apart([*program, *options])
             assert self._simulator.stdout
             self._simulator_url = (await asyncio.to_thread(self._simulator.stdout.readline)).decode().strip()
         if not self._simulator_url:

@@ -104,7 +104,7 @@ class Launcher:
         ]
 
     async def start(self, commands: Commands, ros_version: int | None) -> dict[str, Any]:
-        """Return once it is up, or has finished without a fault. Otherwise raise, with the end of its log."""
+        """Return once it is up, has finished without a fault or takes long. Otherwise raise, with its log."""
         version = ros_version or self._shell.ros_version
         answer = await self._ask("start", 40, commands=commands, ros_version=version, folder=self._logs)
         if "missing" in answer:
@@ -125,6 +125,9 @@ class Launcher:
                 **report,
                 log_tail=output.strip()[-3000:],
             )
+        if report["running"] and not answer["is_steady"]:
+            report["starting"] = True
+            troubles.insert(0, "It is still starting: none of its nodes is up yet. Check with list_launches.")
         return report | ({"warnings": troubles[:10]} if troubles else {})
 
     async def require(self, launch: Launch) -> None:

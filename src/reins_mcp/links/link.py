@@ -8,16 +8,19 @@ from contextlib import suppress
 
 from reins_mcp.errors import (
     CapabilityUnavailableError,
+    NotFoundError,
     PermissionDeniedError,
     ReinsError,
     UnreachableError,
     not_found,
 )
 from reins_mcp.links.carriers import Carrier
+from reins_mcp.links.owed import OwedStops
 from reins_mcp.links.reads import READ_SERVICES
 from reins_mcp.links.session import OnMessage, Reader, Session
 from reins_mcp.links.types import Types
-from reins_mcp.links.writes import Message, Request, StopStep
+from reins_mcp.links.writes import Message, Request
+from reins_mcp.settings.addresses import is_within
 from reins_mcp.settings.sections import Target
 
 logger = logging.getLogger(__name__)
@@ -40,12 +43,13 @@ class Link:
         self.last_malformed: str | None = None
         self.connected_since_unix: float | None = None
         self.on_lost: list[Callable[[str], None]] = []
+        self.on_notice: OnMessage = lambda notice: None
         self._carrier = carrier or Carrier(target)
         self._session: Session | None = None
         self._types: Types | None = None
         self._settles_at = 0.0
         self._subscriptions: dict[str, tuple[str, OnMessage]] = {}
-        self._owed_stops: list[StopStep] = []
+        self._owed = OwedStops()
         self._listing: tuple[float, dict[str, str]] = (0, {})
         self._keeper: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
@@ -65,9 +69,19 @@ class Link:
         return self._session is not None and self._session.is_simulator
 
     @property
+    def own_node(self) -> str | None:
+        """The relay's node, while there is one."""
+        return self._session.own_node if self._session else None
+
+    @property
     def owes_stop(self) -> bool:
-        """Whether a stop could not be delivered, and waits for the next session."""
-        return bool(self._owed_stops)
+        """Whether a stop could not be delivered, and is still being tried."""
+        return bool(self._owed.names)
+
+    @property
+    def owed_names(self) -> list[str]:
+        """The topics and services that a stop has yet to reach."""
+        return self._owed.names
 
     @property
     def subscriptions(self) -> list[str]:
@@ -114,6 +128,11 @@ class Link:
             is_final = self.is_settled
             topics = await self.topics()
             if topic not in topics:
+                if not is_within(topic, namespace := self.target.namespace or "") and is_final:
+                    raise NotFoundError(
+                        f"{topic} is outside {namespace}, the namespace of this robot.",
+                        "Give a name under that namespace, or name the robot whose topic it is.",
+                    )
                 if is_final:
                     raise not_found("topic", topic, topics, "Call list_topics to see the topics.")
                 await asyncio.sleep(0.1)
@@ -175,14 +194,17 @@ class Link:
                 logger.exception("The link failed")
                 self._fail(UnreachableError(f"The link to {self.target.label} failed: {error!r}."))
             failures = 0 if time.monotonic() - began > _BACK_OFF_SEC[-1] else failures + 1
+            # Not by wait_for: in Python 3.11 it drops a cancellation that comes together with the event.
             with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._hurry.wait(), _BACK_OFF_SEC[min(failures, len(_BACK_OFF_SEC) - 1)]
-                )
+                async with asyncio.timeout(_BACK_OFF_SEC[min(failures, len(_BACK_OFF_SEC) - 1)]):
+                    await self._hurry.wait()
+            await asyncio.sleep(0)
 
     async def _hold(self, session: Session) -> None:
+        retrying = None
         try:
             await self._restore(session)
+            retrying = asyncio.create_task(self._owed.keep_trying(session))
             self._session, self._types, self.problem = session, Types(session), None
             self._listing = (0, {})
             self.connected_since_unix = time.time()
@@ -194,13 +216,16 @@ class Link:
             for listener in self.on_lost:
                 listener(reason)
         finally:
+            if retrying:
+                retrying.cancel()
             self._session = self.connected_since_unix = None
             await session.close()
 
     async def _restore(self, session: Session) -> None:
         self._settles_at = time.monotonic() + session.discovery_sec
-        session.on_malformed = self._count_malformed
-        await self._pay_stops(session)
+        session.on_malformed, session.namespace = self._count_malformed, self.target.namespace
+        session.on_notice = self.on_notice
+        await self._owed.send_all(session)
         for topic, (type_name, on_message) in list(self._subscriptions.items()):
             try:
                 await session.subscribe(topic, type_name, on_message)
@@ -208,18 +233,6 @@ class Link:
                 raise
             except ReinsError as error:
                 logger.warning("%s was not subscribed again: %s", topic, error)
-        await self._pay_stops(session)  # any that came to be owed meanwhile
-
-    async def _pay_stops(self, session: Session) -> None:
-        while self._owed_stops:
-            steps = list(self._owed_stops)
-            try:
-                await session.send_stop(steps)
-            except UnreachableError:
-                raise
-            except ReinsError as error:
-                logger.warning("A stop that was owed failed: %s", error)
-            del self._owed_stops[: len(steps)]
 
     def _fail(self, error: ReinsError) -> None:
         if str(error) != str(self.problem):

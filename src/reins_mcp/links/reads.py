@@ -3,7 +3,7 @@
 _ROSAPI = (
     *("Topics", "TopicsAndRawTypes", "TopicsForType", "TopicType", "Publishers", "Subscribers"),
     *("Nodes", "NodeDetails", "Services", "ServicesForType", "ServiceType", "ServiceNode", "ServiceHost"),
-    *("ServiceProviders", "GetActionServers", "ActionType", "Interfaces", "GetTime", "GetROSVersion"),
+    *("ServiceProviders", "GetActionServers", "Interfaces", "GetTime", "GetROSVersion"),
     *("MessageDetails", "ServiceRequestDetails", "ServiceResponseDetails"),
     *("GetParam", "GetParamNames", "HasParam", "SearchParam"),
 )
@@ -37,7 +37,7 @@ ROSAPI_HAZARDS = {
     for tool, names in {
         "get_interface": (
             *("MessageDetails", "ServiceRequestDetails", "ServiceResponseDetails"),
-            *("ActionGoalDetails", "ActionResultDetails", "ActionFeedbackDetails"),
+            *("ActionGoalDetails", "ActionResultDetails", "ActionFeedbackDetails", "ActionType"),
         ),
         "get_node_info": ("NodeDetails",),
         "get_param": ("GetParam", "GetParamNames", "HasParam"),

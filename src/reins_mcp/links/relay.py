@@ -3,68 +3,76 @@
 import asyncio
 import contextlib
 import functools
-import itertools
 import logging
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from reins_mcp.errors import DeadlineError, ReinsError, RobotError, SafetyStopError
+from reins_mcp.errors import RobotError, SafetyStopError, UnreachableError
 from reins_mcp.links.actions import services
-from reins_mcp.links.actions.track import Outcome, Track
-from reins_mcp.links.relay_process import RelayProcess
-from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session
-from reins_mcp.links.shell import Shell
+from reins_mcp.links.relay_process import ANSWER_TIMEOUT_SEC
+from reins_mcp.links.scope import own_names, own_topics
+from reins_mcp.links.session import (
+    BULKY_TYPES,
+    Endpoint,
+    Endpoints,
+    Listeners,
+    NodeDetails,
+    OnMessage,
+    Session,
+    Snapshot,
+)
+from reins_mcp.links.shared_relay import SharedRelay
+from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep, step_frame
 from reins_mcp.relay.frames import Frame
 from reins_mcp.settings.sections import Target
 
 logger = logging.getLogger(__name__)
 
-PING_SEC = 5.0
+_MESH_SEC = 25
 
 
 async def open_relay(target: Target) -> Session:
-    """Start the relay where the target says, and return when it has joined ROS."""
-    return RelaySession(await RelayProcess.start(Shell.of(target), target.python))
+    """Start the relay where the target says, unless another robot has, and return when it has joined ROS."""
+    return RelaySession(await SharedRelay.join(target))
 
 
 class RelaySession(Session):
-    def __init__(self, relay: RelayProcess) -> None:
+    takes_snapshots = True
+
+    def __init__(self, shared: SharedRelay) -> None:
         super().__init__()
-        self.ros_version = relay.hello["version"]
-        self.distro = relay.hello["distro"]
-        self.discovery_sec = relay.hello["discovery"]
-        self._relay = relay
-        self._stream_ids = itertools.count()
-        self._streams: dict[int, Callable[[Frame], None]] = {}
+        self._shared, self._relay, self._client = shared, shared.process, next(shared.ids)
+        hello = self._relay.hello
+        self.ros_version, self.distro, self.own_node = hello["version"], hello["distro"], hello["node"]
+        self.discovery_sec = hello["discovery"]
+        self._streams: set[int] = set()
         self._subscribed: dict[str, int] = {}
         self._refused: dict[str, BaseException] = {}
-        self._tasks = [asyncio.create_task(self._serve()), asyncio.create_task(self._ping())]
-
-    def lose(self, reason: str) -> None:
-        super().lose(reason)
-        self._relay.end(reason)
+        shared.sessions[self._client] = self
+        if self._relay.ended:
+            self.lose(self._relay.ended)
 
     async def close(self) -> None:
         self.lose("The connection to the relay was closed.")
-        tasks, self._tasks = self._tasks, []
-        if tasks:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-            await self._relay.close()
+        if self._shared.sessions.pop(self._client, None):
+            self._relay.tell("leave", client=self._client)
+            for stream in list(self._streams):
+                self._close_stream(stream)
+            await self._shared.leave()
 
     async def topics(self) -> dict[str, str]:
-        return dict(await self._graph("topics"))
+        return own_topics(await self._graph("topics"), self.namespace)
 
-    async def nodes(self) -> list[str]:
+    async def all_nodes(self) -> list[str]:
         return list(await self._graph("nodes"))
 
     async def services(self) -> list[str]:
-        return list(await self._graph("services"))
+        return own_names(await self._graph("services"), self.namespace)
 
     async def actions(self) -> list[str]:
-        return list(await self._graph("actions"))
+        return own_names(await self._graph("actions"), self.namespace)
 
     async def endpoints(self, topic: str) -> Endpoints:
         return (await self.endpoints_of([topic]))[0]
@@ -72,7 +80,7 @@ class RelaySession(Session):
     async def endpoints_of(self, topics: Sequence[str]) -> list[Endpoints]:
         return [
             Endpoints(**{side: tuple(Endpoint(**end) for end in ends) for side, ends in sides.items()})
-            for sides in await self._relay.ask("endpoints", names=list(topics))
+            for sides in await self._ask("endpoints", names=list(topics))
         ]
 
     async def node_details(self, node: str) -> NodeDetails:
@@ -95,17 +103,24 @@ class RelaySession(Session):
 
     async def definition(self, type_name: str) -> str | None:
         try:
-            return str(await self._relay.ask("definition", type=type_name))
+            return str(await self._ask("definition", type=type_name))
         except RobotError as error:
             logger.info("%s", error)
             return None
 
+    async def mesh(self, filename: str) -> bytes | None:
+        try:
+            return bytes(await self._ask("mesh", _MESH_SEC, name=filename))
+        except RobotError as error:
+            logger.warning("%s", error)
+            return None
+
     async def now(self) -> float:
-        return float(await self._relay.ask("now"))
+        return float(await self._ask("now"))
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
         self._close_stream(self._subscribed.pop(topic, None))
-        stream = self._subscribed[topic] = next(self._stream_ids)
+        stream = self._subscribed[topic] = next(self._shared.ids)
 
         def on_frame(frame: Frame) -> None:
             if frame["op"] == "message":
@@ -118,10 +133,17 @@ class RelaySession(Session):
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
         with contextlib.ExitStack() as streams:
             for topic, (type_name, on_message) in listeners.items():
-                stream = next(self._stream_ids)
+                stream = next(self._shared.ids)
                 await self._open_stream(stream, topic, type_name, _messages_to(on_message), serialized=False)
                 streams.callback(self._close_stream, stream)
             return streams.pop_all().close
+
+    async def snapshot(
+        self, topic: str, type_name: str, width_px: int, timeout_sec: float
+    ) -> Snapshot | None:
+        asked, fields = time.monotonic(), {"name": topic, "type": type_name, "width": width_px}
+        taken = await self._ask("snapshot", timeout_sec + ANSWER_TIMEOUT_SEC, timeout=timeout_sec, **fields)
+        return Snapshot(taken["message"], asked + taken["fresh_after_sec"], taken["size"]) if taken else None
 
     async def unsubscribe(self, topic: str) -> None:
         self._close_stream(self._subscribed.pop(topic, None))
@@ -145,12 +167,12 @@ class RelaySession(Session):
             else:
                 on_dropped(frame["count"])
 
-        stream = next(self._stream_ids)
+        stream = next(self._shared.ids)
         await self._open_stream(stream, topic, type_name, on_frame, serialized=True)
         return functools.partial(self._close_stream, stream)
 
     async def advertise(self, topic: str, type_name: str) -> None:
-        await self._relay.ask("advertise", name=topic, type=type_name)
+        await self._ask("advertise", name=topic, type=type_name)
 
     async def publish(self, write: Publish, command: str) -> None:
         """The answer is not awaited, lest the network set a control loop's pace.
@@ -164,17 +186,19 @@ class RelaySession(Session):
 
         if command in self._refused:
             raise self._refused[command]
-        self._relay.send("publish", **_fields(write), command=command).add_done_callback(note)
+        self._relay.send("publish", **_fields(write), command=command, client=self._client).add_done_callback(
+            note
+        )
 
     async def flush(self) -> None:
-        await self._relay.ask("ping")
+        await self._ask("ping")
         for command, error in self._refused.items():
             if not isinstance(error, SafetyStopError):  # `on_lapse` has told the command concerned.
                 raise self._refused.pop(command)
 
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
         fields = {**_fields(request), "timeout": timeout_sec, "command": command}
-        return dict(await self._relay.ask("call_service", timeout_sec, **fields))
+        return dict(await self._ask("call_service", timeout_sec, **fields))
 
     async def pursue(self, track: Track) -> Outcome:
         return await services.pursue(self, track)
@@ -183,65 +207,49 @@ class RelaySession(Session):
         await self._master("setParam", assignment.name, assignment.message["value"])
 
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
-        await self._relay.ask("stop", steps=[step_frame(step) for step in steps])
+        await self._ask("stop", steps=[step_frame(step) for step in steps])
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         frames = [step_frame(step) for step in steps]
-        await asyncio.gather(*(self._relay.ask("prepare", step=frame) for frame in frames))
-        await self._relay.ask("arm", command=command, steps=frames, lease_sec=lease_sec)
+        await asyncio.gather(*(self._ask("prepare", step=frame) for frame in frames))
+        await self._ask("arm", command=command, steps=frames, lease_sec=lease_sec)
 
     def renew(self) -> None:
-        self._relay.tell("renew")
+        self._relay.tell("renew", client=self._client)
 
     def disarm(self, command: str) -> None:
         self._refused.pop(command, None)
-        self._relay.tell("disarm", command=command)
+        self._relay.tell("disarm", command=command, client=self._client)
 
     async def _graph(self, query: str, name: str | None = None) -> Any:
-        return await self._relay.ask("graph", query=query, name=name)
+        return await self._ask("graph", query=query, name=name)
 
     async def _master(self, method: str, *arguments: Any) -> Any:
-        return await self._relay.ask("master", method=method, arguments=arguments)
+        return await self._ask("master", method=method, arguments=arguments)
 
     async def _open_stream(
         self, stream: int, topic: str, type_name: str, on_frame: Callable[[Frame], None], serialized: bool
     ) -> None:
-        self._streams[stream] = on_frame
+        self._shared.streams[stream] = on_frame
+        self._streams.add(stream)
         try:
-            await self._relay.ask(
-                "subscribe", stream=stream, name=topic, type=type_name, serialized=serialized
-            )
+            fields = {"serialized": serialized, "bulk": type_name in BULKY_TYPES}
+            await self._ask("subscribe", stream=stream, name=topic, type=type_name, **fields)
         except BaseException:
             self._close_stream(stream)
             raise
 
     def _close_stream(self, stream: int | None) -> None:
         if stream in self._streams:
-            del self._streams[stream]
+            self._streams.remove(stream)
+            del self._shared.streams[stream]
             self._relay.tell("unsubscribe", stream=stream)
 
-    def _on_frame(self, frame: Frame) -> None:
-        try:
-            if frame["op"] == "lapsed":
-                self.on_lapse(frame["commands"])
-            elif frame["op"] == "oversize":
-                self.on_malformed(frame["reason"])
-            elif on_frame := self._streams.get(frame["stream"]):
-                on_frame(frame)
-        except Exception:  # One listener's fault must not end the connection of all.
-            logger.exception("A listener of the relay failed")
-
-    async def _serve(self) -> None:
-        self.lose(await self._relay.serve(self._on_frame))
-
-    async def _ping(self) -> None:
-        with contextlib.suppress(ReinsError):
-            while True:
-                await asyncio.sleep(PING_SEC)
-                try:
-                    await self._relay.ask("ping")
-                except DeadlineError as error:
-                    self.lose(str(error))
+    async def _ask(self, op: str, patience_sec: float = ANSWER_TIMEOUT_SEC, /, **fields: Any) -> Any:
+        """The relay may outlive this session, which must then send nothing more."""
+        if self.lost.done():
+            raise UnreachableError(self.lost.result())
+        return await self._relay.ask(op, patience_sec, client=self._client, **fields)
 
 
 def _messages_to(on_message: OnMessage) -> Callable[[Frame], None]:

@@ -13,8 +13,9 @@ from importlib import resources
 from typing import Any, Self
 
 from reins_mcp.errors import DeadlineError, ReinsError, RobotError, SafetyStopError, UnreachableError
+from reins_mcp.links.fairness import Turns
 from reins_mcp.links.shell import RUN_PYTHON, Shell
-from reins_mcp.relay.frames import LENGTHS, MARKER, Frame, decode, encode, read_lengths
+from reins_mcp.relay.frames import LENGTHS, MARKER, Frame, decode, encode, read_lengths, take_whole
 
 logger = logging.getLogger(__name__)
 
@@ -44,10 +45,12 @@ class RelayProcess:
         self._process = process
         self._input, self._output = process.stdin, process.stdout
         self._ids = itertools.count()
+        self._bulk = bytearray()
         self._pending: dict[int, asyncio.Future[Any]] = {}
         self._log: deque[bytes] = deque(maxlen=8)
         self._logging = asyncio.create_task(self._keep_log(process.stderr))
-        self._ended: str | None = None
+        self.ended: str | None = None
+        """Why it takes no more requests."""
 
     @classmethod
     async def start(cls, shell: Shell, python: str) -> Self:
@@ -75,12 +78,14 @@ class RelayProcess:
 
     async def serve(self, on_frame: Callable[[Frame], None]) -> str:
         """Settle the answers and pass on every other frame until the relay ends, and return why it did."""
+        turns = Turns()
         try:
-            while (frame := await self._read())["op"] != "goodbye":
+            while (frame := await self._next())["op"] != "goodbye":
                 if frame["op"] == "answer":
                     self._settle(frame)
                 else:
                     on_frame(frame)
+                await turns.after_frame()
             return str(frame["reason"])
         except asyncio.IncompleteReadError:
             return str(await self._explain_exit())
@@ -88,13 +93,13 @@ class RelayProcess:
             return f"The relay sent a malformed frame: {error!r}"
 
     def tell(self, op: str, **fields: Any) -> None:
-        if self._ended is None and not self._input.is_closing():
+        if self.ended is None and not self._input.is_closing():
             self._input.write(encode({"op": op, **fields}))
 
     def send(self, op: str, **fields: Any) -> asyncio.Future[Any]:
         """Send a request now. Cancelling the future keeps the relay from starting on it late."""
-        if self._ended is not None:
-            raise UnreachableError(self._ended)
+        if self.ended is not None:
+            raise UnreachableError(self.ended)
         number = next(self._ids)
         self.tell(op, id=number, **fields)
         answer = self._pending[number] = asyncio.get_running_loop().create_future()
@@ -112,11 +117,11 @@ class RelayProcess:
 
     def end(self, reason: str) -> None:
         """Fail every request. The end of its input makes the relay send its stops and leave."""
-        self._ended = self._ended or reason
+        self.ended = self.ended or reason
         self._input.close()
         for answer in self._pending.values():
             if not answer.done():
-                answer.set_exception(UnreachableError(self._ended))
+                answer.set_exception(UnreachableError(self.ended))
 
     async def close(self, patience_sec: float = 5) -> None:
         """End the relay and wait for it. Nothing else may be reading its output."""
@@ -131,6 +136,14 @@ class RelayProcess:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self._process.pid, insistence)
         self._logging.cancel()
+
+    async def _next(self) -> Frame:
+        while (frame := take_whole(self._bulk)) is None:
+            if (frame := await self._read())["op"] != "part":
+                break
+            self._bulk += frame["data"]
+            self.tell("taken")
+        return frame
 
     async def _read(self) -> Frame:
         text_length, blob_length = read_lengths(await self._output.readexactly(LENGTHS.size))

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from reins_mcp.errors import CapabilityUnavailableError
-from reins_mcp.links.actions.track import Outcome, Track
+from reins_mcp.links.scope import own_names
+from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 
 OnMessage = Callable[[Message], None]
@@ -56,6 +57,15 @@ class NodeDetails:
     services: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Snapshot:
+    message: Message
+    fresh_since: float
+    """By the monotonic clock, and no later than the frame's stamp first reached the robot's side."""
+    source_size: Sequence[int] | None
+    """Its width and height before it was made smaller, if it was."""
+
+
 class Reader(ABC):
     """The half of a session that changes nothing on the robot."""
 
@@ -65,8 +75,15 @@ class Reader(ABC):
     """Whether the other end says that it is Reins' simulator. This labels results, and loosens nothing."""
     discovery_sec: float = 0.0
     """How long after opening the graph may still be incomplete."""
+    asks_sides_apart = False
+    """Whether a topic's publishers and its subscribers cost a question each."""
+    takes_snapshots = False
     dropped: Counter[str]
     """How many messages of each subscribed topic are known to have been lost on the way."""
+    namespace: str | None = None
+    """If set, the listings of topics, nodes, services and actions hold only this robot's."""
+    own_node: str | None = None
+    """The name that this connection has in the graph, if no other graph can have a node of that name."""
 
     @property
     def provenance(self) -> dict[str, str]:
@@ -78,7 +95,11 @@ class Reader(ABC):
         """The type of each topic."""
 
     @abstractmethod
-    async def nodes(self) -> list[str]: ...
+    async def all_nodes(self) -> list[str]:
+        """Those of other namespaces too."""
+
+    async def nodes(self) -> list[str]:
+        return own_names(await self.all_nodes(), self.namespace)
 
     @abstractmethod
     async def services(self) -> list[str]: ...
@@ -115,9 +136,19 @@ class Reader(ABC):
         """The same as `endpoints` of each, in one question where the carrier can."""
         return await asyncio.gather(*map(self.endpoints, topics))
 
+    async def publishers_of(self, topics: Sequence[str]) -> list[tuple[Endpoint, ...]]:
+        """That side alone. It is quicker than `endpoints_of` where `asks_sides_apart`."""
+        return [sides.publishers for sides in await self.endpoints_of(topics)]
+
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
         """Hear some topics apart from `subscribe`, latched messages included. Returns what ends that."""
         raise _lacks("topics of its own")
+
+    async def snapshot(
+        self, topic: str, type_name: str, width_px: int, timeout_sec: float
+    ) -> Snapshot | None:
+        """One frame of a camera, perhaps made smaller but no narrower than `width_px`. None if none came."""
+        raise _lacks("snapshots")
 
     def hears_all(self, topic: str) -> bool:
         """False if the carrier is known to miss some of a velocity topic's publishers."""
@@ -125,6 +156,10 @@ class Reader(ABC):
 
     async def action_type(self, action: str) -> str | None:
         """A ROS 2 action's type, or None if the robot cannot say."""
+        return None
+
+    async def mesh(self, filename: str) -> bytes | None:
+        """The file that a URDF names so, or None if the robot cannot give it."""
         return None
 
     async def parameter_names(self) -> list[str]:
@@ -150,6 +185,8 @@ class Session(Reader):
         """Told of the commands that the lease's holder has stopped, or can no longer stop."""
         self.on_malformed: Callable[[str], None] = lambda reason: None
         """Told of a frame that could not be read and was ignored."""
+        self.on_notice: OnMessage = lambda notice: None
+        """Told of what a robot without /rosout reports by itself."""
 
     def lose(self, reason: str) -> None:
         if not self.lost.done():

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 Message = dict[str, Any]
+_CANCEL_TYPES = ("actionlib_msgs/msg/GoalID", "action_msgs/srv/CancelGoal")
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,11 @@ class Publish(Write):
 
 
 class Insistent(Publish):
-    """A stop that is lost if it comes before the motion begins, so a lapsed lease repeats it for longer."""
+    """A stop that is repeated until rest: it is lost if it comes early, or another node overwrites it."""
+
+
+class Momentary(Publish):
+    """A stop that is right only now, such as the position that a joint has. It is never sent late."""
 
 
 class Request(Write):
@@ -40,11 +45,16 @@ class Assignment(Write):
 StopStep = Publish | Request
 
 
+def is_cancel(step: StopStep) -> bool:
+    """Whether it only ends a server's goals, so that it has nothing to end where that server has gone."""
+    return step.type in _CANCEL_TYPES or step.name.endswith("/trajectory_execution_event")
+
+
 def step_frame(step: StopStep) -> Message:
     """A step of a stop as the relay and the guard receive it."""
     op = "publish" if isinstance(step, Publish) else "call_service"
     frame = {"op": op, "name": step.name, "type": step.type, "message": step.message}
-    return {**frame, "insist": isinstance(step, Insistent)}
+    return {**frame, "insist": isinstance(step, Insistent), "is_cancel": is_cancel(step)}
 
 
 def frame_step(frame: Message) -> StopStep:

@@ -1,15 +1,21 @@
 """Rigid transforms and planar velocities. Metres and radians; quaternions are (x, y, z, w)."""
 
+import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+Point = tuple[float, float]
 Vector = tuple[float, float, float]
 
 
 def wrap_angle(angle: float) -> float:
     """The same direction, from -π to π."""
     return math.remainder(angle, math.tau)
+
+
+def path_length(path: Sequence[Point]) -> float:
+    return sum(itertools.starmap(math.dist, itertools.pairwise(path)))
 
 
 class Transform(NamedTuple):

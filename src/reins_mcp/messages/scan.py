@@ -47,3 +47,19 @@ def _read(value: float | None, least: float, most: float) -> tuple[float, Echo]:
         return (value, Echo.NOTHING) if value > 0 else (least, Echo.TOO_CLOSE)
     # Some drivers declare a least range of 0 and also send 0 for no reading.
     return value, Echo.HIT if value > 0 and least <= value <= most else Echo.INVALID
+
+
+def nearest_echo(scan: Mapping[str, Any]) -> tuple[float, float] | None:
+    """The range and the angle of the nearest hit, or of a beam that is too close. None if there is neither.
+
+    It reads the beams as `beams` does, at a small part of the cost. A malformed scan has no echo.
+    """
+    try:
+        least, most, ranges = scan["range_min"], scan["range_max"] or math.inf, list(scan["ranges"])
+        lowest = max(least, math.ulp(0))
+        hits = [value for value in ranges if value is not None and lowest <= value <= most]
+        nearest = -math.inf if -math.inf in ranges else min(hits)
+        angle = scan["angle_min"] + ranges.index(nearest) * scan["angle_increment"]
+        return None if nearest == math.inf else (max(nearest, least), wrap_angle(angle))
+    except (KeyError, TypeError, ValueError):
+        return None

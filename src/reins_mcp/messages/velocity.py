@@ -15,6 +15,7 @@ _NESTING = {
     "geometry_msgs/msg/TwistWithCovarianceStamped": 2,
 }
 VELOCITY_TYPES = frozenset(_NESTING)
+ACKERMANN_TYPES = ("ackermann_msgs/msg/AckermannDrive", "ackermann_msgs/msg/AckermannDriveStamped")
 
 
 class Velocity(NamedTuple):

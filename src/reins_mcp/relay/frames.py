@@ -1,6 +1,7 @@
 """The relay's wire format: two lengths, a JSON object, and the byte strings that the object points into.
 
-The JSON is Python's, so it keeps infinities and NaN.
+The JSON is Python's, so it keeps infinities and NaN. The `data` of the frames whose op is `part` joins into a
+second series of frames, which carries the bulk.
 """
 
 from __future__ import annotations
@@ -25,6 +26,10 @@ class RelayError(Exception):
     """A request that cannot be met, with the reason in a sentence."""
 
 
+class NobodyListensError(RelayError):
+    """No living node subscribes to the topic."""
+
+
 def encode(frame: Frame) -> bytes:
     blobs: list[bytes] = []
 
@@ -46,6 +51,20 @@ def read_lengths(header: bytes) -> tuple[int, int]:
     if reason := oversize(text_length + blob_length):
         raise ValueError(f"it has {reason}")
     return text_length, blob_length
+
+
+def take_whole(received: bytearray) -> Frame | None:
+    """Remove the first frame from the parts of bulk that have come, if they hold all of it."""
+    if len(received) < LENGTHS.size:
+        return None
+    text_length, blob_length = read_lengths(bytes(received[: LENGTHS.size]))
+    middle = LENGTHS.size + text_length
+    if len(received) < middle + blob_length:
+        return None
+    with memoryview(received) as view:
+        text, blob = bytes(view[LENGTHS.size : middle]), bytes(view[middle : middle + blob_length])
+    del received[: middle + blob_length]
+    return decode(text, blob)
 
 
 def oversize(length: int) -> str | None:

@@ -19,6 +19,7 @@ from typing import Any, Iterator, NamedTuple
 
 # A launch counts as up once a node of its own has lived this long. Some have none, hence the limit.
 STEADY_SEC, START_SEC = 1.5, 12.0
+_LOOK_SEC = 0.1
 _CORE = ("rosmaster", "rosout", "rospack", "catkin_find", "xacro")
 _OPTIONS_WITH_VALUE = ("-p", "--port", "--pid", "-t", "--timeout", "-w", "--numworkers", "--launch-prefix")
 
@@ -29,6 +30,7 @@ class Process(NamedTuple):
     group: int
     started: int
     argv: list[str]
+    state: str
 
 
 def processes() -> Iterator[Process]:
@@ -37,7 +39,9 @@ def processes() -> Iterator[Process]:
             status = (folder / "stat").read_text(errors="replace").rpartition(")")[2].split()
             argv = [os.fsdecode(word) for word in (folder / "cmdline").read_bytes().split(b"\0")[:-1]]
             if status[0] != "Z":
-                yield Process(int(folder.name), int(status[1]), int(status[2]), int(status[19]), argv)
+                yield Process(
+                    int(folder.name), int(status[1]), int(status[2]), int(status[19]), argv, status[0]
+                )
 
 
 def launch_of(argv: list[str]) -> tuple[str, str] | None:
@@ -100,21 +104,35 @@ def start(commands: dict[str, list[str]], ros_version: int | None, folder: str) 
         env={**os.environ, "PYTHONUNBUFFERED": "1"},
         start_new_session=True,
     )
-    await_steady(child, is_launch=launch_of(usable[0]) is not None)
+    is_steady = await_steady(child, is_launch=launch_of(usable[0]) is not None)
     output = Path(log).read_bytes()[-20000:].decode(errors="replace")
-    return {"command": usable[0], "pid": child.pid, "status": child.poll(), "log": log, "output": output}
+    answer = {"command": usable[0], "pid": child.pid, "status": child.poll(), "log": log}
+    return {**answer, "output": output, "is_steady": is_steady}
 
 
-def await_steady(child: subprocess.Popen[bytes], is_launch: bool) -> None:
+def await_steady(child: subprocess.Popen[bytes], is_launch: bool) -> bool:
+    """On a busy machine a node takes long to start, and so to fail. It is past that once it mostly sleeps."""
     began = time.monotonic()
-    first_seen: dict[int, float] = {}
+    asleep: dict[int, list[bool]] = {}
+    looks = round(STEADY_SEC / _LOOK_SEC)
     while child.poll() is None and time.monotonic() - began < START_SEC:
         for each in family(set(), child.pid):
             is_core = any(Path(word).name in _CORE for word in each.argv[:2])
-            is_node = not is_launch or (each.pid != child.pid and not is_core)
-            if is_node and time.monotonic() - first_seen.setdefault(each.pid, time.monotonic()) > STEADY_SEC:
-                return
-        time.sleep(0.2)
+            if not is_launch or (each.pid != child.pid and not is_core):
+                asleep.setdefault(each.pid, []).append(each.state == "S")
+                if len(asleep[each.pid]) > looks and sum(asleep[each.pid][-looks:]) > looks / 2:
+                    return True
+        time.sleep(_LOOK_SEC)
+    return False
+
+
+def forwards_sigint(leader: Process) -> bool:
+    """`ros2 launch` passes SIGINT on, unless it has a terminal and so takes it that all have had Ctrl-C."""
+    try:
+        has_terminal = str(Path(f"/proc/{leader.pid}/fd/0").resolve()).startswith(("/dev/pts/", "/dev/tty"))
+    except OSError:
+        return True
+    return not has_terminal or bool({"-n", "--noninteractive"} & set(leader.argv))
 
 
 def end(pid: int, package: str, launch_file: str, grace_sec: float) -> dict[str, Any]:
@@ -124,14 +142,14 @@ def end(pid: int, package: str, launch_file: str, grace_sec: float) -> dict[str,
     # Started by a script, it shares that script's group, which is not ours to end.
     group = pid if leader.group == pid else None
     members, sent = family({(pid, leader.started)}, group), []
-    ended = len(members)
+    ended, is_forwarded = len(members), forwards_sigint(leader)
     for number, patience_sec in ((signal.SIGINT, grace_sec), (signal.SIGTERM, 3), (signal.SIGKILL, 3)):
         if not members:
             break
-        # roslaunch puts each node in a session of its own, and gets the first chance to end them in order.
+        # The launch gets the first chance to end its nodes in order. A second SIGINT would cut that short.
         gentle = number == signal.SIGINT
         for each in members:
-            if not gentle or each.pid == pid or each.group == group:
+            if not gentle or each.pid == pid or (each.group == group and not is_forwarded):
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.kill(each.pid, number)
         sent.append(number.name)

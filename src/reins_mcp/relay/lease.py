@@ -6,7 +6,6 @@ thread with traffic is late exactly when it is needed.
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import threading
 import time
@@ -74,11 +73,15 @@ class Lease:
             action()
             return True
 
-    def close(self) -> None:
-        """Send every stop that is still armed, and return when that is done."""
+    def end(self) -> None:
+        """Refuse all later writes, and start on every stop that is still armed."""
         with self._changed:
             self._closed = True
             self._changed.notify()
+
+    def close(self) -> None:
+        """The same, but return when the stops have been sent."""
+        self.end()
         self._thread.join()
         if self._insisting:
             self._insisting.join()
@@ -104,8 +107,8 @@ class Lease:
             for command, steps in due.items():
                 try:
                     self._send(steps, attempt > 0)
-                except Exception:  # One failed stop must not cost the others theirs.
-                    logger.exception("The stop of %s was not sent", command)
+                except Exception as error:  # One failed stop must not cost the others theirs.
+                    logger.error("The stop of %s was not sent: %r", command, error)
         if insistent := [step for steps in due.values() for step in steps if step["insist"]]:
             # Not on this thread, which must watch whatever is armed next.
             self._insisting = threading.Thread(target=self._insist, args=(insistent,), daemon=True)
@@ -116,5 +119,7 @@ class Lease:
         end = time.monotonic() + INSIST_SEC
         while time.monotonic() < end:
             time.sleep(_INSIST_PAUSE_SEC)
-            with contextlib.suppress(Exception):  # The next try may get through.
+            try:
                 self._send(steps, True)
+            except Exception as error:  # The next try may get through.
+                logger.warning("A stop was not repeated: %s", error)

@@ -39,9 +39,8 @@ def main(output: int, ros_version: int | None) -> NoReturn:
     requests, reason = Requests(ros, outbox), "The relay failed."
     try:
         distro = os.environ.get("ROS_DISTRO")
-        outbox.answer(
-            {"op": "hello", "version": ros.version, "distro": distro, "discovery": ros.discovery_sec}
-        )
+        hello = {"version": ros.version, "distro": distro, "discovery": ros.discovery_sec, "node": ros.name}
+        outbox.answer({"op": "hello", **hello})
         heard = threading.Event()
         for job in (lambda: _read(requests, heard), lambda: _tend(ros), lambda: _await_silence(heard)):
             threading.Thread(target=_run, args=(job, endings.put), daemon=True).start()

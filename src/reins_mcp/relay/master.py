@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from .frames import Frame, RelayError
 
 TIMEOUT_SEC = 3.0
+_PING_SEC = 0.5
 
 
 class _Transport(xmlrpc.client.Transport):
@@ -31,6 +32,8 @@ class Master:
     def __init__(self, uri: str, caller: str) -> None:
         self.uri = uri
         self._caller = caller
+        self._dead: dict[str, str] = {}
+        """The address of each node that died without unregistering. The master lists it for ever."""
 
     def ask(self, method: str, *arguments: Any) -> Any:
         """The master's answer, or None if it does not know the name."""
@@ -43,13 +46,27 @@ class Master:
 
     def _state(self) -> list[dict[str, list[str]]]:
         """The nodes of each published topic, each subscribed topic and each service."""
+        self._dead = {
+            node: uri for node, uri in list(self._dead.items()) if self.ask("lookupNode", node) == uri
+        }
         return [
             {name: others for name, nodes in table for others in [self._others(nodes)] if others}
             for table in self.ask("getSystemState")
         ]
 
     def _others(self, nodes: list[str]) -> list[str]:
-        return [node for node in nodes if node != self._caller]
+        return [node for node in nodes if node != self._caller and node not in self._dead]
+
+    def ping(self, node: str) -> None:
+        """Leave a node out from now on if its own machine says that nothing listens at its address."""
+        uri = self.ask("lookupNode", node)
+        address = urlsplit(uri or "")
+        try:
+            socket.create_connection((address.hostname, address.port), _PING_SEC).close()
+        except ConnectionRefusedError:
+            self._dead[node] = uri
+        except OSError:
+            pass  # A node that cannot be reached may be alive.
 
     def topics(self) -> dict[str, str]:
         # The master remembers a topic's type after its last node has gone.

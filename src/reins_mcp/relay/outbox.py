@@ -9,10 +9,14 @@ from collections import deque
 from typing import Callable
 
 from .frames import MARKER, Frame, encode, oversize
+from .pacing import Pacer
 
 MAX_BYTES_PER_STREAM = 64 * 2**20
 # Reins takes a reading's age from its arrival, so a live stream must not deliver a long backlog.
 MAX_WAIT_SEC = 2.0
+_MAX_BULK_WAIT_SEC = 0.5
+BULK_BYTES = 2**16
+"""A longer frame is bulk, and so is its whole stream from then on."""
 
 
 class _Backlog:
@@ -28,14 +32,17 @@ class _Backlog:
 
 
 class Outbox:
-    """Answers go first. Streams take turns, so that images do not starve odometry, and each is bounded."""
+    """Answers go first, and streams take turns. Bulk goes in paced parts between them. Each is bounded."""
 
     def __init__(self, descriptor: int, on_closed: Callable[[str], None]) -> None:
         self._descriptor = descriptor
         self._on_closed = on_closed
         self._changed = threading.Condition()
         self._answers = [MARKER]
+        self._bulk_answers: deque[bytes] = deque()
         self._streams: dict[int, _Backlog] = {}
+        self._bulk_streams: set[int] = set()
+        self._pacer = Pacer()
         self._writing = False
         threading.Thread(target=self._write, name="outbox", daemon=True).start()
 
@@ -44,10 +51,10 @@ class Outbox:
         if reason := oversize(len(data)):
             data = encode({"op": "answer", "id": frame.get("id"), "error": f"The answer has {reason}."})
         with self._changed:
-            self._answers.append(data)
+            (self._bulk_answers if len(data) > BULK_BYTES else self._answers).append(data)
             self._changed.notify_all()
 
-    def stream(self, key: int, frame: Frame, live: bool) -> None:
+    def stream(self, key: int, frame: Frame, live: bool, bulk: bool = False) -> None:
         """Queue a message of a stream. The oldest give way, and the reader is told how many did."""
         data, now = encode(frame), time.monotonic()
         with self._changed:
@@ -55,9 +62,12 @@ class Outbox:
             if reason := oversize(len(data)):
                 backlog.dropped += 1
                 data = encode({"op": "oversize", "reason": f"a message has {reason}"})
+            if bulk or len(data) > BULK_BYTES:
+                self._bulk_streams.add(key)
+            wait_sec = _MAX_BULK_WAIT_SEC if len(data) > BULK_BYTES else MAX_WAIT_SEC
             while backlog.frames and (
                 backlog.size + len(data) > MAX_BYTES_PER_STREAM
-                or (live and now - backlog.frames[0][0] > MAX_WAIT_SEC)
+                or (live and now - backlog.frames[0][0] > wait_sec)
             ):
                 backlog.take()
                 backlog.dropped += 1
@@ -71,6 +81,17 @@ class Outbox:
             self._streams.setdefault(key, _Backlog()).dropped += count
             self._changed.notify_all()
 
+    def end_stream(self, key: int) -> None:
+        with self._changed:
+            self._streams.pop(key, None)
+            self._bulk_streams.discard(key)
+
+    def acknowledge(self) -> None:
+        """Reins has the oldest part that was on its way."""
+        with self._changed:
+            self._pacer.acknowledge(time.monotonic())
+            self._changed.notify_all()
+
     def drain(self, timeout_sec: float) -> None:
         """Wait for the answers to be written."""
         with self._changed:
@@ -80,19 +101,28 @@ class Outbox:
         with self._changed:
             self._writing = False
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self._answers or self._streams)
-            parts, self._answers, self._writing = self._answers, [], True
-            for key, backlog in list(self._streams.items()):
-                if backlog.dropped:
-                    parts.append(encode({"op": "dropped", "stream": key, "count": backlog.dropped}))
-                    backlog.dropped = 0
-                taken = 0
-                while backlog.frames and taken < 2**16:
-                    parts.append(backlog.take())
-                    taken += len(parts[-1])
-                if not backlog.frames:
-                    del self._streams[key]
+            parts = self._changed.wait_for(self._take_round)
+            self._writing = True
             return b"".join(parts)
+
+    def _take_round(self) -> list[bytes]:
+        parts, self._answers = self._answers, []
+        if self._bulk_answers and self._pacer.is_empty:
+            self._pacer.load(self._bulk_answers.popleft())
+        for key, backlog in list(self._streams.items()):
+            if backlog.dropped:
+                parts.append(encode({"op": "dropped", "stream": key, "count": backlog.dropped}))
+                backlog.dropped = 0
+            if key not in self._bulk_streams:
+                parts.append(_batch(backlog))
+            elif self._pacer.is_empty:
+                self._pacer.load(_batch(backlog))
+                self._streams[key] = self._streams.pop(key)  # The next turn is another stream's.
+            if not backlog.frames:
+                del self._streams[key]
+        if part := self._pacer.next_part(time.monotonic()):
+            parts.append(encode({"op": "part", "data": part}))
+        return parts
 
     def _write(self) -> None:
         try:
@@ -102,3 +132,11 @@ class Outbox:
                     output.flush()
         except OSError:
             self._on_closed("Reins stopped reading.")
+
+
+def _batch(backlog: _Backlog) -> bytes:
+    frames, size = [], 0
+    while backlog.frames and size < BULK_BYTES:
+        frames.append(backlog.take())
+        size += len(frames[-1])
+    return b"".join(frames)

@@ -9,14 +9,16 @@ import contextlib
 import logging
 import queue
 import threading
+from collections import deque
 from functools import partial
 from typing import Any, Callable, Sequence
 
-from . import stops
+from . import meshes, stops
 from .frames import Frame, RelayError
 from .lease import Lease
 from .outbox import Outbox
 from .ros import Cancel, Ros
+from .snapshots import Snapshots
 
 logger = logging.getLogger(__name__)
 
@@ -30,26 +32,34 @@ class Requests:
     def __init__(self, ros: Ros, outbox: Outbox) -> None:
         self._ros = ros
         self._outbox = outbox
-        self._lease = Lease(
-            self._send_for_lease, lambda ids: outbox.answer({"op": "lapsed", "commands": ids})
-        )
-        self._lease_stops: list[stops.Stop] = []
+        self._leases: dict[int, Lease] = {}
+        """By the `client` of a request. One robot's renewals say nothing of another's."""
+        self._leasing = threading.Lock()
+        self._has_ended = False
+        self._lease_stops: deque[stops.Stop] = deque(maxlen=1024)
         self._wanted: set[int] = set()
         self._streams: dict[int, Cancel] = {}
         self._stream_changes: queue.SimpleQueue[Frame] = queue.SimpleQueue()
         threading.Thread(target=self._change_streams, name="streams", daemon=True).start()
         self._at_once: dict[str, Callable[[Frame], Any]] = {
             "ping": lambda request: None,
-            "renew": lambda request: self._lease.renew(),
+            "taken": lambda request: outbox.acknowledge(),
+            "renew": lambda request: self._lease(request).renew(),
             "arm": self._arm,
-            "disarm": lambda request: self._lease.disarm(request["command"]),
+            "disarm": lambda request: self._lease(request).disarm(request["command"]),
+            "leave": lambda request: self._lease(request).end(),
             "publish": self._publish,
             "abandon": lambda request: self._wanted.discard(request["request"]),
         }
+        snapshots = Snapshots(ros)
         self._slow: dict[str, Callable[[Frame], Any]] = {
             "graph": lambda request: ros.graph(request["query"], request.get("name")),
             "endpoints": lambda request: ros.endpoints_of(request["names"]),
             "definition": lambda request: ros.definition(request["type"]),
+            "mesh": lambda request: meshes.read(request["name"], ros.version),
+            "snapshot": lambda request: snapshots.take(
+                request["name"], request["type"], request["width"], request["timeout"]
+            ),
             "now": lambda request: ros.now(),
             "advertise": lambda request: ros.advertise(request["name"], request["type"]),
             "prepare": lambda request: stops.prepare(ros, request["step"]),
@@ -70,10 +80,29 @@ class Requests:
 
     def stop_everything(self) -> None:
         """Send every armed stop, and refuse all later writes."""
-        self._lease.close()
-        for stop in self._lease_stops:
+        with self._leasing:
+            self._has_ended = True
+            leases = list(self._leases.values())
+        for lease in leases:
+            lease.end()
+        for lease in leases:
+            lease.close()
+        for stop in list(self._lease_stops):
             with contextlib.suppress(RelayError):
                 stop.wait()
+
+    def _lease(self, request: Frame) -> Lease:
+        client = request["client"]
+
+        def on_lapse(commands: list[str]) -> None:
+            self._outbox.answer({"op": "lapsed", "client": client, "commands": commands})
+
+        with self._leasing:
+            if client not in self._leases:
+                self._leases[client] = Lease(self._send_for_lease, on_lapse)
+                if self._has_ended:
+                    self._leases[client].end()
+            return self._leases[client]
 
     def _answer(self, request: Frame, action: Callable[[Frame], Any]) -> None:
         try:
@@ -90,11 +119,11 @@ class Requests:
             self._outbox.answer({"op": "answer", "id": request["id"], **answer})
 
     def _arm(self, request: Frame) -> None:
-        if not self._lease.arm(request["command"], request["steps"], request["lease_sec"]):
+        if not self._lease(request).arm(request["command"], request["steps"], request["lease_sec"]):
             raise _LapsedError
 
     def _write(self, request: Frame, send: Callable[[], None]) -> None:
-        if not self._lease.write(request["command"] or "", send):
+        if not self._lease(request).write(request["command"] or "", send):
             raise _LapsedError
 
     def _publish(self, request: Frame) -> None:
@@ -123,7 +152,7 @@ class Requests:
     def _send_for_lease(self, steps: Sequence[Frame], is_repeat: bool) -> None:
         stop = stops.Stop(self._ros, stops.repeatable(steps) if is_repeat else steps)
         stop.send_rest()
-        self._lease_stops = [*self._lease_stops[-63:], stop]
+        self._lease_stops.append(stop)
 
     def _change_streams(self) -> None:
         while True:
@@ -133,6 +162,7 @@ class Requests:
         key = request["stream"]
         if request["op"] == "unsubscribe":
             self._streams.pop(key, lambda: None)()
+            self._outbox.end_stream(key)
             return
         serialized = request["serialized"]
 
@@ -140,7 +170,9 @@ class Requests:
             frame = {"op": "message", "stream": key, "message": message}
             if serialized:
                 frame["time"] = self._ros.time()
-            self._outbox.stream(key, frame, live=not serialized)
+            self._outbox.stream(
+                key, frame, live=not serialized, bulk=serialized or request.get("bulk", False)
+            )
 
         self._streams[key] = self._ros.subscribe(
             request["name"], request["type"], serialized, deliver, partial(self._outbox.count_dropped, key)

@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any, Callable
 
-from .frames import Frame, RelayError
+from .frames import Frame, NobodyListensError, RelayError
 
 # Runs the act of sending unless the write has been called off, in which case it raises.
 Permit = Callable[[Callable[[], None]], None]
@@ -19,6 +19,7 @@ Deliver = Callable[[Any], None]
 OnGap = Callable[[int], None]
 
 MATCH_TIMEOUT_SEC = 4.0
+_USUAL_MATCH_SEC = 0.1
 # How long to wait for the other subscribers once one is connected: a dead node may stay listed.
 STRAGGLER_SEC = 1.0
 SEPARATOR = "\n" + "=" * 80 + "\nMSG: "
@@ -82,8 +83,10 @@ class Ros(ABC):
         def expected() -> int:
             return len(self.endpoints(name)["subscribers"])
 
+        if not wait_until(lambda: self._listeners(name, publisher), _USUAL_MATCH_SEC):
+            self._notice_deaths(name)
         if not wait_until(expected, self._discovery_left()):
-            raise RelayError(f"No node subscribes to {name}, so a message would reach nobody.")
+            raise NobodyListensError(f"No node subscribes to {name}, so a message would reach nobody.")
         if not wait_until(lambda: self._listeners(name, publisher), MATCH_TIMEOUT_SEC):
             raise RelayError(
                 f"No subscriber of {name} connected to a publisher of {type_name}: "
@@ -124,6 +127,9 @@ class Ros(ABC):
 
     def ask_master(self, method: str, arguments: list[Any]) -> Any:
         raise RelayError("Only ROS 1 has a master.")
+
+    def _notice_deaths(self, name: str) -> None:  # noqa: B027
+        """Leave out of the graph those of a topic's subscribers that are listed although they have died."""
 
     def _discovery_left(self) -> float:
         return self._started + self.discovery_sec - time.monotonic()

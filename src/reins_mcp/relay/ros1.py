@@ -6,6 +6,7 @@ import array
 import keyword
 import os
 import socket
+import struct
 import threading
 from typing import Any
 
@@ -37,6 +38,17 @@ def _plain(value: Any, kind: str = "") -> Any:
     if isinstance(value, genpy.TVal):
         return {"secs": value.secs, "nsecs": value.nsecs}
     return [_plain(item) for item in value] if isinstance(value, list) else value
+
+
+def _decoded(kind: Any, data: bytes) -> Any:
+    """genpy would unpack a map's cells in one call, and meanwhile no other thread could renew a lease."""
+    if kind._type != "nav_msgs/OccupancyGrid" or len(data) <= LONG_INT8:
+        return _plain(kind().deserialize(data))
+    # A header whose frame's length is at byte 12, and 76 bytes of MapMetaData, precede the count of cells.
+    end = 16 + struct.unpack_from("<I", data, 12)[0] + 76
+    cells = array.array("b")
+    cells.frombytes(memoryview(data)[end + 4 :])
+    return {**_plain(kind().deserialize(data[:end] + bytes(4))), "data": cells}
 
 
 class Ros1(Ros):
@@ -92,11 +104,22 @@ class Ros1(Ros):
     ) -> Cancel:
         def receive(raw: Any) -> None:
             kind = self._class_of(raw._connection_header)
-            if canonical(kind._type) == type_name:
-                deliver(raw._buff if serialized else _plain(kind().deserialize(raw._buff)))
+            if canonical(kind._type) == type_name or kind._md5sum == self._checksum(type_name):
+                deliver(raw._buff if serialized else _decoded(kind, raw._buff))
 
         subscriber = rospy.Subscriber(name, rospy.AnyMsg, receive, buff_size=2**20, tcp_nodelay=True)
         return subscriber.unregister  # type: ignore[no-any-return]
+
+    def _checksum(self, type_name: str) -> str | None:
+        """ROS 1 matches types by this, not by name: tf/tfMessage and tf2_msgs/TFMessage are one."""
+        try:
+            return str(self.load(type_name)._md5sum)
+        except RelayError:
+            return None
+
+    def _notice_deaths(self, name: str) -> None:
+        for end in self.endpoints(name)["subscribers"]:
+            self.master.ping(end["node"])
 
     def _class_of(self, header: dict[str, str]) -> Any:
         """A publisher sends its definition along, so a type need not be installed here to be read."""

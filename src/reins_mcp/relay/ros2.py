@@ -6,7 +6,7 @@ import array
 import logging
 import threading
 import time
-from typing import Any
+from typing import Any, Callable
 
 import rclpy
 import rclpy.executors
@@ -48,7 +48,9 @@ class _Subscription:
         raw: bool,
         deliver: Deliver,
         on_gap: OnGap | None,
+        destroy: Callable[[Any], None],
     ) -> None:
+        self._destroy = destroy
         self._node, self._graph, self._name, self._type_name, self._raw = node, graph, name, type_name, raw
         self._deliver, self._on_gap = deliver, on_gap
         self._last: int | None = None
@@ -71,11 +73,11 @@ class _Subscription:
         for key in wanted - set(self._readers):
             self._readers[key] = self._reader(*key)
         for key in set(self._readers) - wanted:
-            self._node.destroy_subscription(self._readers.pop(key))
+            self._destroy(self._readers.pop(key))
 
     def close(self) -> None:
         while self._readers:
-            self._node.destroy_subscription(self._readers.popitem()[1])
+            self._destroy(self._readers.popitem()[1])
 
     def _reader(self, reliable: bool, latched: bool) -> Any:
         depth = _DEPTH_OF_LARGE if self._type_name.endswith(_LARGE) else _DEPTH
@@ -136,7 +138,9 @@ class Ros2(Ros):
     def subscribe(
         self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
     ) -> Cancel:
-        subscription = _Subscription(self._node, self._graph, name, type_name, serialized, deliver, on_gap)
+        subscription = _Subscription(
+            self._node, self._graph, name, type_name, serialized, deliver, on_gap, self._destroy
+        )
         with self._lock:
             subscription.match()
             self._subscriptions.add(subscription)
@@ -186,11 +190,16 @@ class Ros2(Ros):
         self._node.destroy_node()  # Otherwise the others list this node until its DDS lease runs out.
         rclpy.shutdown()
 
+    def _destroy(self, reader: Any) -> None:
+        """In the executor's thread: on Foxy and Humble, doing it in another can end the executor's loop."""
+        reader.callback = lambda *_: None
+        self._executor.create_task(self._node.destroy_subscription, reader)
+
     def _spin(self) -> None:
         while not self._closed:
             try:
                 self._executor.spin_once()
-            except Exception:  # A subscription that was destroyed during the wait, or one bad message.
+            except Exception:  # One bad message must not end the loop.
                 logger.debug("The executor raised", exc_info=True)
                 time.sleep(0.001)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Sequence
 
-from .frames import Frame, RelayError
+from .frames import Frame, NobodyListensError, RelayError
 from .ros import Ros
 
 # The head start that a slow step gets before the next one is sent regardless.
@@ -65,5 +65,8 @@ class Stop:
                 self._ros.publish(name, type_name, message)
             else:
                 self._ros.call(name, type_name, message, CALL_TIMEOUT_SEC, lambda send: send())
+        except NobodyListensError as error:
+            if not step.get("is_cancel"):
+                self._failures.append(str(error))
         except Exception as error:
             self._failures.append(str(error) or f"{name} did not answer.")

@@ -8,6 +8,9 @@ from reins_mcp.robot.feeds import Feed
 
 CLOCK_TYPE = "rosgraph_msgs/msg/Clock"
 _MAX_RATE = 100
+_LATELY_SEC = 0.5
+_RESUME = "Resume the simulation."
+_LOOK = "Look at the simulation. Resume it, or start it or its bridge again."
 
 
 class Clock:
@@ -33,12 +36,35 @@ class SimulatedClock(Clock):
     def __init__(self, feed: Feed) -> None:
         if feed.latest is None:
             raise NotReadyError(
-                f"The simulation seems paused: {feed.topic} is silent.", "Resume the simulation."
+                f"{feed.topic} is silent: the simulation is paused, or it or its bridge has died.", _LOOK
             )
         self._feed = feed
         self._time = to_seconds(feed.latest.message["clock"])
         self._advanced_at = feed.latest.received
         self._jump_sec = 0.0
+
+    async def require_running(self, patience_sec: float) -> None:
+        """Raise unless the time is seen to advance. A paused Gazebo keeps publishing the same time."""
+        deadline = time.monotonic() + patience_sec
+        while not self._has_advanced_lately():
+            if (left := deadline - time.monotonic()) <= 0:
+                raise NotReadyError(*self._standstill(patience_sec), stop_reason="clock_paused")
+            await self._feed.next(left)
+
+    def _has_advanced_lately(self) -> bool:
+        recent = [each for each in self._feed.recent if time.monotonic() - each.received < _LATELY_SEC]
+        return bool(recent) and recent[0].message != recent[-1].message
+
+    def _standstill(self, seconds: float) -> tuple[str, str]:
+        """Why the time stands, and what to do about it."""
+        reading, topic = self._feed.latest, self._feed.topic
+        if reading and time.monotonic() - reading.received < seconds / 2:
+            return f"The simulation is paused: {topic} has given the same time for {seconds:.1f} s.", _RESUME
+        return (
+            f"The robot's clock on {topic} has not advanced for {seconds:.1f} s. Either the simulation is "
+            "paused, or its bridge has died and the robot may still be moving.",
+            _LOOK,
+        )
 
     def now(self) -> float:
         if reading := self._feed.latest:
@@ -56,8 +82,4 @@ class SimulatedClock(Clock):
                 f"The simulation's clock jumped by {self._jump_sec:+.1f} s.", stop_reason="clock_jump"
             )
         if (still := time.monotonic() - self._advanced_at) > patience_sec:
-            raise SafetyStopError(
-                f"The simulation is paused: {self._feed.topic} has not advanced for {still:.1f} s.",
-                "Resume the simulation.",
-                stop_reason="clock_paused",
-            )
+            raise SafetyStopError(*self._standstill(still), stop_reason="clock_paused")

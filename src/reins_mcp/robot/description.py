@@ -1,13 +1,11 @@
 """The robot's URDF and SRDF, wherever its version of ROS keeps them."""
 
-import asyncio
 import math
-from pathlib import Path
 
-from reins_mcp.errors import CapabilityUnavailableError, SettingsError
-from reins_mcp.kinematics.urdf import read_description_file
-from reins_mcp.links.parameters.values import rcl_value
+from reins_mcp.errors import CapabilityUnavailableError
+from reins_mcp.links.parameters import rcl_value
 from reins_mcp.links.writes import Request
+from reins_mcp.robot.description_files import DescriptionFiles
 from reins_mcp.robot.discovery.survey import Survey
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 
@@ -22,13 +20,7 @@ async def read_description(robot: Robot, name: str = URDF, space: str = "") -> s
 
 
 async def configured_description(robot: Robot, name: str) -> bytes | None:
-    key = "urdf" if name == URDF else "srdf"
-    if not (path := getattr(robot.settings.arm, key)):
-        return None
-    try:
-        return await asyncio.to_thread(read_description_file, Path(path)) or b" "
-    except OSError as error:
-        raise SettingsError(f"arm.{key} is {path}, which cannot be read: {error.strerror}.") from None
+    return await robot.part(DescriptionFiles).read("urdf" if name == URDF else "srdf")
 
 
 async def live_description(robot: Robot, name: str, space: str) -> str | None:

@@ -5,7 +5,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,8 +48,10 @@ class Feed:
         self.recent: deque[Reading] = deque(maxlen=1 if type_name in BULKY_TYPES else _KEPT)
         self.opened = self.used = time.monotonic()
         self.listeners: list[Callable[[Reading], None]] = []
+        self.tap: Callable[[Reading], None] | None = None
+        """The flight recorder's listener. Unlike the others, it does not keep the feed open."""
         self._arrivals: deque[float] = deque(maxlen=16)
-        self._arrived = asyncio.Event()
+        self._arrived: asyncio.Future[None] | None = None
 
     @property
     def latest(self) -> Reading | None:
@@ -83,11 +85,10 @@ class Feed:
 
     async def next(self, timeout_sec: float) -> Reading | None:
         """The newest message once another has come, or None if none does in time."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout_sec):
-                await self._arrived.wait()
-            return self.latest
-        return None
+        # Not by asyncio.timeout: after one, Python 3.11 hides the caller's next lines from coverage.
+        self._arrived = self._arrived or asyncio.get_running_loop().create_future()
+        has_come, _ = await asyncio.wait([self._arrived], timeout=timeout_sec)
+        return self.latest if has_come else None
 
     def deliver(self, message: Message) -> None:
         now = time.monotonic()
@@ -97,13 +98,14 @@ class Feed:
         reading = Reading(message, now, repeated.fresh_since if repeated else now)
         self.recent.append(reading)
         self._arrivals.append(now)
-        for listener in list(self.listeners):
+        for listener in [self.tap, *self.listeners] if self.tap else list(self.listeners):
             try:
                 listener(reading)
             except Exception:  # One reader's fault must not end the link for all.
                 logger.exception("A message on %s could not be used", self.topic)
-        self._arrived.set()
-        self._arrived.clear()
+        if arrived := self._arrived:
+            self._arrived = None
+            arrived.set_result(None)
 
     def forget(self) -> None:
         self.recent.clear()
@@ -112,6 +114,7 @@ class Feed:
 
 class Feeds:
     def __init__(self, link: Link) -> None:
+        self.on_open: Callable[[Feed], None] = lambda feed: None
         self._link = link
         self._feeds: dict[str, Feed] = {}
         link.on_lost.append(self._forget)
@@ -127,6 +130,13 @@ class Feeds:
         feed = self._feeds[topic]
         feed.used = time.monotonic()
         return feed
+
+    def opened(self, topic: str) -> Feed | None:
+        """A topic's feed, if it is open."""
+        return self._feeds.get(topic)
+
+    def all_opened(self) -> list[Feed]:
+        return list(self._feeds.values())
 
     async def read(self, topic: str, timeout_sec: float, type_name: str | None = None) -> Reading | None:
         """A message at most two periods old. If none comes in time, the last there was, or None."""
@@ -155,6 +165,7 @@ class Feeds:
 
     async def _subscribe(self, feed: Feed) -> None:
         self._feeds[feed.topic] = feed
+        self.on_open(feed)
         try:
             await self._link.subscribe(feed.topic, feed.type, feed.deliver)
         except BaseException:

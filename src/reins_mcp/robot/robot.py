@@ -11,16 +11,15 @@ from typing import Any, TypeVar
 
 from reins_mcp.errors import ReinsError
 from reins_mcp.links.link import Link
-from reins_mcp.links.writes import Publish
-from reins_mcp.robot.arm.stop_steps import stop_all
 from reins_mcp.robot.clock import Clock, SimulatedClock
-from reins_mcp.robot.discovery.arm import read_arm_wiring
 from reins_mcp.robot.discovery.discoverer import Discoverer
 from reins_mcp.robot.feeds import Feeds
+from reins_mcp.robot.flight.recorder import FlightRecorder
 from reins_mcp.robot.transforms import TransformTree
 from reins_mcp.safety.gate import Gate
+from reins_mcp.safety.stop import Stop
 from reins_mcp.settings.sections import Settings
-from reins_mcp.worker import Worker
+from reins_mcp.worker import WorkerPool
 
 logger = logging.getLogger(__name__)
 
@@ -32,14 +31,15 @@ _REDISCOVER_SEC = 20
 
 
 class Robot:
-    def __init__(self, settings: Settings, home: Path) -> None:
+    def __init__(self, settings: Settings, home: Path, audit_path: Path | None = None) -> None:
         self.settings = settings
         self.home = home
         self.link = Link(settings.target)
-        self.gate = Gate(settings, self.link, home)
+        self.discovery = Discoverer(self.link, settings, self)
         self.feeds = Feeds(self.link)
-        self.discovery = Discoverer(self.link, settings)
-        self.worker = Worker()
+        self.recorder = FlightRecorder(settings, home, self.link, self.feeds, self.discovery)
+        self.gate = Gate(settings, self.link, home, self.discovery.owner, audit_path, self.recorder)
+        self.worker = WorkerPool()
         self._parts: dict[object, Any] = {}
         self._upkeep: asyncio.Task[None] | None = None
 
@@ -51,6 +51,7 @@ class Robot:
     def start(self) -> None:
         """Connect and discover in the background."""
         self.link.start()
+        self.recorder.start()
         self._upkeep = asyncio.create_task(self._keep_up())
 
     async def close(self) -> None:
@@ -63,6 +64,7 @@ class Robot:
                 await part.close()
         await self.worker.close()
         await self.link.close()
+        await self.recorder.close()
 
     def part(self, make: Callable[["Robot"], T]) -> T:
         """This robot's one instance of a class that keeps state between calls. Its `close` is awaited."""
@@ -72,10 +74,12 @@ class Robot:
         return part
 
     async def clock(self) -> Clock:
-        """The robot's clock, for one command."""
+        """The robot's clock, for one command. Raises while a simulation is paused."""
         if simulated := (await self.discovery.current(math.inf)).usable("simulated_time"):
             await self.feeds.read(simulated.topic, FIRST_MESSAGE_SEC, simulated.type)
-            return SimulatedClock(await self.feeds.open(simulated.topic, simulated.type))
+            clock = SimulatedClock(await self.feeds.open(simulated.topic, simulated.type))
+            await clock.require_running(self.settings.safety.sensor_stale_sec)
+            return clock
         reader = await self.link.reader()
         asked = time.monotonic()
         told = await reader.now()
@@ -86,7 +90,8 @@ class Robot:
         found = await self.discovery.current(math.inf)
         tf = found.usable("tf") or (found := await self.discovery.current()).usable("tf")
         topics = tf.details["topics"] if tf else ()
-        return TransformTree([await self.feeds.open(topic, found.survey.topics[topic]) for topic in topics])
+        feeds = [await self.feeds.open(topic, found.survey.topics[topic]) for topic in topics]
+        return TransformTree(feeds, self.settings.target.namespace)
 
     @asynccontextmanager
     async def transforms(self) -> AsyncIterator[TransformTree]:
@@ -109,10 +114,6 @@ class Robot:
         if self.link.connected or self.link.problem is None:
             unchanged = last and last.survey.topics == await self.link.topics()
             found = await self.discovery.current(_REDISCOVER_SEC if unchanged else 0)
-            if base := found.usable("base"):
-                await self.gate.prepare_stop(base.topic, base.type)
-            if gimbal := found.usable("gimbal"):
-                await self.gate.prepare_stop(gimbal.topic, gimbal.type)
-            for step in stop_all(await read_arm_wiring(found.survey), found.survey.reader.ros_version):
-                if isinstance(step, Publish):
-                    await self.gate.prepare_stop(step.name, step.type)
+            for component in found.survey.components:
+                if component.is_own:
+                    await self.gate.prepare_stop(Stop(component))

@@ -34,12 +34,17 @@ def frame_name(name: str) -> str:
 
 
 class TransformTree:
-    """Built from the recent messages of some feeds, and kept current while `following` them."""
+    """Built from the recent messages of some feeds, and kept current while `following` them.
 
-    def __init__(self, feeds: Iterable[Feed]) -> None:
+    A robot under a `namespace` may have it as a prefix of its frames or not. Either spelling finds them.
+    """
+
+    def __init__(self, feeds: Iterable[Feed], namespace: str | None = None) -> None:
+        self._prefix = f"{frame_name(namespace)}/" if namespace else ""
         self.edges: dict[str, Edge] = {}
         """By child frame."""
         self._feeds = list(feeds)
+        self._is_own = all(feed.topic.startswith(f"/{self._prefix}") for feed in self._feeds)
 
     @contextmanager
     def following(self) -> Iterator["TransformTree"]:
@@ -58,6 +63,19 @@ class TransformTree:
     @property
     def frames(self) -> set[str]:
         return {*self.edges, *(edge.parent for edge in self.edges.values())}
+
+    def resolve(self, frame: str) -> str:
+        """A frame's name in the tree. The robot's own outranks one of that name without the prefix."""
+        frame = frame_name(frame)
+        if not self._prefix:
+            return frame
+        bare = frame.removeprefix(self._prefix)
+        # In a tree that robots share, a name without the prefix may be another robot's frame.
+        spellings = (self._prefix + bare, bare if self._is_own else frame)
+        return next(filter(self._has, spellings), frame)
+
+    def _has(self, frame: str) -> bool:
+        return frame in self.edges or any(edge.parent == frame for edge in self.edges.values())
 
     def lookup(self, target: str, source: str, max_age_sec: float = math.inf) -> Transform:
         """The pose of `source` in `target`."""
@@ -100,9 +118,9 @@ class TransformTree:
 
     def _path(self, target: str, source: str) -> tuple[list[str], list[str]]:
         """The frames from the source, and from the target, up to their common ancestor."""
-        up, down = self._ancestry(frame_name(source)), self._ancestry(frame_name(target))
+        up, down = self._ancestry(self.resolve(source)), self._ancestry(self.resolve(target))
         if up[-1] != down[-1]:
-            raise self._unconnected(frame_name(target), frame_name(source))
+            raise self._unconnected(down[0], up[0])
         while up and down and up[-1] == down[-1]:
             del up[-1], down[-1]
         return up, down

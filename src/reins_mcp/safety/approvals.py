@@ -1,21 +1,21 @@
 """Tokens that wait for a person, and the grants that a person has made."""
 
 import asyncio
+import math
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from reins_mcp.errors import BusyError, InvalidArgumentError, NotFoundError, PermissionDeniedError
 from reins_mcp.safety.audit import Audit
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.policy import Decision
+from reins_mcp.safety.step import Step, digest
 
 TOKEN_LIFE_SEC = 300
 MAX_GRANT_SEC = 8 * 3600
 MAX_PENDING = 32
-_BASIS_TOLERANCE = 0.05
 # No 0, O, 1 or I: people read tokens aloud and type them.
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"
 _START_OVER = "Call again without confirm_token to get a new one."
@@ -28,57 +28,97 @@ class Ticket:
     token: str
     tool: str
     arguments: Mapping[str, Any]
-    intent: Intent
+    steps: tuple[Step, ...]
+    digest: str
     decision: Decision
     expires: float
     verdict: Literal["approved", "denied"] | None = None
     by: str = "token"
+    robot: str | None = None
+    """The name of each robot that it is for."""
+    has_grant: bool = False
+    """Whether its approval also granted its class."""
+    is_overtaken: bool = False
+    """Whether another command has since moved what it would move, from the start that it shows."""
     decided: asyncio.Event = field(default_factory=asyncio.Event)
 
     def is_for(self, tool: str, arguments: Mapping[str, Any]) -> bool:
         return (self.tool, self.arguments) == (tool, arguments)
 
-    def still_describes(self, intent: Intent) -> bool:
-        before, now = self.intent.basis, intent.basis
+    @property
+    def summary(self) -> str:
+        """An overview names the robot of each step itself."""
+        is_named = self.robot and not self.steps[0].is_overview
+        return f"{self.robot}: " * bool(is_named) + summarize(self.steps)
+
+    @property
+    def grant_class(self) -> str:
+        return self.steps[0].grant_class
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the robot is known to have left the start that the summary shows."""
+        now = self.steps[0].basis_now()
         return (
-            (self.intent.names, self.intent.kind) == (intent.names, intent.kind)
-            and before.keys() == now.keys()
-            and all(_alike(before[key], now[key]) for key in now)
+            self.is_overtaken if now is None else not self.steps[0].has_basis({**self.steps[0].basis, **now})
         )
 
+    @property
+    def audited(self) -> dict[str, str]:
+        return {"token": self.token, "tool": self.tool, "summary": self.summary}
 
-def _alike(before: float | str, now: float | str) -> bool:
-    if isinstance(before, str) or isinstance(now, str):
-        return before == now
-    return abs(before - now) <= _BASIS_TOLERANCE
+    def still_describes(self, steps: Sequence[Step]) -> bool:
+        """Whether these steps would send the same, in the same situation."""
+        return self.digest == digest(steps) and self.steps[0].has_basis(steps[0].basis)
+
+
+def summarize(steps: Sequence[Step]) -> str:
+    if steps[0].is_overview:
+        return steps[0].summary
+    return " Then: ".join(step.summary for step in steps)
 
 
 class Approvals:
     """Belongs to one gate, so a token is good for one target."""
 
-    def __init__(self, audit: Audit, clock: Callable[[], float] = time.monotonic) -> None:
-        self._audit = audit
+    def __init__(
+        self, audit: Audit, clock: Callable[[], float] = time.monotonic, *, robot: str | None = None
+    ) -> None:
+        self._audit, self._robot = audit, robot
         self._clock = clock
         self._tickets: dict[str, Ticket] = {}
+        self._shared: dict[str, Ticket] = {}
         self._grants: dict[str, float] = {}
+        self._ended: list[dict[str, str]] = []
+        """The tokens and grants whose end has yet to be audited."""
 
-    def issue(self, tool: str, arguments: Mapping[str, Any], intent: Intent, decision: Decision) -> Ticket:
+    def issue(
+        self, tool: str, arguments: Mapping[str, Any], steps: Sequence[Step], decision: Decision
+    ) -> Ticket:
         """A ticket for this call. The same call made twice gets the same one."""
         for ticket in self._live():
             if (
                 ticket.is_for(tool, arguments)
-                and ticket.still_describes(intent)
+                and ticket.still_describes(steps)
                 and ticket.verdict != "denied"
             ):
                 return ticket
         if len(self.pending()) >= MAX_PENDING:
             raise BusyError(f"{MAX_PENDING} approvals are already pending.", "Wait for the person to answer.")
         token = "".join(secrets.choice(_ALPHABET) for _ in range(6))
-        ticket = Ticket(token, tool, arguments, intent, decision, self._clock() + TOKEN_LIFE_SEC)
-        self._tickets[token] = ticket
+        ticket = Ticket(
+            token, tool, arguments, tuple(steps), digest(steps), decision, self._clock() + TOKEN_LIFE_SEC
+        )
+        self._tickets[token], ticket.robot = ticket, self._robot
         return ticket
 
-    def present(self, token: str, tool: str, arguments: Mapping[str, Any], intent: Intent) -> Ticket:
+    def share(self, ticket: Ticket) -> None:
+        """Note another gate's ticket that has steps for this one, so that `void_all` ends it too."""
+        self._shared = {token: each for token, each in self._shared.items() if each.expires > self._clock()}
+        if ticket.token not in self._shared:
+            self._shared[ticket.token], ticket.robot = ticket, f"{ticket.robot}, {self._robot}"
+
+    def present(self, token: str, tool: str, arguments: Mapping[str, Any], steps: Sequence[Step]) -> Ticket:
         """The ticket of a token, if that is still good for this very call."""
         ticket = self._find(token)
         if ticket is None:
@@ -89,15 +129,31 @@ class Approvals:
             raise PermissionDeniedError(f"The token {ticket.token} is for another call.", _START_OVER)
         if ticket.verdict == "denied":
             raise PermissionDeniedError("The person denied this.", "Do not try again unless they ask you to.")
-        if not ticket.still_describes(intent):
+        if not ticket.still_describes(steps):
             self.spend(ticket)
             raise PermissionDeniedError(
-                f"The robot's situation has changed since the token {ticket.token} was issued.", _START_OVER
+                f"The robot's situation, or what this call would send, has changed since the token "
+                f"{ticket.token} was issued.",
+                _START_OVER,
             )
         return ticket
 
+    def steps_for(self, token: str, tool: str, arguments: Mapping[str, Any]) -> tuple[Step, ...]:
+        """What a token was issued for, if it was for this call. With no token, the call's latest ticket."""
+        tickets = [self._find(token)] if token else self.standing()
+        return next((t.steps for t in reversed(tickets) if t and t.is_for(tool, arguments)), ())
+
+    def has(self, token: str) -> bool:
+        return self._find(token) is not None
+
     def spend(self, ticket: Ticket) -> None:
         del self._tickets[ticket.token]
+
+    def void_form(self, tool: str, arguments: Mapping[str, Any]) -> None:
+        """A yes in a form is for the call that showed it, and ends with that call even if nothing started."""
+        for ticket in self._live():
+            if ticket.by == "form" and ticket.is_for(tool, arguments):
+                self.spend(ticket)
 
     def pending(self) -> list[Ticket]:
         return [ticket for ticket in self._live() if ticket.verdict is None]
@@ -111,11 +167,14 @@ class Approvals:
         return {
             "token": ticket.token,
             "tool": ticket.tool,
-            "summary": ticket.intent.summary,
+            **({"robot": ticket.robot} if ticket.robot else {}),
+            "summary": ticket.summary,
             "reason": ticket.decision.reason,
-            "kind": ticket.intent.kind,
+            "kind": ticket.grant_class,
             "grantable": ticket.decision.grantable,
             "expires_in_sec": round(ticket.expires - self._clock()),
+            "needs_person": ticket.decision.needs == "person",
+            "outdated": ticket.is_outdated,
         }
 
     def approve(self, token: str, by: str, grant_sec: float = 0) -> None:
@@ -125,36 +184,57 @@ class Approvals:
             raise InvalidArgumentError(f"A grant lasts at most {MAX_GRANT_SEC // 3600} hours.")
         if grant_sec and not ticket.decision.grantable:
             raise PermissionDeniedError("No grant can cover this command.", "Approve it by itself.")
-        self._audit.require("approval", token=ticket.token, verdict="approved", by=by, grant_sec=grant_sec)
+        self._audit.require("approval", **ticket.audited, verdict="approved", by=by, grant_sec=grant_sec)
         if grant_sec:
-            self._grants[ticket.intent.kind] = self._clock() + grant_sec
+            ticket.has_grant = True
+            self._grants[ticket.grant_class] = self._clock() + grant_sec
         ticket.verdict, ticket.by = "approved", by
         ticket.decided.set()
 
     def deny(self, token: str, by: str) -> None:
-        """Record a person's no. It also takes back a yes that has not been used."""
+        """Record a person's no. It also takes back a yes that has not been used, and its grant."""
         ticket = self._open_ticket(token)
-        self._audit.record("approval", token=ticket.token, verdict="denied", by=by)
+        self._audit.record("approval", **ticket.audited, verdict="denied", by=by)
+        if ticket.has_grant and ticket.grant_class in self.grants():
+            del self._grants[ticket.grant_class]
+            self._audit.record("revocation", by=by, kind=ticket.grant_class)
         ticket.verdict, ticket.by = "denied", by
         ticket.decided.set()
 
     def grants(self) -> dict[str, float]:
         """The seconds left of each granted class."""
-        return {kind: left for kind, ends in self._grants.items() if (left := ends - self._clock()) > 0}
+        left = {kind: ends - self._clock() for kind, ends in self._grants.items()}
+        for kind in [kind for kind, seconds in left.items() if seconds <= 0]:
+            del self._grants[kind], left[kind]
+            self._audit.record("expiry", kind=kind)
+        return left
 
     def revoke_grants(self, by: str) -> None:
         self._grants.clear()
         self._audit.record("revocation", by=by)
 
-    def void_all(self) -> None:
-        """End every token and every grant."""
+    def note_motion(self, step: Step) -> None:
+        """A step is about to run."""
+        moved = {component.name for component in step.moved}
         for ticket in self._tickets.values():
+            has_start = any(not isinstance(value, str) for value in ticket.steps[0].basis.values())
+            if has_start and moved & {each.name for its in ticket.steps for each in its.moved}:
+                ticket.is_overtaken = True
+
+    def void_all(self) -> None:
+        """End every token and every grant. This writes nothing, since a stop may be waiting."""
+        self._ended += [{"kind": kind} for kind in self._grants]
+        for ticket in (*self._tickets.values(), *self._shared.values()):
+            ticket.expires = -math.inf
             ticket.decided.set()
-        self._tickets.clear()
         self._grants.clear()
 
     def _live(self) -> list[Ticket]:
-        self._tickets = {token: t for token, t in self._tickets.items() if t.expires > self._clock()}
+        for ticket in [ticket for ticket in self._tickets.values() if ticket.expires <= self._clock()]:
+            self.spend(ticket)
+            self._ended += [ticket.audited] * (ticket.verdict != "denied")
+        while self._ended:
+            self._audit.record("expiry", **self._ended.pop(0))
         return list(self._tickets.values())
 
     def _find(self, token: str) -> Ticket | None:

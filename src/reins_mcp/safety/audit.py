@@ -3,6 +3,7 @@
 import logging
 import os
 from collections import deque
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,11 +18,20 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
+def new_audit_path(home: Path) -> Path:
+    return home / "audit" / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}Z-{os.getpid()}.jsonl"
+
+
 class Audit:
-    def __init__(self, home: Path, target: str, mode: str) -> None:
-        self.path = home / "audit" / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}Z-{os.getpid()}.jsonl"
+    """The robots of a fleet share a `path`. Each value of `more` that is not None goes into every entry."""
+
+    def __init__(
+        self, home: Path, target: str, mode: str, path: Path | None = None, **more: str | None
+    ) -> None:
+        self.path = path or new_audit_path(home)
         self.recent: deque[dict[str, Any]] = deque(maxlen=200)
-        self._context = {"target": target, "mode": mode}
+        self.on_entry: Callable[[dict[str, Any]], None] = lambda entry: None
+        self._context = {"target": target, "mode": mode} | {key: v for key, v in more.items() if v}
 
     def require(self, event: str, **fields: Any) -> None:
         """Write an entry, or raise: what cannot be audited is not done."""
@@ -37,6 +47,7 @@ class Audit:
                 "Free some disk space, or point REINS_HOME at a writable folder. Stopping still works.",
             ) from error
         self.recent.append(entry)
+        self.on_entry(entry)
 
     def record(self, event: str, **fields: Any) -> None:
         """Write an entry about something that must go on whether or not it can be written."""

@@ -22,3 +22,10 @@ class Caller:
     ask: Ask | None = None
     """Puts a ticket to a person, where the model cannot answer. True only for their yes."""
     began: float = field(default_factory=time.monotonic)
+    key: str | None = None
+    """The name of the access key that it came with."""
+
+    @property
+    def audited(self) -> dict[str, Any]:
+        """Its keys in the audit log's `intent`."""
+        return {"arguments": self.arguments, **({"key": self.key} if self.key else {})}

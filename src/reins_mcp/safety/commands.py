@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable
 from enum import StrEnum, auto
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from reins_mcp.errors import BusyError, ReinsError, not_found
 
@@ -32,6 +33,8 @@ class State(StrEnum):
     REJECTED = auto()
     SAFETY_REJECTED = auto()
     CAPABILITY_UNAVAILABLE = auto()
+    NOT_RUN = auto()
+    """Of a mission's step whose turn has not come."""
 
 
 _REFUSALS = {
@@ -49,14 +52,16 @@ def refusal_state(error: ReinsError) -> State:
     return _REFUSALS.get(error.code, State.REJECTED)
 
 
+def ending_state(error: ReinsError | None) -> State:
+    """The state of a command that ran."""
+    return _ENDINGS.get(error.code, State.FAILED) if error else State.SUCCEEDED
+
+
 class Command:
-    def __init__(
-        self, tool: str, summary: str, actuators: frozenset[str], report: Callable[[], dict[str, Any]]
-    ) -> None:
+    def __init__(self, tool: str, summary: str, report: Callable[[], dict[str, Any]]) -> None:
         self.id = f"{tool}-{secrets.token_hex(4)}"
         self.tool = tool
         self.summary = summary
-        self.actuators = actuators
         self.state = State.SAFETY_CHECK
         self.progress = 0.0
         self.progress_message: str | None = None
@@ -66,8 +71,15 @@ class Command:
         """Set once its stop is sent and its outcome measured."""
         self.only_listens = False
         """True for a recording, which a stop leaves running: it is the evidence of what went wrong."""
+        self.while_latched = False
+        """True for a command that the emergency stop allows."""
         self.picture: bytes | None = None
         """A PNG that goes with the result."""
+        self.step_pictures: list[tuple[bytes, str]] = []
+        """The pictures of its steps, each with its MIME type."""
+        self.recording: dict[str, Any] = {}
+        """The flight recorder's keys of its result. They may change after it is done."""
+        self._turn = (0, 1)
         self._report = report
         self._result: dict[str, Any] | None = None
 
@@ -76,8 +88,19 @@ class Command:
         if not self.ending.done():
             self.ending.set_result(reason)
 
+    def begin_step(self, index: int, count: int) -> None:
+        self._turn = (index, count)
+        self.set_progress(0, None)
+
+    def set_progress(self, fraction: float, message: str | None) -> None:
+        """`fraction` is of the present step."""
+        index, count = self._turn
+        self.progress = (index + min(max(fraction, 0.0), 1.0)) / count
+        turn = f"Step {index + 1} of {count}" if count > 1 else None
+        self.progress_message = ": ".join(filter(None, (turn, message))) or None
+
     def finish(self, error: ReinsError | None) -> None:
-        self.state = _ENDINGS.get(error.code, State.FAILED) if error else State.SUCCEEDED
+        self.state = ending_state(error)
         try:
             figures = self._report()
         finally:
@@ -88,7 +111,7 @@ class Command:
 
     def result(self) -> dict[str, Any]:
         """The command as a tool's result."""
-        identity = {"command_id": self.id, "state": self.state, "done": self.done.is_set()}
+        identity = {"command_id": self.id, "state": self.state, "done": self.done.is_set(), **self.recording}
         if self._result is not None:
             return {**self._result, **identity}
         return {
@@ -113,6 +136,7 @@ class Commands:
 
     def __init__(self) -> None:
         self._commands: dict[str, Command] = {}
+        self._held: WeakKeyDictionary[Command, frozenset[str]] = WeakKeyDictionary()
 
     def active(self) -> list[Command]:
         return [command for command in self._commands.values() if not command.done.is_set()]
@@ -122,16 +146,26 @@ class Commands:
             raise not_found("command", command_id, self._commands, "get_state lists the active commands.")
         return self._commands[command_id]
 
-    def check_free(self, actuators: frozenset[str]) -> None:
-        """Raise if a running command owns one of these."""
+    def __contains__(self, command_id: str) -> bool:
+        return command_id in self._commands
+
+    def held_by(self, command: Command) -> frozenset[str]:
+        """What it holds of this robot."""
+        return self._held[command]
+
+    def is_using(self, resources: frozenset[str]) -> bool:
+        return any(self._held[command] & resources for command in self.active())
+
+    def check_free(self, resources: frozenset[str]) -> None:
+        """Raise if a running command holds one of these."""
         active = self.active()
         for command in active:
-            if shared := command.actuators & actuators:
-                raise BusyError(f"The command {command.id} is using {min(shared)}.", busy_with=command.id)
+            if shared := self._held[command] & resources:
+                raise BusyError(f"The command {command.id} is using {max(shared)}.", busy_with=command.id)
         if len(active) >= MAX_ACTIVE:
             raise BusyError(f"{MAX_ACTIVE} commands are already running.")
 
-    def add(self, command: Command) -> None:
-        self._commands[command.id] = command
+    def add(self, command: Command, held: frozenset[str] = frozenset()) -> None:
+        self._commands[command.id], self._held[command] = command, held
         if len(self._commands) > _MAX_KEPT:
             del self._commands[next(key for key, old in self._commands.items() if old.done.is_set())]

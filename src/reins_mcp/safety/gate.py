@@ -1,74 +1,144 @@
-"""The gate: the one path from an intent to the robot, and the only holder of the link's writing half."""
+"""The gate: the one path from prepared steps to the robot, and the only holder of the link's writing half."""
 
 import asyncio
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from weakref import WeakSet
 
 from reins_mcp.errors import (
     BusyError,
     CommandCancelledError,
+    DeadlineError,
     PendingConfirmationError,
+    PermissionDeniedError,
     ReinsError,
     SafetyRejectedError,
     UnreachableError,
 )
 from reins_mcp.links.link import Link
-from reins_mcp.links.writer import Writer
-from reins_mcp.links.writes import StopStep
-from reins_mcp.safety.approvals import Approvals, Ticket
+from reins_mcp.links.writer import Channel, Writer
+from reins_mcp.links.writes import Publish
+from reins_mcp.safety.approvals import Approvals, Ticket, summarize
 from reins_mcp.safety.audit import Audit
 from reins_mcp.safety.caller import Caller
 from reins_mcp.safety.commands import Command, Commands, refusal_state
-from reins_mcp.safety.execution import execute, send_stop
-from reins_mcp.safety.handle import Handle, lapse_error
+from reins_mcp.safety.execution import execute, outcome_of
+from reins_mcp.safety.handle import Handle, Rules, lapse_error
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.latch import Latch
-from reins_mcp.safety.policy import Decision, decide
+from reins_mcp.safety.latch import Latch, latched_error
+from reins_mcp.safety.observer import Observer
+from reins_mcp.safety.ownership import OwnerOf, check_owners
+from reins_mcp.safety.policy import Decision, check_permitted, combine, decide
+from reins_mcp.safety.program import Program
+from reins_mcp.safety.step import Step
+from reins_mcp.safety.stop import Stop, deliver, insisting
+from reins_mcp.safety.unconfirmed import UnconfirmedStops
 from reins_mcp.settings.sections import Settings
 
 DECISION_WAIT_SEC = 3
 FORM_WAIT_SEC = 120
+_LATCH_POLL_SEC = 0.1
+_CHECK_SEC = 180
+
+
+@dataclass
+class _Submission:
+    """A program on its way through the gates of its jobs. The first of `gates` holds its approval."""
+
+    command: Command
+    program: Program
+    caller: Caller
+    gate_of: Sequence["Gate"]
+    """For each job."""
+    gates: Sequence["Gate"]
+    channels: dict["Gate", Channel] = field(default_factory=dict)
+
+    def jobs_of(self, gate: "Gate") -> list[Job]:
+        return [job for job, its in zip(self.program.jobs, self.gate_of, strict=True) if its is gate]
+
+    def held_at(self, gate: "Gate") -> frozenset[str]:
+        return frozenset[str]().union(*(job.step.held for job in self.jobs_of(gate)))
 
 
 class Gate:
-    def __init__(self, settings: Settings, link: Link, home: Path) -> None:
-        self.settings = settings
-        self.audit = Audit(home, settings.target.label, settings.mode)
-        self.approvals = Approvals(self.audit)
+    def __init__(
+        self,
+        settings: Settings,
+        link: Link,
+        home: Path,
+        owner_of: OwnerOf,
+        audit_path: Path | None = None,
+        observer: Observer | None = None,
+    ) -> None:
+        self.settings, target = settings, settings.target
+        self._observer = observer = observer or Observer()
+        self.audit = Audit(
+            home, target.label, settings.mode, audit_path, robot=target.name, namespace=target.namespace
+        )
+        self.audit.on_entry = observer.audited
+        self.approvals = Approvals(self.audit, robot=target.name)
         self.commands = Commands()
-        self.latch = Latch(home, settings.target.label)
+        self.before_write: Sequence[Callable[[], None]] = ()
+        self.latch = Latch(home, target.label, target.scope)
         self._writer = Writer(link)
+        self._writer.on_stop, self._writer.on_stop_failed = observer.stopping, observer.stop_failed
+        self.unconfirmed = UnconfirmedStops(self._writer, self.audit)
+        self._rules = Rules(settings.safety, self.latch, owner_of, self._writer, observer)
         self._accepted: deque[float] = deque()
         self._halted_at = -1.0
         self._closed = False
         self._stops_under_way = 0
+        self._latched_as = self._read_latch()
+        self._latch_watcher: asyncio.Task[None] | None = None
         self._executions: set[asyncio.Task[None]] = set()
         self._on_link: WeakSet[Command] = WeakSet()
         link.on_lost.append(self._on_lost)
 
-    async def submit(self, job: Job, caller: Caller) -> Command:
-        """Start a job, or raise why not. Cancelling this before it returns starts nothing."""
-        command = Command(caller.tool, job.intent.summary, job.intent.actuators, job.report)
-        entry = {"command_id": command.id, "tool": caller.tool}
-        self.audit.require("intent", **entry, arguments=caller.arguments, summary=job.intent.summary)
+    async def submit(
+        self, jobs: Sequence[Job] | Program, caller: Caller, gate_of: Sequence["Gate"] = ()
+    ) -> Command:
+        """Start some steps as one command, on one approval, or raise why not.
+
+        `gate_of` gives each job's gate, if some are other robots'. The command is then one of each of those
+        gates, and whatever ends a command there ends it. Cancelling this before it returns starts nothing.
+        """
+        program = jobs if isinstance(jobs, Program) else Program(jobs)
+        command = Command(caller.tool, summarize(program.steps), program.report)
+        gates = list(dict.fromkeys([self, *gate_of]))
+        submission = _Submission(command, program, caller, gate_of or [self] * len(program.jobs), gates)
+        entry, audited = {"command_id": command.id, "tool": caller.tool}, []
         try:
-            await self._admit(command, job, caller)
-        except ReinsError as error:
-            self._refuse(error, entry)
+            for gate in gates:
+                gate._latch_watcher = gate._latch_watcher or asyncio.create_task(gate._watch_latch())
+                gate.audit.require("intent", **entry, **caller.audited, summary=command.summary)
+                audited.append(gate)
+            for check in self.before_write:
+                check()
+            await self._admit(submission)
+        except (ReinsError, asyncio.CancelledError) as error:
+            reason = (
+                error if isinstance(error, ReinsError) else CommandCancelledError("The call was cancelled.")
+            )
+            for gate in audited:
+                gate._refuse(reason, entry)
             raise
-        except asyncio.CancelledError:
-            self._refuse(CommandCancelledError("The call was cancelled."), entry)
-            raise
+        finally:
+            self.approvals.void_form(caller.tool, caller.arguments)
+        task = asyncio.create_task(self._run(submission))
+        for gate in gates:
+            gate._observer.command_began(command, program.steps, len(gates))
+            gate._executions.add(task)
+            task.add_done_callback(gate._executions.discard)
         return command
 
     def record_refusal(self, caller: Caller, error: ReinsError) -> None:
         """Audit a write that failed before it became a job."""
         if "state" not in error.data:
-            self.audit.record("intent", tool=caller.tool, arguments=caller.arguments)
+            self.audit.record("intent", tool=caller.tool, **caller.audited)
             self._refuse(error, {"tool": caller.tool})
 
     def halt(self, reason: ReinsError) -> list[Command]:
@@ -88,13 +158,19 @@ class Gate:
         finally:
             self._stops_under_way -= 1
 
-    async def send_stop(self, steps: Sequence[StopStep]) -> None:
-        """Send a stop that belongs to no command. No mode, limit or latch holds it back."""
-        await send_stop(self._writer, steps)
+    async def send_stop(self, stop: Stop) -> None:
+        """Send a stop that belongs to no command. No mode or latch holds it back; if it fails it is owed."""
+        await deliver(self._writer, _require_stop(stop))
 
-    async def prepare_stop(self, topic: str, type_name: str) -> None:
-        """Advertise a topic that a stop may need, since a new publisher's first messages can be lost."""
-        await (await self._writer.session()).advertise(topic, type_name)
+    def insisting(self, stop: Stop) -> AbstractContextManager[None]:
+        """Inside the block, repeat what a robot loses of a stop if it comes before the motion begins."""
+        return insisting(self._writer, _require_stop(stop).writes)
+
+    async def prepare_stop(self, stop: Stop) -> None:
+        """Advertise the topics of a stop, since a new publisher's first messages can be lost."""
+        for write in stop.writes:
+            if isinstance(write, Publish):
+                await (await self._writer.channel()).session.advertise(write.name, write.type)
 
     async def close(self) -> None:
         """Stop what is running, and admit nothing more."""
@@ -102,45 +178,178 @@ class Gate:
         self.approvals.void_all()
         self.halt(CommandCancelledError("Reins is shutting down.", stop_reason="shutdown"))
         await asyncio.gather(*self._executions, return_exceptions=True)
+        self.unconfirmed.close()
+        if self._latch_watcher:
+            self._latch_watcher.cancel()
 
-    async def _admit(self, command: Command, job: Job, caller: Caller) -> None:
-        self._decide(job, caller)
-        await job.check()
-        ticket = await self._seek_approval(job, caller)
-        line = (await self._writer.session(), await self._writer.link.types()) if job.needs_robot else None
+    async def _admit(self, submission: _Submission) -> None:
+        command, program, caller = submission.command, submission.program, submission.caller
+        self._decide(submission)
+        await program.check(
+            self.approvals.steps_for(caller.confirm_token or "", caller.tool, caller.arguments)
+        )
+        ticket = await self._seek_approval(submission)
+        for gate in submission.gates:
+            if any(job.needs_robot for job in submission.jobs_of(gate)):
+                submission.channels[gate] = await gate._writer.channel()
         # Nothing is awaited from here on, so nothing can change between the checks and the start.
-        decision = self._decide(job, caller)
+        decision, steps = self._decide(submission), program.steps
         if ticket:
-            self.approvals.present(ticket.token, caller.tool, caller.arguments, job.intent)
-        self._check_rate()
+            self.approvals.present(ticket.token, caller.tool, caller.arguments, steps)
+        is_approved = ticket is not None and (decision.needs == "token" or ticket.verdict == "approved")
+        if not (decision.needs == "nothing" or self._is_granted(submission, decision) or is_approved):
+            raise PermissionDeniedError("The approval ended before the command began.", "Call again.")
         by = ticket.by if ticket else "mode" if decision.needs == "nothing" else "grant"
-        self.audit.require("decision", command_id=command.id, tool=caller.tool, decision="allowed", by=by)
+        for gate in submission.gates:
+            gate._check_rate()
+        for gate in submission.gates:
+            gate.audit.require("decision", command_id=command.id, tool=caller.tool, decision="allowed", by=by)
         if ticket:
             self.approvals.spend(ticket)
-        self._accepted.append(time.monotonic())
-        self.commands.add(command)
-        if line:
-            line[0].on_lapse = self._on_lapse
-            self._on_link.add(command)
-        handle = Handle(command, job.intent, self.settings.safety, line)
-        timeout_sec = caller.timeout_sec or job.timeout_sec
-        task = asyncio.create_task(execute(job, handle, self._writer, self.audit, timeout_sec))
-        self._executions.add(task)
-        task.add_done_callback(self._executions.discard)
+        command.while_latched = all(step.while_latched for step in steps)
+        for gate in submission.gates:
+            gate._accepted.append(time.monotonic())
+            gate.commands.add(command, submission.held_at(gate))
+        for gate, channel in submission.channels.items():
+            channel.session.on_lapse = gate._on_lapse
+            gate._on_link.add(command)
 
-    def _decide(self, job: Job, caller: Caller) -> Decision:
-        decision = decide(job.intent, self.settings, latched=self.latch.is_set)
-        if self._closed or self._halted_at >= caller.began:
-            raise CommandCancelledError("A stop came before the command had started, so it never did.")
-        if self._stops_under_way:
-            raise BusyError("The robot is being stopped.", "Wait for the result of the stop.")
-        self.commands.check_free(job.intent.actuators)
-        return decision
+    def _is_granted(self, submission: _Submission, decision: Decision) -> bool:
+        kind = submission.program.steps[0].grant_class
+        return decision.grantable and all(kind in gate.approvals.grants() for gate in submission.gates)
 
-    async def _seek_approval(self, job: Job, caller: Caller) -> Ticket | None:
-        """The approved ticket that lets a job run, or None if it needs none."""
-        decision = self._decide(job, caller)
-        call = (caller.tool, caller.arguments, job.intent)
+    async def _run(self, submission: _Submission) -> None:
+        command, program = submission.command, submission.program
+        if program.is_foreseen:
+            error = await self._run_in_turn(submission)
+        else:
+            gate, timeout_sec = submission.gate_of[0], submission.caller.timeout_sec
+            error = await gate._run_step(submission, program.jobs[0], timeout_sec, lambda _: True)
+        command.end(error)
+        try:
+            command.finish(error)
+        finally:
+            for gate in submission.gates:
+                gate._observer.command_finished(command)
+                gate.audit.record(
+                    "outcome", command_id=command.id, tool=command.tool, result=command.result()
+                )
+
+    async def _run_in_turn(self, submission: _Submission) -> ReinsError | None:
+        command, program, timeout_sec = submission.command, submission.program, submission.caller.timeout_sec
+
+        def ends_command(error: ReinsError | None) -> bool:
+            return index == len(program.jobs) - 1 or not (error is None or program.goes_on_after(error))
+
+        late = DeadlineError(f"The command did not finish in {timeout_sec or 0:g} s.", stop_reason="timeout")
+        deadline = (
+            asyncio.get_running_loop().call_later(timeout_sec, command.end, late) if timeout_sec else None
+        )
+        for index, (job, gate) in enumerate(zip(program.jobs, submission.gate_of, strict=True)):
+            command.begin_step(index, len(program.jobs))
+            error, is_still = await outcome_of(gate._check_again(command, job)), True
+            if not error:
+                program.started.append(job)
+                error = await gate._run_step(submission, job, program.timeout_of(index), ends_command)
+                is_still = job.stopped is True or not job.step.moved
+            program.note(command, index, error)
+            outcome = error.result() if error else {"success": True}
+            gate.audit.record(
+                "step", command_id=command.id, index=index, summary=job.step.summary, result=outcome
+            )
+            if error and (ends_command(error) or command.ending.done() or not is_still or _is_owed(error)):
+                break
+        if deadline:
+            deadline.cancel()
+        return program.outcome(error)
+
+    async def _run_step(
+        self,
+        submission: _Submission,
+        job: Job,
+        timeout_sec: float | None,
+        ends_command: Callable[[ReinsError | None], bool],
+    ) -> ReinsError | None:
+        step = job.step
+        for component in step.moved:
+            self.unconfirmed.cease(component)
+        self.approvals.note_motion(step)
+        self._observer.step_began(submission.command, step)
+        handle = Handle(submission.command, step, job.monitor, self._rules, submission.channels.get(self))
+        with self._writer.taking_over(step.names):
+            error = await execute(job, handle, self._writer, timeout_sec, ends_command)
+        for component in () if job.is_taken_over() else step.moved:
+            self.unconfirmed.note(component, job.stopped, was_written=handle.has_written)
+        return error
+
+    async def _check_again(self, command: Command, job: Job) -> None:
+        """When a step's turn comes. It must still be what was admitted. A stop does not wait for this."""
+        admitted = job.approved = job.step
+        checking = asyncio.create_task(outcome_of(job.check()))
+        await asyncio.wait(
+            [checking, command.ending], timeout=_CHECK_SEC, return_when=asyncio.FIRST_COMPLETED
+        )
+        is_late = checking.cancel()
+        if command.ending.done():
+            raise command.ending.result() or CommandCancelledError("The command was ended.")
+        if (
+            error := DeadlineError(f"A step's check took over {_CHECK_SEC} s.")
+            if is_late
+            else checking.result()
+        ):
+            raise error
+        before, now = (
+            decide(step, self.settings, latched=self.latch.is_set) for step in (admitted, job.step)
+        )
+        check_owners(job.step, self._rules.owner_of)
+        if not admitted.allows(job.step) or now.needs != before.needs:
+            raise PermissionDeniedError("A step would now send something else.", "Call again from here.")
+
+    def _decide(self, submission: _Submission) -> Decision:
+        program = submission.program
+        for gate in submission.gates:
+            gate._notice_latch()
+        decisions = [self._decide_step(step) for step in program.steps if step.is_overview]
+        for index, (job, gate) in enumerate(zip(program.jobs, submission.gate_of, strict=True)):
+            with program.naming(index):
+                decisions.append(gate._decide_step(job.step))
+        for gate in submission.gates:
+            if gate._closed or gate._halted_at >= submission.caller.began:
+                raise CommandCancelledError("A stop came before the command had started, so it never did.")
+            if gate._stops_under_way:
+                raise BusyError("The robot is being stopped.", "Wait for the result of the stop.")
+            gate.commands.check_free(submission.held_at(gate))
+        return combine(program.steps, decisions)
+
+    def _decide_step(self, step: Step) -> Decision:
+        latched = self._latched_as is not None
+        check_permitted(step, self.settings, latched=latched)
+        check_owners(step, self._rules.owner_of)
+        Stop(*step.moved).require_whole()
+        return decide(step, self.settings, latched=latched)
+
+    async def _watch_latch(self) -> None:
+        while True:
+            await asyncio.sleep(_LATCH_POLL_SEC)
+            self._notice_latch()
+
+    def _read_latch(self) -> tuple[str, str] | None:
+        """Who set it and its mark, so that setting it again counts as a new emergency stop."""
+        return (by, self.latch.mark) if (by := self.latch.set_by) else None
+
+    def _notice_latch(self) -> None:
+        """Another server may have set the emergency stop. It ends commands, grants and tokens here too."""
+        before, self._latched_as = self._latched_as, self._read_latch()
+        if self._latched_as not in (before, None):
+            self.approvals.void_all()
+            for command in self.commands.active():
+                if not (command.only_listens or command.while_latched):
+                    command.end(latched_error())
+
+    async def _seek_approval(self, submission: _Submission) -> Ticket | None:
+        """The approved ticket that lets the steps run, or None if they need none."""
+        program, caller, decision = submission.program, submission.caller, self._decide(submission)
+        call = (caller.tool, caller.arguments, program.steps)
         if decision.needs == "nothing":
             return None
         if caller.confirm_token:
@@ -149,16 +358,18 @@ class Gate:
                 return ticket
             with suppress(TimeoutError):
                 await asyncio.wait_for(ticket.decided.wait(), DECISION_WAIT_SEC)
-        elif decision.grantable and job.intent.kind in self.approvals.grants():
+        elif self._is_granted(submission, decision):
             return None
         else:
             ticket = self.approvals.issue(*call, decision)
+            for gate in submission.gates[1:]:
+                gate.approvals.share(ticket)
             if decision.needs == "token":
                 raise _pending(ticket)
             await self._ask(ticket, caller)
         if self.approvals.present(ticket.token, *call).verdict != "approved":
             raise _pending(ticket)
-        await job.check()
+        await program.check(ticket.steps)
         return ticket
 
     async def _ask(self, ticket: Ticket, caller: Caller) -> None:
@@ -188,7 +399,7 @@ class Gate:
                 limit=limit,
             )
 
-    def _refuse(self, error: ReinsError, entry: dict[str, str]) -> None:
+    def _refuse(self, error: ReinsError, entry: Mapping[str, str]) -> None:
         error.data["state"] = refusal_state(error)
         decision = "pending" if isinstance(error, PendingConfirmationError) else "refused"
         self.audit.record("decision", **entry, decision=decision, result=error.result())
@@ -201,6 +412,17 @@ class Gate:
         for command in self.commands.active():
             if command.id in command_ids:
                 command.end(lapse_error())
+
+
+def _is_owed(error: ReinsError) -> bool:
+    """Whether a failed step's stop, or the cancel of its goal, may not have taken effect."""
+    return False in (error.data.get("stop_delivered"), error.data.get("stopped"))
+
+
+def _require_stop(stop: Stop) -> Stop:
+    if not isinstance(stop, Stop):
+        raise SafetyRejectedError("Only a component's own stop is sent without the gate.", rule="stop")
+    return stop
 
 
 def _pending(ticket: Ticket) -> PendingConfirmationError:
@@ -218,5 +440,5 @@ def _pending(ticket: Ticket) -> PendingConfirmationError:
         remediation,
         confirm_token=ticket.token,
         trigger_reason=ticket.decision.reason,
-        summary=ticket.intent.summary,
+        summary=ticket.summary,
     )

@@ -1,152 +1,270 @@
-"""A running command's only way to write."""
+"""A running step's only way to write."""
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
-from reins_mcp.errors import CommandCancelledError, SafetyRejectedError, SafetyStopError
+from reins_mcp.errors import CommandCancelledError, ReinsError, SafetyRejectedError, SafetyStopError
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.actions.track import Track
-from reins_mcp.links.session import Session
-from reins_mcp.links.types import Types, W
-from reins_mcp.links.writes import Assignment, Goal, Message, Publish, Request, StopStep, Write
+from reins_mcp.links.track import Track
+from reins_mcp.links.types import W
+from reins_mcp.links.writer import Channel, Writer
+from reins_mcp.links.writes import Assignment, Goal, Message, Momentary, Publish, Request, StopStep, Write
 from reins_mcp.safety.commands import Command, State
-from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.latch import Latch, latched_error
 from reins_mcp.safety.limits import check_write, written_names
+from reins_mcp.safety.observer import Observer
+from reins_mcp.safety.ownership import OwnerOf, check_owned_write
+from reins_mcp.safety.step import Step
+from reins_mcp.safety.stop import Stop, deliver
 from reins_mcp.settings.sections import Safety
 
+T = TypeVar("T")
+
 _RENEWALS_PER_LEASE = 10
+_MONITOR_SEC = 0.05
+_LATCH_SEC = 0.002
+"""One write passes several checks within this time, and the latch's folder is read for the first."""
 
 
 def lapse_error() -> SafetyStopError:
     return SafetyStopError(
-        "The command's lease lapsed: Reins was frozen or cut off, or the process that guards it ended.",
+        "The command's lease lapsed: Reins or its control loop was frozen or cut off, or the process that "
+        "guards it ended.",
         "Check the robot's state. If this machine is overloaded, lighten it or raise safety.lease_sec.",
         stop_reason="lease_lapsed",
     )
 
 
+@dataclass(frozen=True)
+class Rules:
+    """What every handle of one gate checks its writes against."""
+
+    safety: Safety
+    latch: Latch
+    owner_of: OwnerOf
+    writer: Writer
+    observer: Observer
+
+
 class Handle:
-    """Checks each message against the limits, and dies when its command ends.
+    """Checks each write against the limits, renews the lease while the monitors run, and dies with its step.
 
     It is tied to one session, so nothing that it sends can arrive after a reconnection.
     """
 
     def __init__(
-        self, command: Command, intent: Intent, safety: Safety, line: tuple[Session, Types] | None
+        self, command: Command, step: Step, monitor: Callable[[], None], rules: Rules, channel: Channel | None
     ) -> None:
         self.command = command
         self.goals: list[RunningGoal] = []
-        self._steps: Sequence[StopStep] = ()
-        self._intent = intent
-        self._safety = safety
-        self._line = line
+        self.has_written = False
+        self.has_finished = False
+        """Whether the motion came to its own end, so that the components need only their finishing writes."""
+        self._step, self._monitor, self._rules = step, monitor, rules
+        self._open_channel = channel
+        self._lease_sec = rules.safety.lease_sec
+        self._is_closed = False
         self._advertised: set[str] = set()
-        self._renewed = 0.0
-        self._renewing: asyncio.Task[None] | None = None
+        self._leased: Sequence[StopStep] = ()
+        self._leasing = asyncio.Lock()
+        self._renewed = self._latch_read = 0.0
+        self._watchdog: asyncio.Task[None] | None = None
 
     @property
-    def stop(self) -> Sequence[StopStep]:
-        """What is sent when the command ends: its own steps, then the cancel of each running goal."""
-        return self._with_cancels(self._steps)
+    def stop(self) -> Stop:
+        """What the step's components would be sent if it ended now."""
+        return Stop(*self._step.moved, occasion="finish" if self.has_finished else "stop")
 
-    @property
-    def _session(self) -> Session:
-        assert self._line, "the job said that it needs no robot"
-        return self._line[0]
-
-    @property
-    def _types(self) -> Types:
-        assert self._line, "the job said that it needs no robot"
-        return self._line[1]
-
-    async def arm(self, steps: Sequence[StopStep]) -> None:
-        """Replace the command's stop. Returns when the lease's holder could send it."""
-        await self._lease(self._with_cancels(steps))
-        self._steps = tuple(steps)
+    def cancels(self, stop: Stop) -> list[StopStep]:
+        """The cancel of each running goal, unless the stop already cancels all of that server's."""
+        covered = {write.name for write in stop.writes}
+        return [goal.cancel for goal in self.goals if goal.needs_cancel and goal.cancel.name not in covered]
 
     async def publish(self, write: Publish) -> None:
+        """Send a message. This runs the monitors and renews the lease."""
         write = await self._admit(write)
         if write.name not in self._advertised:
-            await self._session.advertise(write.name, write.type)
+            await self.watch(self._channel.session.advertise(write.name, write.type))
             self._advertised.add(write.name)
-        self._check_alive()
-        await self._session.publish(write, self.command.id)
+        self._begin_writing(write)
+        await self._channel.session.publish(write, self.command.id)
 
     async def flush(self) -> None:
         """Return when the robot's side has taken everything published."""
-        await self._session.flush()
+        await self.watch(self._channel.session.flush())
 
     async def call(self, request: Request, timeout_sec: float) -> Message:
-        request = await self._admit(request)
-        return await self._session.call(request, timeout_sec, self.command.id)
+        async def send() -> Message:
+            self._begin_writing(conformed)
+            return await self._channel.session.call(conformed, timeout_sec, self.command.id)
+
+        conformed = await self._admit(request)
+        return await self.watch(send())
 
     async def send_goal(
         self, goal: Goal, on_feedback: Callable[[Message], None] | None = None, cancel: StopStep | None = None
     ) -> RunningGoal:
         """Return when the goal is accepted. Until its server ends it, its cancel is part of the stop.
 
-        `cancel` is what to send instead, to a server that does not stop when its goal is cancelled.
+        `cancel` picks the write of the stop that ends this goal, for a server that ignores a cancel.
         """
-        track = Track(await self._admit(goal), self.command.id, self._check_alive, on_feedback)
-        running = RunningGoal(self._session, track, cancel)
-        await self._lease((*self.stop, running.cancel))
+        if cancel and cancel not in self.stop.writes:
+            raise SafetyRejectedError(f"{cancel.name} is not part of the component's stop.", rule="stop")
+        goal = await self._admit(goal)
+        track = Track(goal, self.command.id, partial(self._begin_writing, goal), on_feedback)
+        running = RunningGoal(self._channel.session, track, cancel)
         self.goals.append(running)
-        await running.send()
+        await self.watch(self.lease_stop())
+        await self.watch(running.send())
         return running
 
     async def set_parameter(self, assignment: Assignment) -> None:
         """Write to ROS 1's parameter server. A node's own parameters are set by `call`."""
         self._check(assignment)
-        await self._session.set_parameter(assignment, self.command.id)
+        self._begin_writing(assignment)
+        await self._channel.session.set_parameter(assignment, self.command.id)
+
+    async def finish(self) -> None:
+        """End the motion now, for a job that goes on afterwards without moving anything."""
+        self.has_finished = True
+        await self.watch(deliver(self._rules.writer, self.stop))
+
+    def supervise(self) -> None:
+        """Run the monitors, and renew the lease if they pass. Raises if the step is over."""
+        self._check_alive()
+        self._monitor()
+        self._renew()
+        # The process may have been frozen meanwhile, and a write may follow at once.
+        self._check_alive()
+
+    async def watch(self, work: Awaitable[T]) -> T:
+        """Wait for something while the monitors keep running. It is cancelled if one of them raises."""
+        task = asyncio.ensure_future(work)
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            while not (await asyncio.wait([task], timeout=self._monitor_sec))[0]:
+                self.supervise()
+            return task.result()
+        finally:
+            task.cancel()
+
+    async def sleep(self, seconds: float) -> None:
+        """Wait while the monitors keep running."""
+        until = time.monotonic() + seconds
+        while (left := until - time.monotonic()) > self._monitor_sec:
+            await asyncio.sleep(self._monitor_sec)
+            self.supervise()
+        await asyncio.sleep(left)
+        self.supervise()
 
     def progress(self, fraction: float, message: str | None = None) -> None:
         if not self.command.ending.done():
             self.command.state = State.MONITORING
-            self.command.progress = min(max(fraction, 0.0), 1.0)
-            self.command.progress_message = message
+            self.command.set_progress(fraction, message)
+
+    async def lease_stop(self) -> None:
+        """Give the lease's holder the present stop, if that has changed, and wait until it could send it."""
+        async with self._leasing:
+            self._check_alive()
+            stop = Stop(*self._step.moved)
+            covered = {write.name for write in stop.writes}
+            running = (goal.cancel for goal in self.goals if goal.needs_cancel or not goal.track.sent)
+            writes = (*stop.writes, *(cancel for cancel in running if cancel.name not in covered))
+            if writes == self._leased:
+                return
+            if self._watchdog is None:
+                self._renewed = time.monotonic()
+                self._watchdog = asyncio.create_task(self._keep_lease())
+            await self._channel.set_stop(self.command.id, writes, self._lease_sec)
+            self._leased = writes
+
+    def close(self) -> None:
+        """Take away the right to write. The lease is kept until `release`."""
+        self._is_closed = True
 
     def release(self, *, stop_delivered: bool) -> None:
-        """Cease renewing. A stop that was not delivered stays armed, for the lease's holder to try."""
-        if self._renewing:
-            self._renewing.cancel()
+        """Cease renewing. A stop that was not delivered is left with the lease's holder, for it to try."""
+        if self._watchdog:
+            self._watchdog.cancel()
             if stop_delivered:
-                self._session.disarm(self.command.id)
+                self._channel.clear_stop(self.command.id)
+            elif all(isinstance(write, Momentary) for write in self._leased):
+                # Other commands may keep the lease alive. Sent much later, a hold would be a move.
+                clear = self._channel.clear_stop
+                asyncio.get_running_loop().call_later(2 * self._lease_sec, clear, self.command.id)
+
+    @property
+    def _channel(self) -> Channel:
+        assert self._open_channel, "the job said that it needs no robot"
+        return self._open_channel
+
+    @property
+    def _monitor_sec(self) -> float:
+        return min(_MONITOR_SEC, self._lease_sec / 4)
 
     async def _admit(self, write: W) -> W:
-        write = await self._types.conform_if_defined(write)
+        write = await self._channel.types.conform_if_defined(write)
         self._check(write)
         return write
 
     def _check(self, write: Write) -> None:
-        if write.name not in self._intent.names and not set(written_names(write)) <= set(self._intent.names):
+        if write.name not in self._step.names and not set(written_names(write)) <= set(self._step.names):
             raise SafetyRejectedError(f"{write.name} is not among what was approved.", rule="intent")
-        check_write(write, self._safety)
+        check_write(write, self._rules.safety)
+        check_owned_write(write, self._step, self._rules.owner_of)
         self._check_alive()
 
-    def _with_cancels(self, steps: Sequence[StopStep]) -> Sequence[StopStep]:
-        return (*steps, *(goal.cancel for goal in self.goals if goal.needs_cancel))
-
-    async def _lease(self, steps: Sequence[StopStep]) -> None:
+    def _begin_writing(self, write: Write) -> None:
+        self.supervise()
+        self.has_written = True
+        self._rules.observer.writing(self.command, self._step, write)
         self._check_alive()
-        if self._renewing is None:
-            self._renewed = time.monotonic()
-            self._renewing = asyncio.create_task(self._renew())
-        await self._session.arm(self.command.id, steps, self._safety.lease_sec)
 
     def _check_alive(self) -> None:
+        if not self._step.while_latched and time.monotonic() - self._latch_read > _LATCH_SEC:
+            self._latch_read = time.monotonic()
+            if self._rules.latch.is_set:
+                self.command.end(latched_error())
         self._check_lease()
-        if self.command.ending.done():
+        if self._is_closed or self.command.ending.done():
             raise CommandCancelledError(f"The command {self.command.id} has ended.")
 
     def _check_lease(self) -> None:
         # After a freeze this may run before any word from the lease's holder has been read.
-        if self._renewing and time.monotonic() - self._renewed > self._safety.lease_sec:
+        if self._watchdog and not self._is_closed and time.monotonic() - self._renewed > self._lease_sec:
             self.command.end(lapse_error())
 
-    async def _renew(self) -> None:
-        while True:
-            await asyncio.sleep(self._safety.lease_sec / _RENEWALS_PER_LEASE)
-            self._check_lease()
-            self._renewed = time.monotonic()
-            self._session.renew()
+    def _renew(self) -> None:
+        # The clock is read before the check, so that a freeze after the check does not count as renewed.
+        now = time.monotonic()
+        self._check_lease()
+        if self._watchdog and now - self._renewed >= self._lease_sec / _RENEWALS_PER_LEASE / 2:
+            self._renewed = now
+            self._channel.session.renew()
+
+    async def _keep_lease(self) -> None:
+        """While the robot may be moving, only the job renews the lease. Before and after that, this does."""
+        updating: asyncio.Task[None] | None = None
+        try:
+            while True:
+                await asyncio.sleep(self._lease_sec / _RENEWALS_PER_LEASE)
+                self._check_lease()
+                if self._is_closed or not self.has_written:
+                    self._renew()
+                elif updating is None or updating.done():
+                    updating = asyncio.create_task(self._update_stop())
+        finally:
+            if updating:
+                updating.cancel()
+
+    async def _update_stop(self) -> None:
+        """A stop that holds a measured position changes as the motion goes on."""
+        try:
+            await self.lease_stop()
+        except ReinsError as error:
+            if not self._is_closed:
+                self.command.end(error)

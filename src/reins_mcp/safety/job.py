@@ -1,37 +1,109 @@
 """What a tool hands to the gate."""
 
+import asyncio
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar, cast
 
 from reins_mcp.errors import ReinsError
-from reins_mcp.links.writes import StopStep
+from reins_mcp.safety.actuator import all_at_rest
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
+from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.step import Step, local_step
+
+T = TypeVar("T")
 
 
 class Job(ABC):
-    """One write or motion. The gate calls `check`, then `run`, sends `stop`, and calls `settle`."""
+    """Carries out one step. The gate calls `check` and `run`, sends the stop, measures, and calls `settle`.
 
-    intent: Intent
+    A job never gives the stop: that comes from the step's components.
+    """
+
+    step: Step
+    approved: Step | None = None
+    """The step that was shown for approval when this same call was made before."""
     timeout_sec: float = 15
     """The deadline of `run`, unless the caller gives one."""
-    stop: Sequence[StopStep] = ()
-    """Armed before the first write, and sent on every way out. Each step must be in the robot's spelling."""
-
     needs_robot = True
     """False for a job that writes nothing over the link, and so can run while that is down."""
+    stopped: bool | None = None
+    """What `measure_rest` found."""
 
     async def check(self) -> None:  # noqa: B027
-        """Raise if the robot is not ready. Called again after a wait for approval; may renew `intent`."""
+        """Raise if the robot is not ready. Called again after a wait for approval; may replace `step`."""
+
+    async def foresee(self, outlook: Outlook) -> None:
+        """In place of `check`, for a step among several: judge it in the state that the earlier ones leave.
+
+        It then notes in `outlook` what it changes itself. `check` follows when its turn comes.
+        """
+        await self.check()
+
+    def plan_to_keep(self, plan: T, basis: Mapping[str, float | str]) -> T:
+        """The plan that was shown for approval if its basis still holds, and otherwise this new one."""
+        return cast(T, self.approved.plan) if self.approved and self.approved.has_basis(basis) else plan
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Keep the subscriptions that it needs, from before `run` until after `settle`."""
+        with ExitStack() as stack:
+            for component in self.step.moved:
+                stack.enter_context(component.following())
+            yield
 
     @abstractmethod
     async def run(self, handle: Handle) -> None:
-        """Do the work, and raise to fail. It is cancelled when the command is ended from outside."""
+        """Do the work, and raise to fail. It is cancelled when the command is ended from outside.
+
+        After its first write it must wait only through the handle, or the lease lapses.
+        """
+
+    def monitor(self) -> None:
+        """Raise if the motion must stop now. The handle calls this before it renews the lease."""
+        for component in self.step.moved:
+            component.monitor()
+
+    def now(self) -> float:
+        """Seconds on the clock by which its work advances. Its default deadline waits for a slow one."""
+        return time.monotonic()
+
+    def note_stop(self) -> None:  # noqa: B027
+        """Called as its stop is sent."""
+
+    def is_taken_over(self) -> bool:
+        """Whether another client's command has replaced it, and now rightly moves its components."""
+        return False
+
+    async def measure_rest(self) -> bool | None:
+        """After the stop: whether what it moved is at rest. None if that is not measured."""
+        moving = (component for component in self.step.moved if component.can_move)
+        return all_at_rest(await asyncio.gather(*(component.measure_rest() for component in moving)))
 
     async def settle(self, error: ReinsError | None) -> None:  # noqa: B027
-        """Measure the outcome once the stop is sent. `error` ended the command; raising replaces it."""
+        """Judge the outcome once rest is measured. `error` ended the command; raising replaces it."""
 
     def report(self) -> dict[str, Any]:
         """The keys for the command's result, as things stand."""
         return {}
+
+
+class LocalChange(Job):
+    """A change of what Reins keeps. It passes the gate only as a step of a mission, to wait for its turn."""
+
+    needs_robot = False
+
+    def __init__(self, summary: str, change: Callable[[], Awaitable[dict[str, Any]]]) -> None:
+        self.step = local_step(summary)
+        self._change, self._report = change, dict[str, Any]()
+
+    async def apply(self) -> None:
+        self._report = await self._change()
+
+    async def run(self, handle: Handle) -> None:
+        await self.apply()
+
+    def report(self) -> dict[str, Any]:
+        return self._report

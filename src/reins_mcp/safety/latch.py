@@ -1,51 +1,125 @@
-"""The emergency latch: a file, so that it holds across restarts and for every server of one target."""
+"""The emergency latch: a file, so that it holds across restarts and for every server of one robot."""
 
 import hashlib
 import json
 import logging
+import os
+import secrets
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
-from reins_mcp.errors import NotReadyError
-from reins_mcp.settings.home import write_atomically
+from reins_mcp.errors import NotReadyError, SafetyStopError
+from reins_mcp.settings.addresses import may_be_same_robot, scopes_overlap
+from reins_mcp.settings.home import locked, write_atomically
 
 logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+_LOCK_WAIT_SEC = 0.5
+
+Setter = Literal["agent", "person"]
+
+
+def latched_error() -> SafetyStopError:
+    return SafetyStopError(
+        "The emergency stop was set by another server of this robot.", stop_reason="emergency_stop"
+    )
 
 
 class Latch:
-    """The file's presence is the latch; what it holds is for people, so a damaged one still latches."""
+    """The file's presence is the latch. It also says who set it; if it is damaged, a person is assumed.
 
-    def __init__(self, home: Path, target: str) -> None:
-        self._target = target
-        name = hashlib.sha256(target.lower().rstrip("/").encode()).hexdigest()[:16]
-        self._path = home / "latches" / f"{name}.json"
-        self._unsaved = False
+    `scope` is that of the target. A latch with none holds for every robot at its address.
+    """
+
+    def __init__(self, home: Path, target: str, scope: str = "") -> None:
+        self._target, self._scope = target, scope
+        name = hashlib.sha256((_spelt(target) + f" {scope}" * bool(scope)).encode()).hexdigest()[:16]
+        self._home, self._folder = home, home / "latches"
+        self._path = self._folder / f"{name}.json"
+        self._of_others: set[str] = set()
+        """The files that are known to be other robots'. A file's name follows from its robot."""
+        self._unsaved: Setter | None = None
 
     @property
     def is_set(self) -> bool:
-        return self._unsaved or self._path.exists()
+        return self.set_by is not None
 
-    def hold(self) -> None:
+    @property
+    def set_by(self) -> Setter | None:
+        """Who set it. If both did, a person."""
+        setters = {self._unsaved, *self._files().values()}
+        return "person" if "person" in setters else "agent" if "agent" in setters else None
+
+    @property
+    def mark(self) -> str:
+        """A text that changes whenever a server saves the latch, even if it was set already."""
+        digest = hashlib.sha256()
+        for path in sorted(self._files()):
+            with suppress(OSError):
+                digest.update(path.read_bytes())
+        return digest.hexdigest()
+
+    def hold(self, by: Setter = "agent") -> None:
         """Latch at once, without waiting for the disk."""
-        self._unsaved = True
+        self._unsaved = "person" if self.set_by == "person" else by
 
     def save(self) -> bool:
         """Make the latch outlast this process. Returns whether that worked."""
-        since = datetime.now(UTC).isoformat(timespec="seconds")
-        content = {"format_version": FORMAT_VERSION, "target": self._target, "since": since}
+        since, by = datetime.now(UTC).isoformat(timespec="seconds"), self.set_by or "agent"
+        content = {"format_version": FORMAT_VERSION, "target": self._target, "since": since, "by": by}
+        content |= {"id": secrets.token_hex(8), **({"scope": self._scope} if self._scope else {})}
         try:
-            write_atomically(self._path, json.dumps(content).encode())
+            with ExitStack() as stack:
+                with suppress(OSError):  # A frozen server may hold the lock, and the latch cannot wait.
+                    stack.enter_context(locked(self._home, "latches", _LOCK_WAIT_SEC))
+                write_atomically(self._path, json.dumps(content).encode())
         except OSError as error:
             logger.error("The emergency latch was not saved: %s", error)
             return False
-        self._unsaved = False
+        # A person may have locked while the file was being written.
+        self._unsaved = None if self._unsaved in (by, "agent") else self._unsaved
         return True
 
-    def release(self) -> None:
+    def release(self, check: Callable[[], None] = lambda: None) -> None:
+        """`check` runs under the lock, and raises if this is no longer the latch that was to be released."""
         try:
-            self._path.unlink(missing_ok=True)
+            with locked(self._home, "latches", 0):
+                check()
+                for path in {self._path, *self._files()}:
+                    path.unlink(missing_ok=True)
         except OSError as error:
             raise NotReadyError(f"The latch {self._path} cannot be removed: {error.strerror}.") from error
-        self._unsaved = False
+        self._unsaved = None
+
+    def _files(self) -> dict[Path, Setter]:
+        """This target's file, and those of other addresses that may reach the same robot."""
+        found: dict[Path, Setter] = {}
+        with suppress(FileNotFoundError, NotADirectoryError):
+            for name in set(os.listdir(self._folder)) - self._of_others:  # noqa: PTH208
+                if name.endswith(".json") and (by := self._read(self._folder / name)):
+                    found[self._folder / name] = by
+        return found
+
+    def _read(self, path: Path) -> Setter | None:
+        try:
+            content = json.loads(path.read_bytes())
+            if path != self._path and not self._is_this_robot(content["target"], content.get("scope", "")):
+                self._of_others.add(path.name)
+                return None
+            return "agent" if content.get("by", "agent") == "agent" else "person"
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+            return "person" if path == self._path else None
+
+    def _is_this_robot(self, target: str, scope: str) -> bool:
+        is_here = _spelt(target) == _spelt(self._target) or may_be_same_robot(target, self._target)
+        return is_here and scopes_overlap(scope, self._scope)
+
+
+def _spelt(target: str) -> str:
+    return target.lower().rstrip("/")

@@ -1,14 +1,13 @@
-"""The limits on a single write. They follow its type and its resolved name, never the tool."""
+"""The limits on any write. They follow its resolved name, never the tool. Its owner has more."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from reins_mcp.errors import SafetyRejectedError
-from reins_mcp.links.parameters.values import assignments
+from reins_mcp.links.parameters import assignments
 from reins_mcp.links.writes import Write
 from reins_mcp.messages.paths import leaves
-from reins_mcp.messages.velocity import VELOCITY_TYPES, Velocity
 from reins_mcp.settings.sections import Safety
 
 _BY_SETTING = "Only the configuration can allow this name."
@@ -44,22 +43,13 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name.strip("/"), pattern.strip("/")) for pattern in patterns)
 
 
-def _check_finite(write: Write, safety: Safety) -> None:
+def check_finite(write: Write) -> None:
     for path, value in leaves(write.message):
         if isinstance(value, float) and not math.isfinite(value):
             raise SafetyRejectedError(f"{path} is {value}; only finite numbers are sent.", rule="finite")
 
 
-def _check_velocity(write: Write, safety: Safety) -> None:
-    if write.type in VELOCITY_TYPES:
-        velocity = Velocity.from_message(write.type, write.message)
-        require_at_most("A speed", velocity.linear, safety.max_linear_mps, "m/s", "safety.max_linear_mps")
-        require_at_most(
-            "A turning speed", velocity.angular, safety.max_angular_rps, "rad/s", "safety.max_angular_rps"
-        )
-
-
-def _check_bounds(write: Write, safety: Safety) -> None:
+def check_bounds(write: Write, safety: Safety) -> None:
     bound = safety.bounds.get(write.name)
     if bound is None or not bound.fields:
         return
@@ -80,12 +70,9 @@ def _check_bounds(write: Write, safety: Safety) -> None:
             )
 
 
-def _covers(bounded: str, path: str) -> bool:
+def _covers(field: str, path: str) -> bool:
     """A bound on an array or an object holds for everything in it."""
-    return path == bounded or path.startswith((f"{bounded}[", f"{bounded}."))
-
-
-_CHECKS: tuple[Callable[[Write, Safety], None], ...] = (_check_finite, _check_velocity, _check_bounds)
+    return path == field or path.startswith((f"{field}[", f"{field}."))
 
 
 def check_write(write: Write, safety: Safety) -> None:
@@ -93,8 +80,8 @@ def check_write(write: Write, safety: Safety) -> None:
     _check_denied(write.name, safety)
     for effect in _effects(write):
         check_name(effect.name, safety)
-        for check in _CHECKS:
-            check(effect, safety)
+        check_finite(effect)
+        check_bounds(effect, safety)
 
 
 def written_names(write: Write) -> tuple[str, ...]:
@@ -102,7 +89,7 @@ def written_names(write: Write) -> tuple[str, ...]:
     return tuple(effect.name for effect in _effects(write))
 
 
-def is_bounded(write: Write, safety: Safety) -> bool:
+def has_bounds(write: Write, safety: Safety) -> bool:
     """Whether `safety.bounds` gives the limits of all that a write does."""
     bounds = (safety.bounds.get(name) for name in written_names(write))
     return all(bound and bound.fields for bound in bounds)

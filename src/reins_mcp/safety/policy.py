@@ -1,12 +1,14 @@
-"""Whether an intent may run, and on whose word. Pure: the same inputs always give the same decision."""
+"""Whether a step may run, and on whose word. Pure: the same inputs always give the same decision."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from reins_mcp.errors import PermissionDeniedError, SafetyRejectedError
 from reins_mcp.messages.paths import leaves
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.limits import check_name, check_write, require_at_most
+from reins_mcp.safety.step import Step
+from reins_mcp.settings.addresses import is_within
 from reins_mcp.settings.sections import Safety, Settings
 
 UNLIMITED = "Reins does not know what this does, so it cannot limit it or undo it."
@@ -28,53 +30,80 @@ def check_mode(settings: Settings) -> None:
         )
 
 
-def decide(intent: Intent, settings: Settings, *, latched: bool) -> Decision:
-    """What the intent needs before it runs. Raises if no approval could allow it."""
-    if not intent.needs_person:
+def check_permitted(step: Step, settings: Settings, *, latched: bool) -> None:
+    """Raise if the mode or the emergency stop forbids the step, whatever its values."""
+    if not step.in_readonly:
         check_mode(settings)
-    if latched and not intent.while_latched:
+    _check_namespace(step, settings.target.namespace)
+    if latched and not step.while_latched:
         raise SafetyRejectedError(
             "The emergency stop is latched, so nothing is written to the robot.",
             "When the person says that it is safe, call release_emergency_stop.",
             rule="emergency_stop",
         )
-    if settings.mode == "unpowered" and (intent.moves or not intent.limited):
+    if settings.mode == "unpowered" and (step.moves or not step.limited):
         raise PermissionDeniedError(
             "Reins is in unpowered mode, which refuses whatever moves or may move the robot.", rule="mode"
         )
-    check_limits(intent, settings.safety)
-    return _approval(intent, settings)
 
 
-def check_limits(intent: Intent, safety: Safety) -> None:
-    """What holds in every mode, and so for a dry run too."""
-    for name in intent.names:
-        check_name(name, safety)
-    for write in intent.writes:
-        check_write(write, safety)
-    require_at_most(
-        "A distance", intent.distance_m, safety.max_move_distance_m, "m", "safety.max_move_distance_m"
+def _check_namespace(step: Step, namespace: str | None) -> None:
+    for name in step.names:
+        if namespace and name.startswith("/") and not is_within(name, namespace):
+            raise SafetyRejectedError(
+                f"{name} is outside {namespace}, the namespace of this robot.",
+                "It may belong to another robot. Call that one.",
+                rule="target.namespace",
+                value=name,
+            )
+
+
+def decide(step: Step, settings: Settings, *, latched: bool) -> Decision:
+    """What the step needs before it runs. Raises if no approval could allow it."""
+    check_permitted(step, settings, latched=latched)
+    check_limits(step, settings.safety)
+    return _approval(step, settings)
+
+
+def combine(steps: Sequence[Step], decisions: Sequence[Decision]) -> Decision:
+    """What the strictest of some steps needs. A grant covers them only if they are of one class."""
+    strictest = max(decisions, key=lambda decision: ("nothing", "token", "person").index(decision.needs))
+    return Decision(
+        strictest.needs,
+        " ".join(dict.fromkeys(decision.reason for decision in decisions if decision.reason)),
+        all(decision.grantable for decision in decisions) and len({step.grant_class for step in steps}) == 1,
     )
 
 
-def _approval(intent: Intent, settings: Settings) -> Decision:
-    if intent.needs_person:
-        return Decision("person", intent.needs_person)
-    if intent.configured:
+def check_limits(step: Step, safety: Safety) -> None:
+    """What holds in every mode, and so for a dry run too."""
+    for name in step.names:
+        check_name(name, safety)
+    for write in step.writes:
+        check_write(write, safety)
+    require_at_most(
+        "A distance", step.distance_m, safety.max_move_distance_m, "m", "safety.max_move_distance_m"
+    )
+
+
+def _approval(step: Step, settings: Settings) -> Decision:
+    if step.needs_person:
+        return Decision("person", step.needs_person)
+    if step.configured:
         return Decision("nothing")
-    special = _red_line(intent, settings) or intent.needs_token
+    special = _red_line(step, settings) or step.needs_token
     if settings.mode == "sim":
         return Decision("token", special) if special else Decision("nothing")
     return Decision(
         "person" if settings.approval.method == "human" else "token",
         " ".join(filter(None, (f"In {settings.mode} mode every write needs approval.", special))),
-        grantable=intent.limited and not intent.singly and not special,
+        grantable=step.limited and not step.singly and not special,
     )
 
 
-def _red_line(intent: Intent, settings: Settings) -> str | None:
-    texts = list(intent.names)
-    for write in intent.writes:
+def _red_line(step: Step, settings: Settings) -> str | None:
+    texts = list(step.names)
+    for write in step.writes:
         fields = dict(leaves(write.message))
         texts += [write.type, *fields, *(value for value in fields.values() if isinstance(value, str))]
     for word in settings.safety.red_lines:

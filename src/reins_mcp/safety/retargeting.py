@@ -39,11 +39,9 @@ def why_a_person(present: Settings, wanted: Settings) -> str | None:
 
 
 def _elsewhere(configured: Settings, url: str) -> Settings:
-    own: dict[str, object] = {"url": url, "mode": None, "headers": {}, "ssh_host": None}
+    own: dict[str, object] = {"url": url, "mode": None, "headers": {}, "ssh_host": None, "namespace": None}
     settings = configured.model_copy(update={"target": configured.target.model_copy(update=own)})
-    if settings.target.is_simulator:
-        return settings.model_copy(update={"base": Settings().base, "arm": Settings().arm})
-    return settings
+    return settings.without_hardware() if settings.target.is_simulator else settings
 
 
 def _looseness(mode: str) -> int:

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 import mcp_types as types
 import orjson
@@ -11,24 +12,37 @@ from mcp.server.context import ServerRequestContext
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import UriTemplate
 
-from reins_mcp.errors import DeadlineError, ReinsError, did_you_mean
+from reins_mcp.errors import DeadlineError, InvalidArgumentError, ReinsError, did_you_mean
 from reins_mcp.safety.caller import Caller
+from reins_mcp.toolsets.access import Access
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.declaring import Resource
-from reins_mcp.toolsets.host import Host
+from reins_mcp.toolsets.fleet import Fleet
 from reins_mcp.toolsets.reply import Reply
 
 Context = ServerRequestContext[Any]
 Page = types.PaginatedRequestParams | None
 
+ACCESS = "reins.access"
+"""The key of an ASGI scope that holds the request's `Access`."""
+
 _JSON = "application/json"
 _DEADLINE_SEC = 30
 
 
+def access_of(context: Context) -> Access:
+    """What the request's key allows. Where there are no keys, everything."""
+    access: Access = getattr(context.request, "scope", {}).get(ACCESS) or Access()
+    return access
+
+
 class Documents:
-    def __init__(self, host: Host, catalogue: Catalogue) -> None:
-        self._host = host
+    """In a fleet, a resource's URI ends in `?robot=NAME`."""
+
+    def __init__(self, fleet: Fleet, catalogue: Catalogue) -> None:
+        self._fleet = fleet
+        self._query = "{?robot}" if fleet.has_names else ""
         self._catalogue = catalogue
 
     async def list_resources(self, context: Context, page: Page) -> types.ListResourcesResult:
@@ -36,16 +50,18 @@ class Documents:
             resources=[
                 types.Resource(uri=found.uri, mime_type=_JSON, **_titles(found.function))
                 for found in self._listed_resources()
-                if "{" not in found.uri
+                if "{" not in found.uri + self._query
             ]
         )
 
     async def list_templates(self, context: Context, page: Page) -> types.ListResourceTemplatesResult:
         return types.ListResourceTemplatesResult(
             resource_templates=[
-                types.ResourceTemplate(uri_template=found.uri, mime_type=_JSON, **_titles(found.function))
+                types.ResourceTemplate(
+                    uri_template=found.uri + self._query, mime_type=_JSON, **_titles(found.function)
+                )
                 for found in self._listed_resources()
-                if "{" in found.uri
+                if "{" in found.uri + self._query
             ]
         )
 
@@ -53,9 +69,12 @@ class Documents:
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         resources = self._catalogue.resources()
+        uri, _, robot = params.uri.partition("?robot=")
         for found in resources:
-            if (parts := UriTemplate.parse(found.uri).match(params.uri)) is not None:
-                text = orjson.dumps(Reply(await self._read(found, parts)).fitted()).decode()
+            if (parts := UriTemplate.parse(found.uri).match(uri)) is not None:
+                text = orjson.dumps(
+                    Reply(await self._read(found, parts, unquote(robot), access_of(context))).fitted()
+                ).decode()
                 return types.ReadResourceResult(
                     contents=[types.TextResourceContents(uri=params.uri, mime_type=_JSON, text=text)]
                 )
@@ -64,7 +83,7 @@ class Documents:
 
     async def list_prompts(self, context: Context, page: Page) -> types.ListPromptsResult:
         prompts = []
-        for toolset in self._catalogue.toolsets(self._host.robot):
+        for toolset in self._catalogue.toolsets(*self._fleet.robots):
             for found in toolset.prompts:
                 parameters = inspect.signature(found.function).parameters.values()
                 arguments = [
@@ -89,14 +108,23 @@ class Documents:
 
     def _listed_resources(self) -> list[Resource]:
         return [
-            found for toolset in self._catalogue.toolsets(self._host.robot) for found in toolset.resources
+            found for toolset in self._catalogue.toolsets(*self._fleet.robots) for found in toolset.resources
         ]
 
-    async def _read(self, found: Resource, parts: dict[str, Any]) -> dict[str, Any]:
-        robot = self._host.robot
+    async def _read(
+        self, found: Resource, parts: dict[str, Any], name: str, access: Access
+    ) -> dict[str, Any]:
+        try:
+            if self._fleet.has_names and not name:
+                raise InvalidArgumentError("This server has a fleet.", "End the URI with ?robot=NAME.")
+            access.check_robot(name := name and self._fleet.name_of(name))
+        except ReinsError as error:
+            return error.result()
+        host = self._fleet.hosts[name]
+        robot = host.robot
         try:
             async with asyncio.timeout(_DEADLINE_SEC):
-                data = await found.function(Call(self._host, robot, Caller(found.uri, parts)), **parts)
+                data = await found.function(Call(host, robot, Caller(found.uri, parts)), **parts)
         except TimeoutError:
             data = DeadlineError(f"{found.uri} was not read within {_DEADLINE_SEC} s.").result()
         except ReinsError as error:

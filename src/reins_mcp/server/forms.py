@@ -39,7 +39,7 @@ class Form:
         declared = capabilities.elicitation if capabilities else None
         if declared is None or (declared.form is None and declared.url is not None):
             return False
-        message = f"{ticket.intent.summary}\n\n{ticket.decision.reason}"
+        message = f"{ticket.summary}\n\n{ticket.decision.reason}"
         if self._context.protocol_version not in MODERN_PROTOCOL_VERSIONS:
             return await self._send(message)
         if self._params.request_state == ticket.token:

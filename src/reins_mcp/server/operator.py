@@ -8,6 +8,7 @@ a long path.
 import asyncio
 import hmac
 import importlib
+import itertools
 import json
 import logging
 import os
@@ -16,11 +17,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from reins_mcp.errors import InvalidArgumentError, ReinsError
+from reins_mcp.errors import InvalidArgumentError, NotReadyError, ReinsError
 from reins_mcp.messages.plain import plain
+from reins_mcp.robot.fleet_stop import stop_fleet
 from reins_mcp.robot.stopping import stop_everything
+from reins_mcp.safety.approvals import Approvals
 from reins_mcp.settings.home import write_atomically
-from reins_mcp.toolsets.host import Host
+from reins_mcp.toolsets.fleet import Fleet
 
 if TYPE_CHECKING:
     from reins_mcp.console.site import Console
@@ -28,41 +31,57 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _REQUEST_TIMEOUT_SEC = 5
+_channels = itertools.count()
 
 
-async def obey(host: Host, request: dict[str, Any], by: str) -> dict[str, Any]:
+async def obey(fleet: Fleet, request: dict[str, Any], by: str) -> dict[str, Any]:
     """Carry out an operator's request. Whoever calls this has made sure that a person sent it."""
-    robot, approvals = host.robot, host.robot.gate.approvals
     try:
-        match request:
-            case {"op": "pending"}:
-                result: dict[str, Any] = {
-                    "pending": [approvals.describe(ticket) for ticket in approvals.pending()]
-                }
-            case {"op": "approve", "token": str(token), "grant_sec": int(seconds) | float(seconds)}:
-                approvals.approve(token, by, seconds)
-                result = {}
-            case {"op": "deny", "token": str(token)}:
-                approvals.deny(token, by)
-                result = {}
-            case {"op": "revoke"}:
-                approvals.revoke_grants(by)
-                result = {}
-            case {"op": "stop"}:
-                result = await stop_everything(robot, by, emergency=request.get("latch") is True)
-            case _:
-                raise InvalidArgumentError("That is not an operator's request.")
+        result = await _carry_out(fleet, request, by)
     except ReinsError as error:
         result = error.result()
-    answer: dict[str, Any] = plain({"success": True, **result, "target": robot.settings.target.label})
+    target = ", ".join(fleet.hosts) or fleet.robots[0].settings.target.label
+    answer: dict[str, Any] = plain({"success": True, **result, "target": target})
     return answer
+
+
+async def _carry_out(fleet: Fleet, request: dict[str, Any], by: str) -> dict[str, Any]:
+    every = [robot.gate.approvals for robot in fleet.robots]
+
+    def holder(token: str) -> Approvals:
+        return next((approvals for approvals in every if approvals.has(token)), every[0])
+
+    match request:
+        case {"op": "pending"}:
+            return {"pending": [each.describe(ticket) for each in every for ticket in each.pending()]}
+        case {"op": "approve", "token": str(token), "grant_sec": int(seconds) | float(seconds)}:
+            holder(token).approve(token, by, seconds)
+        case {"op": "deny", "token": str(token)}:
+            holder(token).deny(token, by)
+        case {"op": "revoke"}:
+            for approvals in every:
+                approvals.revoke_grants(by)
+        case {"op": "stop"}:
+            return await _stop(fleet, request.get("robot"), by, emergency=request.get("latch") is True)
+        case _:
+            raise InvalidArgumentError("That is not an operator's request.")
+    return {}
+
+
+async def _stop(fleet: Fleet, wanted: object, by: str, *, emergency: bool) -> dict[str, Any]:
+    """Every robot, unless a name is given that one of them has."""
+    if not fleet.has_names:
+        return await stop_everything(fleet.robots[0], by, emergency=emergency)
+    robots = dict(zip(fleet.hosts, fleet.robots, strict=True))
+    named = {name: robot for name, robot in robots.items() if name == wanted}
+    return await stop_fleet(named or robots, by, emergency=emergency)
 
 
 class _Desk:
     """Answers the channel's requests, and starts the console when it is first asked for."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
         self.console: Console | None = None
 
     async def answer(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -70,17 +89,17 @@ class _Desk:
             case {"op": "console", "port": int(port)}:
                 # In a thread, since the event loop may be renewing a moving robot's lease.
                 site = await asyncio.to_thread(importlib.import_module, "reins_mcp.console.site")
-                self.console = console = self.console or site.Console(self._host, obey)
+                self.console = console = self.console or site.Console(self._fleet, obey)
                 try:
                     return {"success": True, "links": [await console.link(port), await console.link(port)]}
                 except ReinsError as error:
                     return error.result()
-        return await obey(self._host, request, "the operator")
+        return await obey(self._fleet, request, "the operator")
 
 
 @asynccontextmanager
-async def operator_channel(host: Host) -> AsyncIterator[None]:
-    secret, desk = secrets.token_urlsafe(32), _Desk(host)
+async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
+    secret, desk = secrets.token_urlsafe(32), _Desk(fleet)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, RecursionError):
@@ -93,12 +112,30 @@ async def operator_channel(host: Host) -> AsyncIterator[None]:
         writer.close()
 
     server = await asyncio.start_server(answer, "127.0.0.1", 0)
-    card = host.home / "servers" / f"{os.getpid()}.json"
+    # A Python program may connect several times.
+    card = fleet.home / "servers" / f"{os.getpid()}{f'-{number}' if (number := next(_channels)) else ''}.json"
     content = {"pid": os.getpid(), "port": server.sockets[0].getsockname()[1], "secret": secret}
+
+    def require_card() -> None:
+        """The disk may have been full at the start, or the file deleted since."""
+        try:
+            if not card.exists():
+                write_atomically(card, json.dumps(content).encode())
+        except OSError as error:
+            raise NotReadyError(
+                f"{card} cannot be written ({error.strerror}), so `reins-mcp stop` could not find this "
+                "server, and it starts nothing.",
+                "Free some disk space, or point REINS_HOME at a writable folder. Stopping still works.",
+            ) from error
+
+    for host in fleet.hosts.values():
+        host.before_write.append(require_card)
     try:
-        write_atomically(card, json.dumps(content).encode())
-    except OSError as error:
-        logger.error("`reins-mcp approve` and `reins-mcp stop` cannot find this server: %s", error)
+        with suppress(OSError):  # A killed server may have had this process id.
+            card.unlink()
+        require_card()
+    except NotReadyError as error:
+        logger.error("%s", error)
     try:
         yield
     finally:

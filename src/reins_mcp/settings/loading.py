@@ -1,6 +1,7 @@
 """Flags outrank the environment, which outranks the file; of the last two, the stricter mode wins."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -11,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from reins_mcp.errors import SettingsError, did_you_mean
 from reins_mcp.messages.nesting import MAX_NESTING
+from reins_mcp.settings.fleet import member_values, require_distinct
 from reins_mcp.settings.sections import MODES_BY_STRICTNESS, Settings
 
 MAX_FILE_BYTES = 2**18
@@ -44,6 +46,60 @@ def load_settings(
     return override(settings, "target", "url", target, "--target") if target else settings
 
 
+def load_robots(
+    environment: Mapping[str, str],
+    config: str | None = None,
+    targets: Sequence[str] = (),
+    mode: str | None = None,
+) -> list[Settings]:
+    """The settings of each robot: of the one, or of a fleet's. A target may be `NAME=URL`.
+
+    In a fleet, a mode from the flag or the environment never loosens a robot's own.
+    """
+    plain, named = _split_targets(targets)
+    settings = load_settings(environment, config, plain, mode)
+    entries = dict(settings.robots)
+    for name, url in named.items():
+        own = entries.get(name, {})
+        given = override(Settings(), "target", "url", url, f"--target {name}").target.url
+        entries[name] = {**own, "target": {**_mapping(own.get("target")), "url": given}}
+    if not entries:
+        return [settings]
+    if plain and all("url" in _mapping(entry.get("target")) for entry in entries.values()):
+        raise SettingsError(
+            "The --target without a name would be no robot's: each has an address of its own.",
+            "Give it as --target NAME=URL.",
+        )
+    path = config or environment.get("REINS_CONFIG")
+    outer = load_settings({**environment, "REINS_CONFIG": ""}, None, None, mode).target.mode
+    shared = settings.model_dump(exclude_unset=True, exclude={"robots"})
+    members = {}
+    for name, entry in _validate({"robots": entries}, "--target").robots.items():
+        if "robots" in entry:
+            raise SettingsError(f"robots.{name} cannot hold robots of its own.")
+        member = _validate(member_values(shared, name, entry, outer), f"robots.{name}")
+        members[name] = _with_files_beside(member, path) if path else member
+    require_distinct(members)
+    return list(members.values())
+
+
+def _split_targets(targets: Sequence[str]) -> tuple[str | None, dict[str, str]]:
+    """Taking the last of two would drive a robot other than the one that was named first."""
+    urls: dict[str, str] = {}
+    for target in targets:
+        name, url = match.groups() if (match := re.fullmatch(r"([\w-]+)=(.*)", target)) else ("", target)
+        if urls.setdefault(name, url) != url:
+            raise SettingsError(
+                f"--target {f'{name}= ' if name else ''}is given twice.",
+                "Give each robot a name of its own: --target NAME=URL.",
+            )
+    return urls.pop("", None), urls
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def override(settings: Settings, section: str, key: str, value: Any, source: str) -> Settings:
     """The settings with one value replaced, and checked."""
     values = settings.model_dump(exclude_unset=True)
@@ -52,9 +108,12 @@ def override(settings: Settings, section: str, key: str, value: Any, source: str
 
 
 def _from_file(path: str) -> Settings:
+    return _with_files_beside(_validate(_read(_expanded(path)), path), path)
+
+
+def _with_files_beside(settings: Settings, path: str) -> Settings:
     """The arm's files are found from the configuration's folder: a client may start Reins in any other."""
     file = _expanded(path).absolute()
-    settings = _validate(_read(_expanded(path)), path)
 
     def locate(name: str) -> str:
         return str(file.parent / _expanded(name))
@@ -114,13 +173,14 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def _read(path: Path) -> Any:
+def read_yaml(path: Path) -> Any:
+    """A file's values, within the limits of size and nesting."""
     try:
         with path.open("rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)
         if len(text) > MAX_FILE_BYTES:
             raise SettingsError(f"{path} is over the limit of {MAX_FILE_BYTES} bytes.")
-        values = yaml.load(text, _Loader)
+        return yaml.load(text, _Loader)
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
@@ -130,9 +190,16 @@ def _read(path: Path) -> Any:
         raise SettingsError(f"{path} is not YAML in UTF-8 or UTF-16: {error}") from error
     except (LookupError, AttributeError, TypeError) as error:
         raise SettingsError(f"{path} has a value that does not fit its !! tag.") from error
+
+
+def _read(path: Path) -> Any:
+    values = read_yaml(path)
     if not isinstance(values, dict | None):
         raise SettingsError(f"{path} must hold sections such as `safety:`, not {values!r:.60}.")
-    return _spell_keys(values or {}, Settings, path)
+    values = _spell_keys(values or {}, Settings, path)
+    if robots := _mapping(values.get("robots")):
+        values["robots"] = {name: _spell_keys(entry or {}, Settings, path) for name, entry in robots.items()}
+    return values
 
 
 def _spell_keys(values: Any, model: type[BaseModel] | None, path: Path) -> Any:

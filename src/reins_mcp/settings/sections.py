@@ -1,9 +1,17 @@
 """Every setting, with its default and its meaning."""
 
 from typing import Annotated, Any, Literal, Self, get_args
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.messages.names import resolve_name
@@ -15,6 +23,7 @@ LEVELS: dict[Mode, str] = {"readonly": "L0", "sim": "L1", "unpowered": "L2", "re
 
 _PLAIN_TARGETS = ("ros1", "ros2", "sim", "sim:ros1", "sim:ros2", "sim:yunji", "none")
 _SCHEMES = ("ws", "wss", "ssh", "yunji")
+_GRAPH_VARIABLES = ("ROS_DOMAIN_ID", "ROS_MASTER_URI")
 _YUNJI_LIMITS: dict[str, Any] = {"max_linear_mps": 0.2, "max_angular_rps": 0.4}
 
 
@@ -68,6 +77,11 @@ Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=Fal
 Positive = Annotated[Number, Field(gt=0)]
 Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
 
+Identifier = Annotated[str, Field(pattern=r"^\w[\w-]*$", max_length=100)]
+
+MAX_ZONE_CORNERS = 100
+MAX_ROBOTS = 200
+
 
 class Section(BaseModel):
     model_config = ConfigDict(
@@ -81,6 +95,10 @@ class Target(Section):
     `sim:ros1`, `sim:yunji` or `none`."""
     mode: Annotated[Mode | None, Word] = None
     """`readonly`, `sim`, `unpowered` or `real`. By default `sim` for the built-in simulator, else `real`."""
+    namespace: GraphName | None = None
+    """The robot's namespace in a graph that it shares. Reins then sees and writes only what is under it."""
+    name: Identifier | None = None
+    """The robot's name in a fleet. Its key under `robots:` sets this."""
     setup: str | None = None
     """The shell file that gives the relay its ROS environment. By default the one under `/opt/ros`."""
     python: str = "python3"
@@ -118,6 +136,30 @@ class Target(Section):
             return self.url
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
+    @property
+    def scope(self) -> str:
+        """What tells the robot from others with the same label, as a path. Empty if nothing has to."""
+        if not (self.name or self.namespace):
+            return ""
+        if self.is_simulator or self.url == "none":
+            graph = self.name or ""
+        elif self.scheme in ("ros1", "ros2", "ssh"):
+            graph = " ".join(f"{key}={self.env[key]}" for key in _GRAPH_VARIABLES if key in self.env)
+        else:
+            graph = ""
+        return quote(graph, safe="=") + (self.namespace or "")
+
+    @property
+    def address(self) -> str:
+        """The label with the namespace, for people."""
+        return f"{self.label} {self.namespace}" if self.namespace else self.label
+
+    @model_validator(mode="after")
+    def _only_ros_has_namespaces(self) -> Self:
+        if self.namespace and self.is_yunji:
+            raise ValueError("a Yunji chassis has no namespace")
+        return self
+
 
 class Approval(Section):
     method: Annotated[Literal["human", "token"], Word] = "human"
@@ -129,6 +171,13 @@ class Geofence(Section):
     """The frame of the polygon."""
     polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3)]
     """The corners, in metres, of the area that the centre of the base must stay in."""
+
+
+class KeepOut(Section):
+    frame: str = "map"
+    """The frame of the polygon."""
+    polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3, max_length=MAX_ZONE_CORNERS)]
+    """The corners, in metres, of an area that no part of the base may enter."""
 
 
 class Bound(Section):
@@ -170,6 +219,8 @@ class Safety(Section):
     """The rate of accepted writes. Stopping is never limited."""
     geofence: Geofence | None = None
     """The area that the base may not leave."""
+    keep_out: dict[str, KeepOut] = {}
+    """The areas that the base may not enter, by name."""
     allow: tuple[str, ...] = ("*",)
     """Patterns of the names that may be written."""
     deny: tuple[str, ...] = ()
@@ -236,19 +287,23 @@ Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
 
 
 class ArmObstacle(Section):
-    type: Annotated[Literal["box", "sphere", "cylinder", "cone"], Word]
+    type: Annotated[Literal["box", "sphere", "cylinder", "cone", "mesh"], Word]
     """The shape."""
     dimensions: tuple[Annotated[Number, Field(ge=1e-4)], ...]
-    """A box's x, y and z; a sphere's radius; a cylinder's or cone's height and radius."""
+    """A box's x, y and z; a sphere's radius; a cylinder's or cone's height and radius; a mesh's scale."""
+    mesh: str | None = None
+    """A mesh's file, as a URDF would name it."""
     position: tuple[Number, Number, Number]
-    """Its centre, in the frame of the URDF's root link."""
+    """Its centre or a mesh's origin, in the frame of the URDF's root link."""
     rpy: tuple[Number, Number, Number] = (0, 0, 0)
     """Its roll, pitch and yaw."""
 
     @model_validator(mode="after")
     def _has_its_dimensions(self) -> Self:
-        if len(self.dimensions) != (count := {"box": 3, "sphere": 1}.get(self.type, 2)):
+        if len(self.dimensions) != (count := {"box": 3, "mesh": 3, "sphere": 1}.get(self.type, 2)):
             raise ValueError(f"a {self.type} has {count} dimensions, not {len(self.dimensions)}")
+        if (self.type == "mesh") != bool(self.mesh):
+            raise ValueError("`mesh` goes with the type mesh, and with no other")
         return self
 
 
@@ -267,13 +322,15 @@ class Arm(Section):
     backend: Annotated[Literal["auto", "moveit", "builtin"], Word] = "auto"
     """Who plans: MoveIt where it runs (`auto`), always MoveIt, or always Reins."""
     urdf: str | None = None
-    """The robot's URDF file. By default the robot's own description."""
+    """The robot's URDF or Xacro file. By default the robot's own description."""
     srdf: str | None = None
-    """The robot's SRDF file. By default the robot's own, if it has one."""
+    """The robot's SRDF file, which may be Xacro too. By default the robot's own, if it has one."""
+    xacro_args: dict[str, str | bool | int | float] = {}
+    """The Xacro arguments of both files, as `name:=value` gives them to `xacro`."""
     execution_enabled: bool | None = None
     """Whether plans may be executed. By default only in the built-in simulator."""
     package_paths: tuple[str, ...] = ()
-    """Folders that hold the packages with the URDF's collision meshes."""
+    """Packages, source trees or install spaces, in which `package://` and `$(find)` are looked for."""
     joint_states_topic: GraphName | None = None
     """The arm's joint states. By default discovered."""
     controllers: dict[GraphName, tuple[str, ...]] = {}
@@ -306,8 +363,47 @@ class Arm(Section):
     """An execution is stopped if a joint is farther than this from the planned path."""
     goal_tolerance_rad: Positive = 0.03
     """An execution that ends farther than this from its goal has failed, whatever its controller says."""
+    max_tool_mps: Positive = 0.1
+    """The highest linear speed on a jog topic, such as MoveIt Servo's."""
+    max_tool_rps: Positive = 0.5
+    """The highest angular speed on a jog topic, in rad/s."""
     gripper_max_effort: Annotated[Number, Field(ge=0)] = 0
     """The `max_effort` that a gripper is sent, and the most in a raw goal. 0 leaves it to the gripper."""
+
+
+class Query(Section):
+    timeout_sec: Annotated[float, Field(gt=0, le=600)] = 60
+    """How long the SQL of `query_recording` may run, after its fields have been read."""
+    memory_mb: Annotated[int, Field(ge=64)] = 256
+    """The memory for one query. Sorting and joining go on to use the disk."""
+    cache_mb: Annotated[int, Field(ge=0)] = 2000
+    """How much of the fields that queries have decoded is kept on disk."""
+
+
+class Recorder(Section):
+    enabled: bool = True
+    """Whether the flight recorder keeps each motion as an MCAP file."""
+    before_sec: Annotated[Number, Field(ge=0, le=60)] = 10
+    """How far a recording reaches back before its motion, for topics that Reins was reading by then."""
+    max_disk_mb: Annotated[Number, Field(ge=0.1, le=1e9)] = 200
+    """The most that all recordings in `REINS_HOME` may take. The oldest files are deleted first."""
+
+
+class ComponentEntry(Section, extra="allow"):
+    """Its other keys are the options of its kind, which checks them."""
+
+    kind: Annotated[str, Word]
+    """What it is, such as `base` or `joint_controller`. `none` says that its `topic` moves nothing."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        spelt = {str(key).lower(): value for key, value in given.items()}
+        if len(spelt) < len(given):
+            raise ValueError("a key is given twice")
+        return spelt
 
 
 class Settings(Section):
@@ -318,6 +414,17 @@ class Settings(Section):
     navigation: Navigation = Navigation()
     vision: Vision = Vision()
     arm: Arm = Arm()
+    query: Query = Query()
+    recorder: Recorder = Recorder()
+    components: dict[Identifier, ComponentEntry] = {}
+    """Components by name, for what discovery cannot tell or gets wrong."""
+    robots: Annotated[dict[Identifier, dict[str, Any]], Field(max_length=MAX_ROBOTS)] = {}
+    """A fleet: each robot's own sections by its name. `load_robots` joins them to the shared ones."""
+
+    @field_validator("components", "robots", mode="before")
+    @classmethod
+    def _empty_is_missing(cls, given: Any) -> Any:
+        return {} if given is None else given
 
     @model_validator(mode="after")
     def _patterns_are_not_empty(self) -> Self:
@@ -333,6 +440,10 @@ class Settings(Section):
             lower = {name: value for name, value in _YUNJI_LIMITS.items() if name not in given}
             self.__dict__["safety"] = Safety.model_construct(given, **dict(self.safety) | lower)
         return self
+
+    def without_hardware(self) -> Self:
+        """These settings less the sections that describe one robot's topics and parts."""
+        return self.model_copy(update={"base": Base(), "arm": Arm(), "components": {}})
 
     @property
     def mode(self) -> Mode:

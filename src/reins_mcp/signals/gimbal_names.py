@@ -5,7 +5,7 @@ loop on `AX/pos_state` around it, so that `AX/state` is a velocity. In both, AX 
 cascade with AX at `NS/controllers/yaw`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from reins_mcp.errors import InvalidArgumentError, NotFoundError
@@ -47,6 +47,15 @@ class Axis:
     @property
     def effort_gains(self) -> str:
         return f"{self.namespace}/pid"
+
+
+def joint_name(names: Collection[str], direction: str) -> str | None:
+    """Among a robot's moving joints, the one that turns the gimbal in `yaw` or `pitch`."""
+    named = [name for name in names if direction in name.lower()]
+    named = [name for name in named if "gimbal" in name.lower()] or named
+    return next(
+        (name for name in (f"{direction}_joint", *(named if len(named) == 1 else ())) if name in names), None
+    )
 
 
 def axes(topics: Iterable[str]) -> list[Axis]:

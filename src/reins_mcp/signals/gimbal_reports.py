@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from reins_mcp.bags.log import Log, Series, on_best_clock
+from reins_mcp.bags.log import Log, Series
 from reins_mcp.bags.sources import Source, open_log
+from reins_mcp.bags.timing import AS_LOGGED, Timing
 from reins_mcp.errors import InvalidArgumentError, NotFoundError
 from reins_mcp.signals import diagnosis
 from reins_mcp.signals.analysis import analyze
@@ -18,12 +19,13 @@ from reins_mcp.worker import Progress
 _STATE = ("set_point", "process_value", "command", "process_value_dot", "i", "i_clamp")
 
 
-def _read(log: Log, name: str) -> tuple[Axis, dict[str, Series]]:
-    """The axis, and by their full names those fields of its state topics that the log has."""
+def _read(log: Log, name: str, timing: Timing) -> tuple[Axis, dict[str, Series], dict[str, Any]]:
+    """The axis, by their full names those fields of its state topics that the log has, and their time."""
     axis = find_axis(log.topics(), name)
     topics = dict.fromkeys((axis.position_topic, axis.effort_topic))
     names = [f"{topic}.{path}" for topic in topics for path in _STATE if path in log.fields(topic)]
-    series = dict(zip(names, on_best_clock(log.read(names))[0], strict=True)) if names else {}
+    found, time = log.read_timed(names, timing)
+    series = dict(zip(names, found, strict=True))
     # A velocity controller leaves this field at zero, which tells a cascade recorded without its pos_state.
     value, rate = (
         series.get(f"{axis.effort_topic}.{path}") for path in ("process_value", "process_value_dot")
@@ -33,7 +35,7 @@ def _read(log: Log, name: str) -> tuple[Axis, dict[str, Series]]:
             f"{axis.effort_topic} is read as a position, but its process_value_dot stays 0, as a velocity "
             "loop's does. If the gimbal has a pos_state topic, record that too."
         )
-    return axis, series
+    return axis, series, time
 
 
 def _pair(series: dict[str, Series], topic: str) -> tuple[Series, Series]:
@@ -54,9 +56,10 @@ def judge_gimbal(
     threshold: float | None = None,
     plot: bool = False,
     progress: Progress | None = None,
+    timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
-    log = open_log(source, progress)
-    axis, series = _read(log, name)
+    log = open_log(source, progress, timing)
+    axis, series, time = _read(log, name, timing)
     position = loop == "position"
     if not position and not axis.cascade and "maybe_velocity" not in log.warnings:
         raise InvalidArgumentError(f"{axis.namespace} has no velocity loop.", "Use loop position.")
@@ -77,7 +80,7 @@ def judge_gimbal(
         from reins_mcp.signals.plots import response_plot
 
         result["png"] = response_plot({topic: response}, threshold)
-    return finished(result, log, response.warnings)
+    return finished(result | time, log, response.warnings)
 
 
 def diagnose_gimbal(
@@ -88,9 +91,10 @@ def diagnose_gimbal(
     effort_limit: float | None = None,
     plot: bool = False,
     progress: Progress | None = None,
+    timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
-    log = open_log(source, progress)
-    axis, series = _read(log, name)
+    log = open_log(source, progress, timing)
+    axis, series, time = _read(log, name, timing)
     response = respond(*_pair(series, axis.position_topic), angle=True)
     result = analyze(response, threshold=threshold, least_step=least_step)
     steps = [step for step in result.get("steps", ()) if not step["initial_position_at_final_value"]]
@@ -121,4 +125,4 @@ def diagnose_gimbal(
         from reins_mcp.signals.plots import response_plot
 
         result["png"] = response_plot({axis.position_topic: response}, threshold, extras)
-    return finished(result, log, response.warnings)
+    return finished(result | time, log, response.warnings)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator
+from numpy.typing import NDArray
 
 from reins_mcp.bags.log import Array, Series
 from reins_mcp.signals.model import Fit
@@ -48,6 +49,21 @@ def series_plot(series: Sequence[Series]) -> bytes:
     return _png(figure)
 
 
+def columns_plot(label: str, across: Array | list[str], columns: Sequence[tuple[str, Array]]) -> bytes:
+    """Each column against `across`: as a line if that holds numbers, and as bars if it holds labels."""
+    figure, grid = _figure(len(columns), 1)
+    for axes, (name, values) in zip(grid[:, 0], columns, strict=True):
+        if isinstance(across, list):
+            axes.bar(range(len(across)), values, color=_MEASURED, label=name.replace("$", r"\$").lstrip("_"))
+            axes.set_xticks(range(len(across)), across, rotation=30, ha="right", parse_math=False)
+        else:
+            kept = np.isfinite(across) & np.isfinite(values)
+            marker = "." if kept.sum() <= 100 else ""
+            _line(axes, across[kept], values[kept], _MEASURED, name, marker=marker)
+    grid[-1, 0].set_xlabel("t (s)" if label == "t" else label, parse_math=False)
+    return _png(figure)
+
+
 def fit_plot(time: Array, inputs: Array, fit: Fit, step: tuple[Array, Array] | None) -> bytes:
     """The data with the model's output and, if gains were found, their predicted step response."""
     figure, grid = _figure(3 if step else 2, 1, share_time=False)
@@ -70,14 +86,32 @@ def _figure(rows: int, columns: int, share_time: bool = True) -> tuple[Figure, A
 
 
 def _line(axes: Axes, time: Array, values: Array, color: str, label: str, **style: Any) -> None:
+    gaps = _gaps(time)
+    resumed = time[gaps]
     block = 2 * time.size // _POINTS
     if block > 2:
         # Each block's extremes, so that no peak is thinned away.
         blocks = values[: values.size // block * block].reshape(-1, block)
         ends = np.sort([blocks.argmin(axis=1), blocks.argmax(axis=1)], axis=0).T
         kept = (ends + block * np.arange(len(blocks))[:, None]).ravel()
+        kept = np.unique(np.r_[kept, gaps - 1, gaps])
         time, values = time[kept], values[kept]
+    if gaps.size:
+        breaks = np.searchsorted(time, resumed)
+        time, values = np.insert(time, breaks, resumed), np.insert(values, breaks, np.nan)
+    drawn = np.r_[False, np.isfinite(values), False]
+    if (alone := drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]).any():
+        style |= {"marker": ".", "markevery": np.flatnonzero(alone).tolist()}
     axes.plot(time, values, color=color, label=label.replace("$", r"\$").lstrip("_"), linewidth=1.1, **style)
+
+
+def _gaps(time: Array) -> NDArray[np.intp]:
+    """The samples that follow a silence: far longer than the usual step, and long enough to be seen."""
+    steps = np.diff(time)
+    if not (steps > 0).any():
+        return np.zeros(0, np.intp)
+    usual = np.percentile(steps[steps > 0], 75, method="lower")
+    return np.flatnonzero(steps > max(5 * usual, np.ptp(time) / 500)) + 1
 
 
 def _png(figure: Figure) -> bytes:

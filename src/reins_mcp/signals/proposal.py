@@ -13,7 +13,7 @@ from reins_mcp.signals.design import Demands, Pid
 from reins_mcp.signals.fitting import fit_linear
 from reins_mcp.signals.friction import fit_motor
 from reins_mcp.signals.model import Fit, Model
-from reins_mcp.signals.response import Response, Warnings, finite, hold, turn_of, without_spikes
+from reins_mcp.signals.response import Response, Warnings, finite, hold, noise_of, turn_of, without_spikes
 from reins_mcp.signals.sampling import evenly
 from reins_mcp.signals.steps import Step, measure_step
 
@@ -37,7 +37,15 @@ class Record:
     """The smallest change that the output makes."""
 
 
-def record(source: Series, sink: Series, start: float, end: float, warnings: Warnings) -> Record:
+def record(
+    source: Series,
+    sink: Series,
+    start: float,
+    end: float,
+    warnings: Warnings,
+    may_start_with_step: bool = False,
+) -> Record:
+    """`may_start_with_step` allows for a log that begins when a constant input is switched on."""
     input_time, inputs = finite(source, warnings)
     time, outputs = finite(sink, warnings)
     inside = (time >= max(start, input_time[0])) & (time <= end)
@@ -50,11 +58,32 @@ def record(source: Series, sink: Series, start: float, end: float, warnings: War
         outputs = np.unwrap(outputs, period=turn)
     outputs = without_spikes(outputs, 0.0, warnings)
     inputs = hold(input_time, inputs, time)
+    if may_start_with_step and start <= input_time[0] and _is_switched_on(inputs, outputs):
+        warnings["step_at_start"] = (
+            f"{source.name} is {inputs.mean():.4g} throughout, so it is taken to have been 0 before the log, "
+            f"with {sink.name} at rest. If it was not, the model is wrong: log from before the step."
+        )
+        lead = np.arange(-max(time.size // 10, 5), 0) * np.ptp(time) / (time.size - 1)
+        time, inputs = np.r_[time[0] + lead, time], np.r_[np.zeros_like(lead), inputs]
+        outputs = np.r_[np.full_like(lead, _resting(outputs)), outputs]
     for name, values in ((source.name, inputs), (sink.name, outputs)):
         if not np.ptp(values):
             raise NoSolutionError(f"{name} never changes, so the log says nothing of the process.", _RICHER)
     changes, period = np.abs(np.diff(outputs)), float(np.ptp(time)) / (time.size - 1)
     return Record(*evenly(time, inputs, outputs), period, float(changes[changes > 0].min()))
+
+
+def _is_switched_on(inputs: Array, outputs: Array) -> bool:
+    """Whether the input is one value other than 0, but for noise, while the output goes somewhere."""
+    is_constant = np.std(inputs) <= 1.5 * noise_of(inputs) or not np.ptp(inputs)
+    moves = abs(outputs[-1] - outputs[0]) > max(0.4 * np.ptp(outputs), 10 * noise_of(outputs))
+    return bool(is_constant and np.ptp(inputs) < 0.2 * abs(inputs.mean()) and moves)
+
+
+def _resting(outputs: Array) -> float:
+    """The mean of the first samples, up to the one that leaves the noise."""
+    left = int(np.argmax(np.abs(outputs - outputs[0]) > 3 * noise_of(outputs)))
+    return float(outputs[: max(left // 2, 1)].mean())
 
 
 def identify(data: Record) -> Fit:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from reins_mcp.bags.log import Log, on_best_clock
+from reins_mcp.bags.log import ARRIVAL, HEADER_STAMP, Log, Series
 from reins_mcp.bags.sources import Source, open_log
-from reins_mcp.errors import NoSolutionError
+from reins_mcp.bags.timing import AS_LOGGED, Timing
+from reins_mcp.errors import InvalidArgumentError, NoSolutionError
 from reins_mcp.signals.analysis import analyze
 from reins_mcp.signals.response import Warnings, respond
 from reins_mcp.worker import Progress
@@ -17,14 +18,19 @@ _LISTED_STEPS = 12
 _LISTED_PATHS = 300
 _BRIEF = ("step_time_sec", "step_size", "rise_time_sec", "overshoot_pct", "settling_time_sec")
 _BRIEF_ERRORS = ("steady_state_error", "max_steady_error")
+_TIME_SOURCES = {ARRIVAL: "arrival", HEADER_STAMP: "header_stamp"}
 
 
 def inspect_log(
-    source: Source, fields: Sequence[str] = (), plot: bool = False, progress: Progress | None = None
+    source: Source,
+    fields: Sequence[str] = (),
+    plot: bool = False,
+    progress: Progress | None = None,
+    timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
-    log = open_log(source, progress)
-    series = log.read(fields)
-    result = log.overview()
+    log = open_log(source, progress, timing)
+    series, time = log.read_timed(fields, timing, stamps=False)
+    result = log.overview() | time
     share = max(_LISTED_PATHS // (sum("fields" in topic for topic in result["topics"]) or 1), 3)
     for topic in result["topics"]:
         if (more := len(topic.get("fields", ())) - share) > 0:
@@ -48,11 +54,14 @@ def analyze_log(
     threshold: float | None = None,
     plot: bool = False,
     progress: Progress | None = None,
+    timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
-    log = open_log(source, progress)
-    (setpoint, feedback), clock = on_best_clock(log.read([setpoint_field, feedback_field], topic_filter))
+    log = open_log(source, progress, timing)
+    (setpoint, feedback), time = _signals(log, [setpoint_field, feedback_field], timing, topic_filter)
     response = respond(setpoint, feedback, *window)
-    result = analyze(response, kind, band, threshold) | {"samples": response.time.size, "time_source": clock}
+    result = analyze(response, kind, band, threshold) | {"samples": response.time.size} | time
+    result["duration_sec"] = np.ptp(response.time)
+    result["time_source"] = _TIME_SOURCES.get(time["time_column"], "column")
     if plot:
         from reins_mcp.signals.plots import response_plot
 
@@ -71,17 +80,20 @@ def propose_gains(
     window: tuple[float, float | None] = (0.0, None),
     plot: bool = False,
     progress: Progress | None = None,
+    timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
     # scipy takes a second or two to import, which the other reports are spared.
     from reins_mcp.signals import proposal
     from reins_mcp.signals.design import Demands
 
-    log = open_log(source, progress)
+    log = open_log(source, progress, timing)
     warnings: Warnings = {}
-    (inputs, outputs), _ = on_best_clock(log.read([input_field, output_field]))
-    data = proposal.record(inputs, outputs, window[0], window[1] or math.inf, warnings)
+    (inputs, outputs), time = _signals(log, [input_field, output_field], timing)
+    data = proposal.record(
+        inputs, outputs, window[0], window[1] or math.inf, warnings, may_start_with_step=True
+    )
     fit = proposal.identify(data)
-    result = proposal.describe(fit)
+    result = proposal.describe(fit) | time
     noise_gain = max_noise_gain or proposal.noise_bound(data, fit)
     demands = Demands(data.period / 2, max_sensitivity, noise_gain, derivative, filter_sec)
 
@@ -109,6 +121,19 @@ def propose_gains(
         "predicted": predicted,
     }
     return finished(result | picture(tuple(step)), log, warnings)
+
+
+def _signals(
+    log: Log, names: Sequence[str], timing: Timing, topic_filter: str | None = None
+) -> tuple[list[Series], dict[str, Any]]:
+    """A loop's signals. One that the log's reader took for the time shows that it guessed wrong."""
+    series, time = log.read_timed(names, timing, topic_filter)
+    if not timing.field and time["time_column"] in (one.name for one in series):
+        raise InvalidArgumentError(
+            f"{time['time_column']} was taken for the time. If it is a signal, the log has no time column.",
+            "Name another field, or give time_field or sample_period_sec.",
+        )
+    return series, time
 
 
 def listed(warnings: Warnings) -> list[dict[str, str]]:

@@ -14,6 +14,7 @@ Warnings = dict[str, str]
 MIN_SAMPLES = 10
 _MAD_TO_SIGMA = 1.4826
 _NOISE_SAMPLES = 50_000
+_USUAL_LEAD_SAMPLES = 2
 _TURNS = (math.tau, 360.0)
 
 
@@ -31,6 +32,8 @@ class Response:
     resolution: float
     """The smallest change that the feedback shows, if it is quantised, and otherwise 0."""
     warnings: Warnings = field(default_factory=dict)
+    earlier: Series | None = None
+    """The feedback from before the setpoint's first sample. It tells only where the first step began."""
 
     @property
     def error(self) -> Array:
@@ -54,7 +57,8 @@ def respond(
     time, values = finite(feedback, warnings)
     inside = (time >= start_sec) & (time <= (math.inf if end_sec is None else end_sec))
     time, values = time[inside], values[inside]
-    if time.size < MIN_SAMPLES or np.count_nonzero(time >= command_time[0]) < MIN_SAMPLES or not np.ptp(time):
+    covered = time[time >= command_time[0]]
+    if covered.size < MIN_SAMPLES or not np.ptp(covered):
         raise InvalidArgumentError(
             f"{feedback.name} has fewer than {MIN_SAMPLES} samples in the time that {setpoint.name} covers.",
             "Record both for longer, or widen the window.",
@@ -67,11 +71,18 @@ def respond(
         if not angle:
             warnings["unwrapped"] = f"{feedback.name} wraps at {turn:.4g}, so both are taken as angles."
     values = without_spikes(values, np.ptp(command), warnings)
+    noise, resolution = noise_of(values), _resolution(values)
+    early = int(np.searchsorted(time, command_time[0]))
+    earlier = Series(feedback.name, time[:early], values[:early]) if early else None
+    if early > _USUAL_LEAD_SAMPLES:
+        warnings["setpoint_starts_late"] = (
+            f"{setpoint.name} starts at {command_time[0]:.3f} s. The {command_time[0] - time[0]:.3g} s of "
+            f"{feedback.name} before that have no setpoint, and are not judged."
+        )
+    time, values = time[early:], values[early:]
     _note_gaps(time, feedback.name, warnings)
     held = hold(command_time, command, time)
-    return Response(
-        time, values, held, command_time, command, noise_of(values), _resolution(values), warnings
-    )
+    return Response(time, values, held, command_time, command, noise, resolution, warnings, earlier)
 
 
 def hold(time: Array, values: Array, at: Array) -> Array:

@@ -27,7 +27,8 @@ class Step:
 
 def find_steps(response: Response, least: float | None = None) -> list[Step]:
     """The changes of the setpoint by `least` or more, from one held value to another."""
-    time, command = np.maximum(response.command_time, response.time[0]), response.command
+    begin = (response.earlier or response).time[0]
+    time, command = np.maximum(response.command_time, begin), response.command
     end = np.nextafter(response.time[-1], math.inf)
     span = float(np.ptp(command))
     changes = np.flatnonzero(np.abs(np.diff(command)) > 0.002 * span) + 1
@@ -42,7 +43,7 @@ def find_steps(response: Response, least: float | None = None) -> list[Step]:
     found = np.flatnonzero(sudden & (np.abs(sizes) >= (least or _LEAST_OF_RANGE * span)) & (sizes != 0))
     steps = [Step(ends[k], ends[k + 1], starts[k], levels[k + 1], sizes[k]) for k in found]
     if held[0] and (window := response.feedback[response.between(starts[0], ends[0])]).size >= MIN_SAMPLES:
-        opening = Step(starts[0], ends[0], response.time[0], levels[0], 0.0)
+        opening = Step(starts[0], ends[0], begin, levels[0], 0.0)
         distance = opening.target - _initial(response, opening)
         answered = abs(distance) > 0.2 * span and np.max((window - window[0]) / distance) > 0.3
         if not span or answered:
@@ -52,10 +53,13 @@ def find_steps(response: Response, least: float | None = None) -> list[Step]:
 
 def _initial(response: Response, step: Step) -> float:
     lead = min(_TAIL * (step.end - step.time), 0.25 * (step.time - step.previous))
-    before = response.between(step.time - lead, step.time)
-    if before.stop == before.start:
-        return float(response.feedback[max(before.stop - 1, 0)])
-    values = response.feedback[before]
+    time, feedback = response.time, response.feedback
+    if response.earlier and step.time <= time[0]:
+        time, feedback = response.earlier.time, response.earlier.values
+    start, stop = np.searchsorted(time, (step.time - lead, step.time))
+    if stop == start:
+        return float(feedback[max(stop - 1, 0)])
+    values = feedback[start:stop]
     still = np.ptp(values) <= 8 * response.noise + 2 * response.resolution + 0.05 * abs(step.size)
     return float(values.mean() if still else values[-1])
 

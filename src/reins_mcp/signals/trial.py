@@ -57,7 +57,8 @@ class Brief:
     ceilings: tuple[tuple[float, float, float], ...]
     """The largest p, i and d of each loop, innermost first."""
     largest_step: float
-    derivative: bool
+    d: float
+    """Of the innermost loop, while the data were taken."""
     effort_limit: float | None
     cycle_sec: float | None
     is_motor: bool = False

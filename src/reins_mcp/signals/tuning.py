@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from reins_mcp.bags.capture import Capture
-from reins_mcp.bags.log import on_best_clock
+from reins_mcp.bags.log import Series, on_best_clock
 from reins_mcp.bags.sources import CaptureLog
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals import design, proposal
@@ -16,6 +16,7 @@ from reins_mcp.signals.analysis import analyze
 from reins_mcp.signals.design import Demands, Pid
 from reins_mcp.signals.diagnosis import oscillation
 from reins_mcp.signals.friction import fit_motor
+from reins_mcp.signals.kicks import with_kicks, without_kicks
 from reins_mcp.signals.model import Fit
 from reins_mcp.signals.plots import response_plot
 from reins_mcp.signals.reports import finished, plain
@@ -51,14 +52,24 @@ def judge(capture: Capture, signals: Signals, amplitude: float, threshold: float
 def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
     """`gains` for each loop, innermost first, with the `model` and `fit` that they rest on."""
     log = CaptureLog(capture)
-    (effort, sensed), _ = on_best_clock(log.read([signals.output, signals.velocity or signals.feedback]))
+    names = [signals.output, signals.velocity or signals.feedback, signals.setpoint]
+    (effort, sensed, setpoint), _ = on_best_clock(log.read(names))
+    if has_kicks := brief.d and not signals.velocity:
+        effort = without_kicks(effort, setpoint)
     if brief.effort_limit:
         effort = replace(effort, values=np.clip(effort.values, -brief.effort_limit, brief.effort_limit))
     data = proposal.record(effort, sensed, 0.0, math.inf, {})
-    if signals.velocity:
-        fit = fit_motor(data.time, data.input, data.output)
-    else:
-        fit = proposal.fit_position(data) if brief.is_motor else proposal.identify(data)
+
+    def fit_to(given: Series) -> Fit:
+        own = proposal.record(given, sensed, 0.0, math.inf, {})
+        if signals.velocity:
+            return fit_motor(own.time, own.input, own.output)
+        return proposal.fit_position(own) if brief.is_motor else proposal.identify(own)
+
+    def as_a_motor(given: Series) -> float:
+        return proposal.fit_position(proposal.record(given, sensed, 0.0, math.inf, {})).fit_pct
+
+    fit = fit_to(with_kicks(effort, setpoint, brief.d, as_a_motor) if has_kicks else effort)
     described = plain(proposal.describe(fit))
     # Half a period is the hold. The rest is a margin, for a state that skips most of the loop's cycles.
     # Such a state hides when each jump in effort came, so the fitted delay can be a quarter period too long.
@@ -66,7 +77,7 @@ def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
         hold_sec=(0.35 if brief.firmer else 0.6) * data.period,
         max_sensitivity=brief.max_sensitivity,
         max_noise_gain=proposal.noise_bound(data, fit),
-        derivative=not signals.velocity and (brief.derivative or fit.model.kind == "motor_position"),
+        derivative=not signals.velocity and (bool(brief.d) or _is_a_position(fit)),
         filter_sec=(brief.cycle_sec or data.period) / 2,
         max_gains=brief.ceilings[0],
     )
@@ -81,6 +92,11 @@ def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
     needed = abs(fit.details["load"]) + fit.details["friction"] if fit.details else np.abs(data.input).max()
     clamp = min(max(2 * needed, (brief.effort_limit or 0) / 3), brief.effort_limit or math.inf)
     return {**described, "gains": gains, "clamp": float(f"{clamp:.2g}")}
+
+
+def _is_a_position(fit: Fit) -> bool:
+    """Around an inertia, a loop without a derivative has no damping."""
+    return fit.model.kind in ("motor_position", "integrator_with_lag")
 
 
 def _cascade(fit: Fit, demands: Demands, brief: Brief) -> list[Pid]:

@@ -1,4 +1,8 @@
-"""Simulated time, which moves in ticks of a millisecond and follows real time."""
+"""Simulated time, which moves in ticks of a millisecond and follows real time.
+
+After the process has been held up, a robot on wall time catches up, because its stamps must match the wall
+clock. A robot with a clock of its own carries on from where it was, as it does in Gazebo.
+"""
 
 import asyncio
 import heapq
@@ -9,6 +13,9 @@ from collections.abc import Callable
 TICK_SEC = 0.001
 _BATCH_SEC, _LONGEST_REST_SEC = 0.01, 0.1
 _MAX_TICKS_AT_ONCE = 250
+_TICKS_BETWEEN_READS = 50
+"""While it is behind, so that a command does not wait for the physics of the past."""
+_MAX_SIMULATED_LAG_SEC = 0.2
 
 
 def ticks(seconds: float) -> int:
@@ -73,12 +80,14 @@ class Clock:
     def jump(self, by: float) -> None:
         self._epoch = max(self._epoch + by, -self.elapsed())
 
-    def catch_up(self) -> None:
+    def catch_up(self, most_ticks: int = _MAX_TICKS_AT_ONCE) -> None:
         """Run physics and timers up to real time, or part of the way if that is far off."""
         if self._advancing:
             return
         self._advancing = True
-        end = self._tick + min(int(self.lag() / TICK_SEC), _MAX_TICKS_AT_ONCE)
+        if self.simulated:
+            self._origin += max(0, self.lag() - _MAX_SIMULATED_LAG_SEC)
+        end = self._tick + min(int(self.lag() / TICK_SEC), most_ticks)
         try:
             while self._tick < end:
                 stop = min(end, self._timers[0][0]) if self._timers else end
@@ -94,7 +103,7 @@ class Clock:
         self.pause(False)
         loop = asyncio.get_running_loop()
         while True:
-            self.catch_up()
+            self.catch_up(_TICKS_BETWEEN_READS)
             self._alarm.clear()
             lag = self.lag()
             due = (self._timers[0][0] - self._tick) * TICK_SEC - lag if self._timers else _LONGEST_REST_SEC

@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--start", type=float, nargs=3, metavar=("X", "Y", "YAW"), help="where in the room to start")
     add("--without", action="append", default=[], choices=PARTS, metavar="PART", help="leave a part out")
     add("--namespace", default="", metavar="NS", help="put the robot's nodes and topics under this name")
+    add("--robots", type=int, metavar="N", help="put N robots in the room, as /robot1, /robot2 and so on")
     add("--sim-time", action="store_true", help="publish /clock, from 0, and stamp with it")
     add("--unstamped", action="store_true", help="take Twist on ROS 2, not TwistStamped")
     add("--twist-mux", action="store_true", help="put a twist_mux before /cmd_vel")
@@ -54,11 +55,12 @@ def run(args: argparse.Namespace, more_parts: Sequence["type[Part]"] = ()) -> in
     gc.disable()  # until the world is built: little of that is garbage
     import asyncio
 
-    from reins_mcp.sim.simulation import simulate
+    from reins_mcp.sim.fleet import SimulatedFleet
+    from reins_mcp.sim.simulation import Simulation, simulate
 
     logging.basicConfig(level=logging.WARNING, format="sim: %(message)s")
     try:
-        asyncio.run(simulate(args, more_parts))
+        asyncio.run(simulate(Simulation if args.robots is None else SimulatedFleet, args, more_parts))
     except ReinsError as error:
         print(f"{error} {error.remediation}", file=sys.stderr)
         return 2

@@ -2,23 +2,39 @@
 
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from random import Random
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
-if TYPE_CHECKING:
-    from reins_mcp.sim.simulation import Simulation
+from reins_mcp.sim.mjcf import Mjcf
+
+if TYPE_CHECKING:  # These load NumPy and MuJoCo, which must wait until `main.run` has set up the process.
+    from reins_mcp.sim.clock import Clock
+    from reins_mcp.sim.journal import Journal
+    from reins_mcp.sim.physics import Physics
+    from reins_mcp.sim.ros.node import Node, NodeGraph
+
+__all__ = ["Context", "Mjcf", "Part"]
+
+_P = TypeVar("_P", bound="Part")
 
 
-@dataclass(frozen=True)
-class Mjcf:
-    """A part's share of the MuJoCo model. Angles are radians."""
+class Context(Protocol):
+    """What a part may use of the simulation, as `self.sim`."""
 
-    world: str = ""
-    """Elements of the world body. Rays see these geoms, and the robot collides with them."""
-    base: str = ""
-    """Elements of the `base_link` body. Rays pass through these geoms, which collide only with the room."""
-    sections: str = ""
-    """Whole top-level sections, such as `<actuator>…</actuator>`."""
+    options: Namespace
+    ros_version: int
+    random: Random
+    journal: "Journal"
+    parts: list["Part"]
+    physics: "Physics"
+    clock: "Clock"
+    graph: "NodeGraph"
+
+    def node(self, name: str) -> "Node":
+        """The node of that name, made on first use. A relative name is in the robot's namespace."""
+
+    def part(self, kind: type[_P]) -> _P:
+        """Another part, which this one needs."""
 
 
 class Part:
@@ -31,7 +47,7 @@ class Part:
     awake = False
     """Physics runs, and every part is stepped, only while some part is awake. Be so only while moving."""
 
-    def __init__(self, sim: "Simulation") -> None:
+    def __init__(self, sim: Context) -> None:
         self.sim = sim
 
     @classmethod
@@ -43,6 +59,10 @@ class Part:
 
     def urdf(self) -> str:
         """The part's links and joints below `base_link`, for the robot's description."""
+        return ""
+
+    def srdf(self) -> str:
+        """The robot's whole SRDF, if this is the part that has planning groups."""
         return ""
 
     def start(self) -> None:

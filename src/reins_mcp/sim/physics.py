@@ -1,13 +1,14 @@
 """The MuJoCo model that the parts make together."""
 
 from collections.abc import Sequence
+from typing import ClassVar, Protocol
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from reins_mcp.sim.clock import TICK_SEC, ticks
-from reins_mcp.sim.part import Part
+from reins_mcp.sim.mjcf import Mjcf
 
 BASE_LINK_HEIGHT_M = 0.010
 _ROOM_GROUPS = np.array([1, 0, 0, 0, 0, 0], dtype=np.uint8)
@@ -29,8 +30,19 @@ _MODEL = """
 """
 
 
+class PhysicalPart(Protocol):
+    """What physics uses of a `Part`."""
+
+    step_sec: ClassVar[float | None]
+    awake: bool
+
+    def mjcf(self) -> Mjcf: ...
+
+    def step(self) -> None: ...
+
+
 class Physics:
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[PhysicalPart]) -> None:
         shares = [part.mjcf() for part in parts]
         text = _MODEL.format(
             tick=TICK_SEC,
@@ -63,6 +75,12 @@ class Physics:
         """Work out the poses of bodies after `qpos` was set by hand."""
         mujoco.mj_forward(self.model, self.data)
 
+    def still_scenery(self) -> bytes:
+        """Update the copy of the room that pictures are drawn from, and give what stands where in it."""
+        self._scenery.qpos[:], self._scenery.mocap_pos[:] = self.data.qpos, self.data.mocap_pos
+        mujoco.mj_kinematics(self.model, self._scenery)
+        return bytes(self._scenery.geom_xpos[self.model.geom_group == 0].round(4).tobytes())
+
     def cast(
         self,
         origin: NDArray[np.float64],
@@ -73,7 +91,7 @@ class Physics:
         """For each ray, the distance to the room in lengths of its direction (inf for none), and the geom.
 
         Geoms beyond `reach` are ignored. For a `picture`, the third array has the surfaces' normals, and the
-        call may come from another thread: it then reads a copy of the room that nothing steps.
+        call may come from another thread: it then reads the copy of `still_scenery`.
         """
         count = len(directions)
         distances, geoms = np.empty(count), np.empty(count, dtype=np.int32)

@@ -16,27 +16,37 @@ from reins_mcp.sim.journal import Journal
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts import PARTS
 from reins_mcp.sim.physics import Physics
-from reins_mcp.sim.ros.graph import Graph
-from reins_mcp.sim.ros.node import Node
+from reins_mcp.sim.ros.node import Node, NodeGraph
 
 _P = TypeVar("_P", bound=Part)
 _ROSBRIDGE_PORT, _YUNJI_PORT = 9090, 31001
 
 
 class Simulation:
-    def __init__(self, options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
+    """One robot in its room. With `beside`, it joins that simulation's graph, clock and log."""
+
+    def __init__(
+        self, options: Namespace, more_parts: Sequence[type[Part]] = (), beside: "Simulation | None" = None
+    ) -> None:
         self.options = options
         self.ros_version = 1 if options.dialect == "ros1" else 2
         self.random = random.Random(options.seed)
-        self.journal = Journal(options.log)
+        self.journal: Journal = beside.journal if beside else Journal(options.log)
         listed = [pkgutil.resolve_name(path) for name, path in PARTS.items() if name not in options.without]
         self.parts: list[Part] = [kind(self) for kind in (*listed, *more_parts) if kind.wanted(options)]
         self.physics = Physics(self.parts)
-        self.clock = Clock(options.sim_time, self.physics.integrate)
-        self.graph = Graph(self.ros_version, self.clock, self.journal, options.namespace)
+        self.clock: Clock = beside.clock if beside else Clock(options.sim_time, self.integrate)
+        self.graph: NodeGraph = (
+            beside.graph.under(options.namespace)
+            if beside
+            else NodeGraph(self.ros_version, self.clock, self.journal, options.namespace)
+        )
         for part in self.parts:
             part.start()
         self.reset()
+
+    def integrate(self, start: int, end: int) -> None:
+        self.physics.integrate(start, end)
 
     def node(self, name: str) -> Node:
         """The node of that name, made on first use. A relative name is in the robot's namespace."""
@@ -86,8 +96,8 @@ class Simulation:
         return urls[0]
 
 
-async def simulate(options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
-    sim = Simulation(options, more_parts)
+async def simulate(kind: type[Simulation], options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
+    sim = kind(options, more_parts)
     print(await sim.listen(), flush=True)
     gc.freeze()
     gc.enable()

@@ -43,7 +43,9 @@ class Alias:
     """Result keys that are left out."""
 
     def of(self, tool: Tool) -> Tool:
-        return _Aliased(tool.function, tool.effect, tool.needs, tool.deadline_sec, tool, self)
+        return _Aliased(
+            tool.function, tool.effect, tool.needs, tool.deadline_sec, tool.is_step, tool.service, tool, self
+        )
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ class _Aliased(Tool):
         ours = {
             alias.renames.get(name, name): value
             for name, value in given.items()
-            if name not in alias.converts and value is not None
+            if name not in alias.converts and not self.arguments.is_left_out(name, value)
         }
         for name, extra in alias.converts.items():
             converted = {} if checked[name] is None else extra.convert(checked[name])

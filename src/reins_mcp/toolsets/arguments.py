@@ -6,9 +6,17 @@ import json
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, Self, get_type_hints
+from typing import Annotated, Any, Self, get_args, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    WithJsonSchema,
+    create_model,
+)
 from pydantic_core import ErrorDetails
 
 from reins_mcp.errors import InvalidArgumentError, did_you_mean
@@ -17,6 +25,9 @@ from reins_mcp.messages.paths import leaves
 
 MAX_ARGUMENT_BYTES = 4 * 2**20
 
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+FreeText = Annotated[str, "free text"]
+"""An optional argument of this type keeps `""` and `"null"`, which otherwise mean that it was left out."""
 Positive = Annotated[float, Field(gt=0)]
 JsonObject = Annotated[dict[str, Any], WithJsonSchema({"type": "object"})]
 _SCALARS = [{"type": name} for name in ("string", "number", "boolean")]
@@ -67,6 +78,15 @@ class Arguments:
         schema = self._model.model_json_schema()
         self.schema: dict[str, Any] = _simplify(schema, schema.pop("$defs", {}))
 
+    def is_left_out(self, name: str, value: Any) -> bool:
+        """Clients that must fill in every argument send null, `""` or `"null"` for those they do not want."""
+        if value not in ("", "null"):
+            return value is None
+        (kind, info), schema = self.fields[name], self.schema["properties"][name]
+        takes_text = any(o.get("type") == "string" and "enum" not in o for o in schema.get("anyOf", [schema]))
+        is_free = takes_text and (info.default is not None or "anyOf" in schema or FreeText in get_args(kind))
+        return not (info.is_required() or is_free)
+
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Every argument, with defaults filled in, or an error that names each bad one."""
         properties = self.schema["properties"]
@@ -79,7 +99,7 @@ class Arguments:
         values = {
             name: _as_meant(name, value, properties[name])
             for name, value in given.items()
-            if value is not None
+            if not self.is_left_out(name, value)
         }
         try:
             return dict(self._model.model_validate_json(_as_json(values)))

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,33 +11,59 @@ from reins_mcp.errors import CommandCancelledError
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.caller import Caller
 from reins_mcp.safety.commands import Command
-from reins_mcp.safety.job import Job
-from reins_mcp.toolsets.declaring import DEFAULT_WAIT_SEC
+from reins_mcp.safety.gate import Gate
+from reins_mcp.safety.job import Job, LocalChange
+from reins_mcp.safety.program import Program
+from reins_mcp.toolsets.access import Access
+from reins_mcp.toolsets.declaring import DEFAULT_WAIT_SEC, Tool
+from reins_mcp.toolsets.fleet import Fleet
 from reins_mcp.toolsets.host import Host
 
 OnProgress = Callable[[float, str | None], Awaitable[None]]
+FindTool = Callable[[str, Robot], Tool]
 
 _PROGRESS_SEC = 0.25
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What a call may reach beyond its own tool and robot."""
+
+    find_tool: FindTool | None = None
+    """The tools that this server offers, for the steps of a mission."""
+    fleet: Fleet | None = None
+    access: Access = field(default_factory=Access)
+
+
 @dataclass
 class Call:
+    """A tool's first parameter. `robot` is the one that the call is for."""
+
     host: Host
     robot: Robot
     caller: Caller
     wait_sec: float = DEFAULT_WAIT_SEC
     on_progress: OnProgress | None = None
     deadline: asyncio.Timeout | None = None
+    around: Surroundings = field(default_factory=Surroundings)
     _reported: float = field(default=-1.0, init=False)
 
-    async def run(self, job: Job) -> dict[str, Any]:
+    async def run(self, job: Job | Program, gate_of: Sequence[Gate] = ()) -> dict[str, Any]:
         """Pass a job through the gate, and wait for it as the caller asked. Cancelling this stops it."""
-        command = await self.robot.gate.submit(job, self.caller)
+        command = await self.robot.gate.submit(
+            job if isinstance(job, Program) else [job], self.caller, gate_of
+        )
         try:
-            return await self.follow(command, self.wait_sec)
+            return await self.follow_recorded(command, self.wait_sec)
         except BaseException:
             command.end(CommandCancelledError("The client cancelled the call.", stop_reason="cancelled"))
             raise
+
+    async def change(self, change: LocalChange) -> dict[str, Any]:
+        """Change only what Reins keeps, which needs no gate."""
+        await change.apply()
+        self.robot.gate.audit.record("scene_change", tool=self.caller.tool, arguments=self.caller.arguments)
+        return change.report()
 
     async def follow(self, command: Command, wait_sec: float) -> dict[str, Any]:
         """A command's result once it is done or the time is up, with progress reported meanwhile."""
@@ -50,6 +76,13 @@ class Call:
                     await asyncio.wait([done], timeout=min(left, _PROGRESS_SEC))
         finally:
             done.cancel()
+        return command.result()
+
+    async def follow_recorded(self, command: Command, wait_sec: float) -> dict[str, Any]:
+        """The same, but a finished motion's result also waits briefly until its recording is closed."""
+        await self.follow(command, wait_sec)
+        with self.off_the_clock():
+            await self.robot.recorder.wait_until_closed(command)
         return command.result()
 
     async def progress(self, fraction: float, message: str | None = None) -> None:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -29,6 +29,10 @@ class Tool:
     effect: Effect
     needs: str | None
     deadline_sec: float
+    is_step: bool
+    service: str | None
+    plugin: str | None = field(default=None, kw_only=True)
+    """The name of its toolset, if that is a plug-in's."""
 
     @property
     def name(self) -> str:
@@ -36,7 +40,7 @@ class Tool:
 
     @property
     def toolset(self) -> str:
-        return self.function.__module__.split(".")[2]
+        return self.plugin or self.function.__module__.split(".")[2]
 
     @property
     def is_gated(self) -> bool:
@@ -65,14 +69,25 @@ class Tool:
 
 
 def tool(
-    effect: Effect, *, needs: str | None = None, deadline_sec: float = 30
+    effect: Effect,
+    *,
+    needs: str | None = None,
+    deadline_sec: float = 30,
+    is_step: bool = False,
+    service: str | None = None,
 ) -> Callable[[Callable[..., Awaitable[dict[str, Any] | Reply]]], Tool]:
     """Declare a tool. Its first parameter is the `Call`; its docstring may end with `Args:`.
 
-    `needs` is the capability without which it is not listed. Time spent waiting for a command or for a
-    person does not count towards the deadline.
+    `needs` is the capability without which it is not listed. With `service`, the default list of a ROS robot
+    has it only once a service's name ends so. Time spent waiting for a command or for a person does not count
+    towards the deadline.
+
+    Every tool that writes nothing to the robot can be a step of a mission. `is_step` says that a gated one
+    can: it changes nothing before its one `call.run`, and nothing of it needs to run after that.
     """
-    return lambda function: Tool(function, effect, needs, deadline_sec)
+    return lambda function: Tool(
+        function, effect, needs, deadline_sec, is_step or effect in ("read", "local"), service
+    )
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from reins_mcp.errors import DeadlineError, ReinsError, UnreachableError
 from reins_mcp.robot.ops.healing import Healer
 from reins_mcp.safety.approvals import Ticket
 from reins_mcp.safety.caller import Ask, Caller
-from reins_mcp.toolsets.call import Call, OnProgress
+from reins_mcp.toolsets.call import Call, OnProgress, Surroundings
 from reins_mcp.toolsets.declaring import DEFAULT_WAIT_SEC, Tool
 from reins_mcp.toolsets.host import Host
 from reins_mcp.toolsets.reply import Reply
@@ -29,11 +29,18 @@ async def dispatch(
     given: Mapping[str, Any],
     ask: Ask | None = None,
     on_progress: OnProgress | None = None,
+    around: Surroundings | None = None,
+    began: float | None = None,
 ) -> Reply:
-    """Run a tool. A failure is a result too; only cancellation is raised."""
-    call = Call(host, host.robot, Caller(tool.function.__name__, {}), on_progress=on_progress)
+    """Run a tool. A failure is a result too; only cancellation is raised.
+
+    `began` is when the call came, if that was earlier: a stop since then keeps it from starting.
+    """
+    around = around or Surroundings()
+    caller = Caller(tool.function.__name__, {}, began=began or time.monotonic(), key=around.access.key)
+    call = Call(host, host.robot, caller, on_progress=on_progress, around=around)
     try:
-        outcome = await _run(call, tool, given, ask)
+        outcome = await invoke(call, tool, given, ask)
     except ReinsError as error:
         if tool.is_gated:
             call.robot.gate.record_refusal(call.caller, error)
@@ -47,13 +54,16 @@ async def dispatch(
     return dataclasses.replace(reply, data=data)
 
 
-async def _run(call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None) -> dict[str, Any] | Reply:
+async def invoke(
+    call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None = None
+) -> dict[str, Any] | Reply:
+    """Check the arguments and run a tool within its deadline. A failure is raised."""
+
     async def ask_off_the_clock(ticket: Ticket) -> bool:
         assert ask
         with call.off_the_clock():
             return await ask(ticket)
 
-    began = time.monotonic()
     values = tool.read(given)
     call.wait_sec = values.get("wait_sec", DEFAULT_WAIT_SEC)
     call.caller = Caller(
@@ -66,7 +76,8 @@ async def _run(call: Call, tool: Tool, given: Mapping[str, Any], ask: Ask | None
         confirm_token=values.get("confirm_token"),
         timeout_sec=values.get("timeout_sec") if tool.effect == "command" else None,
         ask=ask_off_the_clock if ask else None,
-        began=began,
+        began=call.caller.began,
+        key=call.caller.key,
     )
     arguments = {name: values[name] for name in tool.parameters}
     try:

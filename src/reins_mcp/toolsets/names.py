@@ -1,10 +1,11 @@
 """The tools of five other servers. A bare name is one that Reins has as it is."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from reins_mcp.toolsets import nested
 from reins_mcp.toolsets.alias import Alias, Converted
-from reins_mcp.toolsets.arguments import Positive
+from reins_mcp.toolsets.arguments import JsonObject, Positive
 
 _LONGEST_WAIT_SEC = 600
 
@@ -114,12 +115,39 @@ _ROS_MCP_SERVER = (
     *(_robot(tool) for tool in ("get_laser_scan", "get_camera_image", "detect_objects")),
 )
 
+
+def _nesting(tool: str, replaced: Sequence[str], **converts: Converted) -> Alias:
+    """The tool under its own name. It needs those in `replaced` only where no nested one gives them."""
+    return Alias(tool, tool, converts=converts, defaults=dict.fromkeys(replaced))
+
+
 _EXECUTION = {"execution_id": "command_id"}
 _ROS2_MANIPULATOR_MCP: tuple[str | Alias, ...] = (
-    *("describe_manipulator", "compute_forward_kinematics", "compute_inverse_kinematics"),
-    *("check_robot_state_validity", "plan_to_joint_goal", "plan_to_pose_goal", "compute_cartesian_path"),
-    *("get_motion_plan", "validate_motion_plan", "discard_motion_plan", "get_planning_scene"),
-    *("apply_collision_object", "remove_collision_object"),
+    *("describe_manipulator", "get_motion_plan", "validate_motion_plan", "discard_motion_plan"),
+    *("get_planning_scene", "remove_collision_object"),
+    _nesting("compute_forward_kinematics", ["positions"], robot_state=nested.joint_state("positions")),
+    _nesting("check_robot_state_validity", ["positions"], robot_state=nested.joint_state("positions")),
+    _nesting(
+        "compute_inverse_kinematics",
+        ["pose"],
+        target_pose=nested.same_as("pose", JsonObject),
+        seed_state=nested.joint_state("seed"),
+    ),
+    _nesting("plan_to_joint_goal", [], goal=nested.JOINT_GOAL, **nested.SEARCHING),
+    _nesting("plan_to_pose_goal", ["pose"], goal=nested.POSE_GOAL, **nested.SEARCHING),
+    _nesting(
+        "compute_cartesian_path",
+        [],
+        max_step=Converted(Positive, "Not needed: the steps are 4 mm."),
+        jump_threshold=Converted(float, "Not needed: a jump always fails."),
+        avoid_collisions=Converted(bool, "Collisions are always avoided."),
+        **nested.PLANNING,
+    ),
+    _nesting(
+        "apply_collision_object",
+        ["object_id", "primitive_type", "dimensions", "pose"],
+        collision_object=nested.COLLISION_OBJECT,
+    ),
     Alias(
         "list_planning_groups",
         "describe_manipulator",

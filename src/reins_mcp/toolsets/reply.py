@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 
 from reins_mcp.messages.plain import plain
+from reins_mcp.safety.commands import Command
 
 TEXT_BYTES = 20_000
 MAX_TEXT_BYTES = 450_000
@@ -27,6 +28,17 @@ class Reply:
     picture: Picture | None = None
     text_bytes: int = TEXT_BYTES
     how_to_get_more: str = "Ask for less at a time: a filter, fewer messages or named fields."
+    more_pictures: tuple[Picture, ...] = ()
+
+    @classmethod
+    def of_command(cls, result: dict[str, Any], command: Command) -> "Reply":
+        pictures = [Picture(command.picture)] if command.picture else []
+        pictures += [Picture(*each) for each in command.step_pictures]
+        return cls(result, next(iter(pictures), None), more_pictures=tuple(pictures[1:]))
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [self.picture, *self.more_pictures] if self.picture else []
 
     def fitted(self) -> dict[str, Any]:
         """The data as plain JSON within its budget. The longest lists and texts are cut, and it says so."""

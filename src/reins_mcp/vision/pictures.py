@@ -75,6 +75,19 @@ def annotate(frame: Image.Image, objects: Sequence[Mapping[str, Any]], max_width
     return _encode(picture)[0]
 
 
+def stack(pictures: Sequence[tuple[str | None, bytes]]) -> bytes:
+    """One PNG of some pictures, one above the other, each under its title."""
+    images = [Image.open(io.BytesIO(data)) for _, data in pictures]
+    size = (max(image.width for image in images), sum(image.height + _SCALE_PX for image in images))
+    sheet, top = Image.new("RGB", size, "white"), 0
+    for (title, _), image in zip(pictures, images, strict=True):
+        ImageDraw.Draw(sheet).text((8, top + 4), title or "", "black", ImageFont.load_default(20))
+        sheet.paste(image, (0, top + _SCALE_PX))
+        top += image.height + _SCALE_PX
+    sheet.save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
 def _fitted(size: tuple[int, int], max_width_px: int) -> tuple[int, int]:
     scale = min(1, max_width_px / size[0], _MAX_SIDE_PX / size[1])
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))

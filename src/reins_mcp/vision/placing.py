@@ -42,10 +42,10 @@ class Cloud:
             return None
         pixel, hidden = lens.pixels(point[None]), np.zeros(len(self.points), bool)
         for other in others:
-            if _holds(other, pixel)[0] and _share(box, other) < _MOST_HIDDEN:
+            if holds(other, pixel)[0] and _share(box, other) < _MOST_HIDDEN:
                 theirs = self._surface(other, lens)
                 if theirs is not None and abs(theirs[2] - point[2]) <= _LEAST_THICKNESS_M:
-                    hidden |= _holds(other, self.pixels)
+                    hidden |= holds(other, self.pixels)
         rest = replace(self, points=self.points[~hidden], pixels=self.pixels[~hidden])
         behind = rest._surface(box, lens) if hidden.any() else None
         return point if behind is None else behind
@@ -54,7 +54,7 @@ class Cloud:
         """The middle of the nearest large thing in a box. A box also holds background, mostly at its rim."""
         low, high = np.array(box[:2]), np.array(box[2:])
         rim = (high - low) * _RIM
-        inside = self.points[_holds((*(low + rim), *(high - rim)), self.pixels)]
+        inside = self.points[holds((*(low + rim), *(high - rim)), self.pixels)]
         # Glass and black things return nothing, and the few pixels that remain are then something else.
         if len(inside) < max(1, _LEAST_COVER * self.per_pixel * np.prod(high - low - 2 * rim)):
             return None
@@ -66,7 +66,7 @@ class Cloud:
         return point
 
 
-def _holds(box: Sequence[float], pixels: Pixels) -> Pixels:
+def holds(box: Sequence[float], pixels: Pixels) -> Pixels:
     return np.asarray(((pixels >= box[:2]) & (pixels <= box[2:])).all(axis=1))
 
 
@@ -114,7 +114,7 @@ def _within(box: Box | None, size: tuple[int, int]) -> Box | None:
 def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], list[str]]:
     """Depth first: it sees the whole of an object, and a lidar only one slice."""
     clouds, warnings = [], []
-    for source, shot, read in (("depth", scene.depth, _depth_points), ("lidar", scene.scan, _scan_points)):
+    for source, shot, read in (("depth", scene.depth, depth_points), ("lidar", scene.scan, _scan_points)):
         if shot is None:
             continue
         try:
@@ -122,12 +122,12 @@ def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], l
         except ReinsError as error:
             warnings.append(str(error))
             continue
-        points = _moved(points, camera.inverse() @ shot.pose)
+        points = moved(points, camera.inverse() @ shot.pose)
         clouds.append(Cloud(source, points, lens.pixels(points), density / lens.focal.prod()))
     return clouds, warnings
 
 
-def _depth_points(shot: Shot) -> tuple[Pixels, float]:
+def depth_points(shot: Shot) -> tuple[Pixels, float]:
     """The points, and how many there can be in a unit square at depth 1."""
     metres = decode(shot.message, shot.topic)
     if isinstance(metres, Image.Image):
@@ -146,7 +146,7 @@ def _scan_points(shot: Shot) -> tuple[Pixels, float]:
     return np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), 0 * ranges]), 0
 
 
-def _moved(points: Pixels, pose: Transform) -> Pixels:
+def moved(points: Pixels, pose: Transform) -> Pixels:
     axes = [Transform(rotation=pose.rotation).apply(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
     moved: Pixels = points @ np.array(axes) + pose.translation
     return moved

@@ -26,3 +26,26 @@ class Scene:
     image: Shot | None = None
     depth: Shot | None = None
     scan: Shot | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """An upright box, in metres and radians."""
+
+    centre: tuple[float, float, float]
+    size: tuple[float, float, float]
+    yaw: float = 0.0
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A thing that stands on something, as a depth image shows it."""
+
+    outline: Block
+    """From what it stands on to its top."""
+    rest_z: float
+    """The height at which something that is put on its middle comes to rest."""
+    own: tuple[Block, ...]
+    """Its own relief, such as the rim of a tray."""
+    surroundings: tuple[Block, ...]
+    """What it stands on, and what else stands near it."""

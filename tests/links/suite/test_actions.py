@@ -1,9 +1,9 @@
 """/count is described in tests/support/nodes/worker.py."""
 
-import signal
-
 import pytest
 
+from tests.support.client import reins
+from tests.support.processes import frozen
 from tests.support.waiting import until
 
 ABORTS, STUBBORN, LONG = 13, 77, 600
@@ -83,12 +83,10 @@ async def test_a_goal_whose_server_ignores_the_cancel_is_not_called_cancelled(se
     assert result["status_text"] != "canceled"
 
 
-async def test_the_goal_of_a_frozen_reins_is_cancelled(server, rig):
-    command_id = await start_counting(server, rig, LONG)
-    server.process.send_signal(signal.SIGSTOP)
-    try:
-        await until(lambda: cancels(rig), "the lease's holder to cancel")
-    finally:
-        server.process.send_signal(signal.SIGCONT)
-    result = await server.fails("SAFETY_STOP", "get_command_status", command_id=command_id, wait_sec=20)
+async def test_the_goal_of_a_frozen_reins_is_cancelled(rig, tmp_path):
+    async with reins(rig, tmp_path, safety={"lease_sec": 2}) as server:
+        command_id = await start_counting(server, rig, LONG)
+        with frozen(server.process):
+            await until(lambda: cancels(rig), "the lease's holder to cancel")
+        result = await server.fails("SAFETY_STOP", "get_command_status", command_id=command_id, wait_sec=20)
     assert result["stop_reason"] == "lease_lapsed"

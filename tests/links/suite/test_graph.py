@@ -91,6 +91,7 @@ async def test_a_warning_reaches_the_logs(server, rig):
 
 async def test_no_call_that_kills_rosapi_is_made(server, rig):
     if rig.ros_version == 2 and rig.target["url"].startswith("ws"):
+        await server.call("call_service", service="/rosapi/action_type")  # Older releases lack it.
         for service in ("message_details", "node_details", "get_param", "get_param_names", "delete_param"):
             await server.fails("INVALID_ARGUMENT", "call_service", service=f"/rosapi/{service}")
     await server.call("get_interface", type="/count")

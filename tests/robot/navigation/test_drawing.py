@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from reins_mcp.components.navigation.drawing import draw_map
+from reins_mcp.components.navigation.grid import Grid
+from reins_mcp.components.navigation.overlay import Overlay
 from reins_mcp.messages.geometry import Transform
-from reins_mcp.robot.navigation.drawing import draw_map
-from reins_mcp.robot.navigation.grid import Grid
-from reins_mcp.robot.navigation.overlay import Overlay
 
 
 def draw(cells, resolution, origin, **overlay):

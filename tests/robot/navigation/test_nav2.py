@@ -1,6 +1,6 @@
 import pytest
 
-from reins_mcp.robot.navigation.nav2 import explain
+from reins_mcp.components.navigation.nav2 import explain
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
+from reins_mcp.components.navigation.places import Place, SavedPlaces
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, PermissionDeniedError
-from reins_mcp.robot.navigation.places import Place, SavedPlaces
 
 DOCK = Place("Charging dock 充电", 1.0, 2.0, 0.5)
 POSE = {"x": 0, "y": 0, "yaw": 0}
@@ -70,3 +70,13 @@ async def test_a_failed_save_loses_nothing(tmp_path, monkeypatch):
     with pytest.raises(PermissionDeniedError, match="No space"):
         await places.save(Place("other", 0, 0, 0))
     assert await places.all() == [DOCK]
+
+
+async def test_a_saved_place_takes_the_place_of_one_that_comes_with_the_simulator(tmp_path):
+    await SavedPlaces(tmp_path, "flat", {}).save(Place("Dock", 1, 2, 0))
+    places = SavedPlaces(tmp_path, "flat", {}, {"dock": (5, 5, 0)})
+    assert await places.all() == [Place("Dock", 1, 2, 0)]
+    await places.forget("Dock")
+    assert await places.all() == [Place("dock", 5, 5, 0)]
+    with pytest.raises(PermissionDeniedError, match="comes with the simulator"):
+        await places.forget("dock")

@@ -48,7 +48,8 @@ class Node:
             rospy.init_node(name, disable_signals=True, disable_rostime=True)
             return
         rclpy.init()
-        self.ros = rclpy.create_node(name)
+        space, _, leaf = name.rpartition("/")
+        self.ros = rclpy.create_node(leaf, namespace=space)
         self.group = ReentrantCallbackGroup()
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.ros)

@@ -23,6 +23,8 @@ URDF = """<robot name="two_links">
   <axis xyz="0 0 1"/><limit lower="-2.6" upper="2.6" velocity="2" effort="1"/></joint>
 <joint name="flange" type="fixed"><parent link="fore"/><child link="tool"/><origin xyz="0.3 0 0"/></joint>
 </robot>"""
+if len(sys.argv) > 1:  # The forearm's mesh.
+    URDF = URDF.replace('<box size="0.3 0.04 0.04"/>', f'<mesh filename="{sys.argv[1]}"/>')
 
 
 class Arm:

@@ -1,4 +1,4 @@
-"""A second node, until its input ends: `companion.py rival VX`, `static FRAME` or `stranger TOPIC`."""
+"""A second node, until its input ends: `rival VX`, `static FRAME`, `old_tf FRAME` or `stranger TOPIC`."""
 
 import select
 import sys
@@ -17,6 +17,11 @@ if role == "rival":
         publisher.publish(message)
 elif role == "stranger":
     publisher = node.publisher(argument, "std_msgs/Int32")
+    sys.stdin.read()
+elif role == "old_tf":
+    old = type("tfMessage", (load("tf2_msgs/TFMessage"),), {"_type": "tf/tfMessage"})
+    publisher = sys.modules["rospy"].Publisher("/tf", old, queue_size=1, latch=True)
+    publisher.publish(old(transform(0, "base_link", argument, (0.1, 0.0, 0.3)).transforms))
     sys.stdin.read()
 else:
     publisher = node.publisher("/tf_static", "tf2_msgs/TFMessage", latched=True)

@@ -124,7 +124,7 @@ class Gimbal:
 def manage():
     kinds = {"wheel_controller": "effort_controllers/JointVelocityController", "spare": "some/Controller"}
     kinds["pair"] = "position_controllers/JointGroupPositionController"
-    running = {"wheel_controller"}
+    running = {"wheel_controller", "pair"}
 
     def listed(_):
         state = load("controller_manager_msgs/ControllerState")
@@ -135,7 +135,7 @@ def manage():
         """The spare claims the wheel too. Best effort then skips it, and still says ok."""
         log("/controller_manager/switch_controller", request)
         running.difference_update(request.stop_controllers)
-        if running and request.start_controllers:
+        if running - {"pair"} and request.start_controllers:
             return {"ok": request.strictness != request.STRICT}
         running.update(request.start_controllers)
         return {"ok": True}

@@ -1,7 +1,7 @@
 """A navigation server for the real ROS test robot: move_base's action on ROS 1, Nav2's on ROS 2.
 
-It drives straight along x. The odometry's origin is at x = 1 on the map. It rejects a goal at y = -1 and
-aborts one at y = 1. Each line of input names an action, to which another client sends a goal far ahead.
+It drives straight along x, on the map of localizer.py. It rejects a goal at y = -1 and aborts one at y = 1.
+Each line of input names an action, to which another client sends a goal far ahead.
 """
 
 import sys
@@ -9,9 +9,8 @@ import threading
 import time
 
 from anyros import VERSION, Node, load, stamp
-from base import transform
+from localizer import ODOM_AT
 
-ODOM_AT = 1.0
 SPEED_MPS = 0.4
 STEP_SEC = 0.05
 
@@ -22,22 +21,10 @@ class Navigator:
         self.x = ODOM_AT
         self.twist = "geometry_msgs/Twist" + ("Stamped" if VERSION == 2 else "")
         self.velocities = self.node.publisher("/cmd_vel", self.twist)
-        self.transforms = self.node.publisher("/tf", "tf2_msgs/TFMessage")
         self.node.subscribe("/odom", "nav_msgs/Odometry", self.on_odometry)
-        grid = load("nav_msgs/OccupancyGrid")(data=[100] * 400 + [0] * 79_000 + [-1] * 600)
-        grid.header.frame_id, grid.info.resolution, grid.info.width, grid.info.height = "map", 0.025, 400, 200
-        grid.info.origin.position.y, grid.info.origin.orientation.w = -2.5, 1.0
-        self.map = self.node.publisher("/map", "nav_msgs/OccupancyGrid", latched=True)
-        self.map.publish(grid)
-        threading.Thread(target=self.localize, daemon=True).start()
 
     def on_odometry(self, message):
         self.x = ODOM_AT + message.pose.pose.position.x
-
-    def localize(self):
-        while True:
-            self.transforms.publish(transform(time.time() + 1, "map", "odom", (ODOM_AT, 0.0, 0.0)))
-            time.sleep(0.1)
 
     def send(self, speed):
         message = load(self.twist)()

@@ -1,15 +1,13 @@
 """Navigation on every ROS back end: the simulator's two, and test servers on real ROS 1 and ROS 2."""
 
 import asyncio
-import contextlib
-import os
-import signal
 from dataclasses import dataclass
 
 import pytest
 
 from tests.sim.wire import wire
 from tests.support.client import Reins, reins
+from tests.support.processes import killed
 from tests.support.rig import Rig
 from tests.support.robots import each_robot, start_robot
 from tests.support.ros import NODES
@@ -68,6 +66,7 @@ async def running(request, tmp_path_factory):
     )
     async with start as rig:
         if not is_simulated:
+            await rig.ros.start_node(NODES / "localizer.py")
             navigator = await start_navigator(rig)
         async with reins(rig, folder) as server:
             yield Scene(rig, server, navigator)
@@ -154,22 +153,24 @@ async def test_anothers_goal_is_not_displaced_but_stop_ends_it(scene):
 
 
 async def test_killing_the_server_ends_it(scene, tmp_path):
-    killed = False
-    with contextlib.suppress(ExceptionGroup):  # The client may object to its server's death.
-        async with reins(scene.rig, tmp_path) as doomed:
-            await doomed.ok("navigate", **scene.far, wait_sec=0)
-            await scene.under_way()
-            os.killpg(os.getpgid(doomed.process.pid), signal.SIGKILL)
-            killed = True
-    assert killed, Reins(None, tmp_path / "home", []).audit()
-    await scene.halted()
+    async with reins(scene.rig, tmp_path) as doomed:
+        await doomed.ok("navigate", **scene.far, wait_sec=0)
+        await scene.under_way()
+        async with killed(doomed):
+            await scene.halted()
     assert (await scene.rig.command("state"))["x"] < 3
 
 
 async def test_a_navigation_that_dies_does_not_leave_the_base_driving(scene):
     started = await scene.server.ok("navigate", **scene.far, wait_sec=0)
     await scene.under_way()
+
+    async def has_seen_it_drive():
+        command = (await scene.server.ok("echo_topic", topic="/cmd_vel"))["messages"][0]
+        return command.get("twist", command)["linear"]["x"] > 0.1
+
     if scene.navigator:
+        await until(has_seen_it_drive, "a command to reach Reins too")
         await scene.rig.ros.stop(scene.navigator)
     else:
         await scene.rig.command("navigation", hung=True)

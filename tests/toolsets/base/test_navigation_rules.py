@@ -97,18 +97,8 @@ async def test_a_goal_topic_keeps_the_rules_for_its_own_name(running):
     assert result["rule"] == "safety.deny"
 
 
-@pytest.mark.parametrize(
-    ("order", "arguments", "reason"),
-    [
-        ("navigation", {"speed": 0.9}, "overspeed"),
-        ("teleport", {"x": 0.3, "y": 1.5}, "odometry_jump"),
-        ("doubt", {"sigma_m": 3}, "localization_lost"),
-        ("freeze", {"topic": "/odom", "how": "repeat"}, "odometry_stale"),
-        ("freeze", {"topic": "/scan", "how": "silent"}, "scan_stale"),
-    ],
-)
-async def test_a_monitor_cancels_the_goal(running, order, arguments, reason):
-    rig, server = await fresh(running)
+async def assert_cancelled(rig, server, reason, order, **arguments):
+    """Give the robot an order during a navigation, which must then end for this reason."""
     started = await server.ok("navigate", x=2.4, y=0, wait_sec=0)
     await until(lambda: any(vx for _, vx, _, _ in rig.velocities()))
     await rig.command(order, **arguments)
@@ -116,6 +106,31 @@ async def test_a_monitor_cancels_the_goal(running, order, arguments, reason):
     assert (result["state"], result["stop_reason"]) == ("SAFETY_STOP", reason), result
     assert rig.received("/navigate_to_pose/_action/cancel_goal")
     assert rig.velocities()[-1][1:] == (0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("order", "arguments", "reason"),
+    [
+        ("navigation", {"speed": 0.9}, "overspeed"),
+        ("teleport", {"x": 0.3, "y": 1.5}, "odometry_jump"),
+        ("doubt", {"sigma_m": 3}, "localization_lost"),
+    ],
+)
+async def test_a_monitor_cancels_the_goal(running, order, arguments, reason):
+    await assert_cancelled(*await fresh(running), reason, order, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("topic", "how", "setting", "reason"),
+    [
+        ("/odom", "repeat", "odom_stale_sec", "odometry_stale"),
+        ("/scan", "silent", "sensor_stale_sec", "scan_stale"),
+    ],
+)
+async def test_a_frozen_sensor_cancels_the_goal(running, tmp_path, topic, how, setting, reason):
+    rig, _ = await fresh(running)
+    async with reins(rig, tmp_path, safety=SAFETY | {setting: 2}) as server:
+        await assert_cancelled(rig, server, reason, "freeze", topic=topic, how=how)
 
 
 async def test_a_navigation_that_strays_is_stopped_at_the_geofence(running):

@@ -6,6 +6,7 @@ import json
 
 import numpy as np
 import pytest
+import yaml
 from PIL import Image
 
 from tests.support.client import reins
@@ -62,3 +63,48 @@ async def test_a_robot_without_a_map_says_so(tmp_path):
     ):
         await server.fails("CAPABILITY_UNAVAILABLE", "get_map")
         await server.fails("CAPABILITY_UNAVAILABLE", "navigate", x=1, y=0)
+
+
+async def test_a_saved_map_is_the_file_that_was_loaded(tmp_path):
+    original = shared("corpus/maps/turtlebot3_world/map.yaml")
+    flags = ("--map", original, "--start", -1.9, -0.5, 0)
+    async with sim_robot("ros2", tmp_path, *flags) as rig, reins(rig, tmp_path, mode="readonly") as server:
+        await server.ok("save_map", output_path="floor 2: west.v1")
+        path = server.home / "maps/floor 2: west.v1.yaml"
+        saved, loaded = (yaml.safe_load(each.read_bytes()) for each in (path, original))
+        assert (saved["resolution"], saved["origin"]) == (loaded["resolution"], loaded["origin"])
+        picture = path.parent / saved["image"]
+        with Image.open(picture) as ours, Image.open(original.parent / loaded["image"]) as theirs:
+            assert ours.tobytes() == theirs.tobytes()
+        path.unlink()
+        await server.fails("INVALID_ARGUMENT", "save_map", output_path=str(picture))
+        await server.fails("PERMISSION_DENIED", "save_map", output_path=f"{picture}/a/b")
+        assert list(path.parent.iterdir()) == [picture]
+        named = await server.ok("save_map")
+        assert {named["output_path"], named["image_path"]} < set(map(str, path.parent.iterdir()))
+
+
+async def test_a_zone_is_drawn_and_a_planned_path_through_it_is_refused(tmp_path):
+    async with sim_robot("ros2", tmp_path) as rig, reins(rig, tmp_path) as server:
+        _, before = await look(server)
+        await server.ok(
+            "set_keep_out_zone", name="$wet$", polygon=[[0.6, -0.3], [0.7, -0.3], [0.7, 0.3], [0.6, 0.3]]
+        )
+        result, after = await look(server)
+        assert (result["zones"], (before != after).any()) == (["$wet$"], True)
+        assert "planned path" in (await server.fails("SAFETY_REJECTED", "navigate", x=1.3, y=0))["error"]
+        assert rig.received("/navigate_to_pose") == []
+        await server.ok("navigate", x=-0.4, y=0)
+
+
+async def test_a_place_is_saved_by_coordinates_and_renamed(tmp_path):
+    async with sim_robot("ros2", tmp_path) as rig, reins(rig, tmp_path) as server:
+        await server.ok("save_place", name="desk", x=1, y=-2, yaw=7)
+        await server.ok("save_place", name="bin", yaw=1)
+        for refused in ({"rename_to": "BIN"}, {"x": 1}, {"forget": True, "rename_to": "a"}):
+            await server.fails("INVALID_ARGUMENT", "save_place", name="desk", **refused)
+        await server.ok("save_place", name="Desk", rename_to="table")
+        assert (await server.ok("list_places"))["places"] == [
+            {"name": "bin", "x": 0, "y": 0, "yaw": 1},
+            {"name": "table", "x": 1, "y": -2, "yaw": 0.7168},
+        ]

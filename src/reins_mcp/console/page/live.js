@@ -7,6 +7,14 @@ const PERIOD_MS = { state: 400, camera: 250, map: 1000 };
 const MISSING_MS = 5000;
 const OVERDUE_MS = 3000;
 const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+let choices = 0;
+
+// Another robot was chosen. What is on the page, or on its way there, is the last one's.
+export function forget() {
+  choices += 1;
+  showState({});
+  for (const view of ["#camera", "#map"]) showPicture({ success: true, topic: "Looking…" }, find(view));
+}
 
 export async function watch(view) {
   const panel = find(`#${view}`);
@@ -15,9 +23,14 @@ export async function watch(view) {
     let period = PERIOD_MS[view];
     if (!document.hidden) {
       // An old picture must not pass for the present.
-      const overdue = setTimeout(() => panel.classList.add("stale"), OVERDUE_MS);
+      const overdue = setTimeout(() => {
+        panel.classList.add("stale");
+        if (view === "state") showMotion(null);
+      }, OVERDUE_MS);
+      const asked = choices;
       const answer = await ask("look", { at: view });
       clearTimeout(overdue);
+      if (asked !== choices) continue;
       panel.classList.toggle("stale", !answer.success || answer.stale === true);
       (view === "state" ? showState : showPicture)(answer, panel);
       if (answer.error_code === "CAPABILITY_UNAVAILABLE") period = MISSING_MS;
@@ -33,11 +46,17 @@ function showState(state) {
   const figure = (value, digits) => (Number(value.toFixed(digits)) || 0).toFixed(digits);
   const show = (id, value, format) => write(find(id), value == null ? "unknown" : format(value));
   const speed = known.linear_velocity_mps;
+  showMotion(speed == null ? null : known.is_moving);
   show("#speed", speed, () => `${figure(Math.hypot(speed, known.lateral_velocity_mps ?? 0), 2)} m/s`);
   show("#turning", known.angular_velocity_rps, (rate) => `${figure(rate, 2)} rad/s`);
   show("#position", known.pose, ({ x, y }) => `${figure(x, 2)}, ${figure(y, 2)} m`);
   write(find("#frame"), known.pose ? `Position (${known.pose.frame})` : "Position");
   show("#battery", known.battery?.stale ? null : known.battery?.percent, (charge) => `${figure(charge, 0)}%`);
+}
+
+export function showMotion(isMoving) {
+  const text = { true: "Base moving", false: "Base at rest" }[isMoving] ?? "Motion unknown";
+  write(find("#motion"), text).className = isMoving ? "chip bad" : "chip";
 }
 
 function showPicture(answer, panel) {

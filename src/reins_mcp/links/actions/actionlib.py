@@ -1,11 +1,10 @@
 """A ROS 1 goal, through actionlib's topics."""
 
 import asyncio
-import time
 
 from reins_mcp.errors import RobotError
-from reins_mcp.links.actions.track import Outcome, Status, Track, actionlib_id
 from reins_mcp.links.session import Session
+from reins_mcp.links.track import Outcome, Status, Track, actionlib_id
 from reins_mcp.links.writes import Message, Publish
 
 STATUS_TYPE = "actionlib_msgs/msg/GoalStatusArray"
@@ -20,14 +19,15 @@ class _Listener:
     def __init__(self, track: Track) -> None:
         self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self.heard = asyncio.Event()
-        self.listed_at = time.monotonic()
+        self.unlisted_sec = 0
+        """Counted in waits of a second, so that a time in which Reins itself was frozen is left out."""
         self._track = track
         self._id = actionlib_id(track.id)
 
     def on_status(self, message: Message) -> None:
         self.heard.set()
         for status in filter(self._is_ours, message["status_list"]):
-            self.listed_at = time.monotonic()
+            self.unlisted_sec = 0
             self._track.accepted.set()
             if status["status"] in ENDINGS:  # The result is sent once, and can be missed.
                 asyncio.get_running_loop().call_later(_RESULT_GRACE_SEC, self._end, status, {})
@@ -68,7 +68,8 @@ async def pursue(session: Session, track: Track) -> Outcome:
         await session.publish(Publish(f"{name}/goal", f"{stem}Goal", message), track.command)
         await session.flush()
         while not (await asyncio.wait([listener.outcome], timeout=1))[0]:
-            if track.accepted.is_set() and time.monotonic() - listener.listed_at > _SILENCE_SEC:
+            listener.unlisted_sec += 1
+            if track.accepted.is_set() and listener.unlisted_sec > _SILENCE_SEC:
                 raise RobotError(f"The server of {name} has not listed the goal for {_SILENCE_SEC} s.")
         return listener.outcome.result()
     finally:

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -18,11 +19,14 @@ from reins_mcp.relay.lease import Lease
 
 _RETRY_FOR_SEC = 20
 _RETRY_PAUSE_SEC = 0.2
+_MOST_LOOKUPS = 512
 
 
 class Stopper(Protocol):
     @property
     def closed(self) -> asyncio.Future[Any]: ...
+
+    def close(self) -> None: ...
 
     async def prepare(self, steps: Sequence[StopStep]) -> None: ...
 
@@ -30,25 +34,32 @@ class Stopper(Protocol):
 
 
 class Watchman:
-    """Reads Reins on the main thread, and keeps the robot's connection on another."""
+    """One session's lease, and a connection to its robot. `loop` runs on another thread."""
 
-    def __init__(self, open_stopper: Callable[[], Awaitable[Stopper]]) -> None:
-        self._open_stopper = open_stopper
+    def __init__(self, greeting: Message, loop: asyncio.AbstractEventLoop) -> None:
+        module, self._client = importlib.import_module(greeting["module"]), greeting["client"]
+        self._open_stopper: Callable[[], Awaitable[Stopper]] = lambda: module.open_stopper(
+            **greeting["arguments"]
+        )
         self._stopper: Stopper | None = None
         self._opening = asyncio.Lock()
-        self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        self._lease = Lease(self._send, lambda commands: _say({"op": "lapsed", "commands": commands}))
+        self._loop = loop
+        self._lease = Lease(self._send, lambda commands: self._say({"op": "lapsed", "commands": commands}))
         self._wanted: set[str] = set()
 
-    def serve(self) -> None:
-        try:
-            for line in sys.stdin.buffer:
-                self._obey(json.loads(line))
-        finally:
-            self._lease.close()
+    def leave(self) -> threading.Thread:
+        """Send what is still armed, on a thread of its own, so that a dead robot delays no other."""
 
-    def _obey(self, frame: Message) -> None:
+        def finish() -> None:
+            self._lease.close()
+            if self._stopper:
+                self._loop.call_soon_threadsafe(self._stopper.close)
+
+        thread = threading.Thread(target=finish, daemon=True)
+        thread.start()
+        return thread
+
+    def obey(self, frame: Message) -> None:
         if frame["op"] == "renew":
             self._lease.renew()
         elif frame["op"] == "disarm":
@@ -67,7 +78,7 @@ class Watchman:
             problem = None if armed else "the command's lease has lapsed."
         except ReinsError as error:
             problem = str(error)
-        _say({"op": "armed", "command": command, "problem": problem})
+        self._say({"op": "armed", "command": command, "problem": problem})
 
     async def _connection(self) -> Stopper:
         async with self._opening:
@@ -93,18 +104,29 @@ class Watchman:
                     raise
             await asyncio.sleep(_RETRY_PAUSE_SEC)
 
-
-def _say(frame: Message) -> None:
-    with suppress(OSError):  # Reins may be dead.
-        os.write(1, json.dumps(frame).encode() + b"\n")
+    def _say(self, frame: Message) -> None:
+        with suppress(OSError):  # Reins may be dead.
+            os.write(1, json.dumps({**frame, "client": self._client}).encode() + b"\n")
 
 
 def main() -> None:
-    # A service manager signals every process at once; leave through `finally`, which stops the robot.
+    # A service manager signals every process at once; leave through `finally`, which stops the robots.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    greeting = json.loads(sys.stdin.buffer.readline())
-    module = importlib.import_module(greeting["module"])
-    Watchman(lambda: module.open_stopper(**greeting["arguments"])).serve()
+    loop, watchmen, leaving = asyncio.new_event_loop(), dict[int, Watchman](), list[threading.Thread]()
+    # One robot's slow name lookup must not make another's wait.
+    loop.set_default_executor(ThreadPoolExecutor(_MOST_LOOKUPS))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    try:
+        for frame in map(json.loads, sys.stdin.buffer):
+            if frame["op"] == "join":
+                watchmen[frame["client"]] = Watchman(frame, loop)
+            elif frame["op"] == "leave":
+                leaving = [*filter(threading.Thread.is_alive, leaving), watchmen.pop(frame["client"]).leave()]
+            else:
+                watchmen[frame["client"]].obey(frame)
+    finally:
+        for thread in [*leaving, *map(Watchman.leave, watchmen.values())]:
+            thread.join()
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ import asyncio
 from collections.abc import Sequence
 from typing import Any, Self
 
-from reins_mcp.errors import DeadlineError, UnreachableError
+from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
-from reins_mcp.links.writes import Message, Publish, StopStep
+from reins_mcp.links.writes import Publish, StopStep, is_cancel
 from reins_mcp.messages.names import wire_type
 
 # rosbridge acknowledges no publish, but handles a socket's frames in order, and refuses an unknown service
@@ -23,15 +23,17 @@ _STOP_CALL_TIMEOUT_SEC = 3
 _STOP_CALL_HEAD_START_SEC = 0.1
 
 
-async def flush(socket: Socket) -> None:
+async def flush(socket: Socket, timeout_sec: float = _FLUSH_TIMEOUT_SEC) -> None:
     """Return when rosbridge has handled all that was sent on a socket."""
-    await socket.exchange(_FLUSH, _FLUSH_TIMEOUT_SEC)
+    await socket.exchange(_FLUSH, timeout_sec)
 
 
 class Control:
     def __init__(self, socket: Socket, address: Address, ros_version: int) -> None:
         self.closed = socket.closed
         self.unanswered_sec = socket.unanswered_sec
+        self.lease_sec = 0.0
+        """A lease that outlasts a stall must not be ended by a flush that waits less."""
         self._socket = socket
         self._address = address
         self._ros_version = ros_version
@@ -62,24 +64,24 @@ class Control:
         await self._socket.send({"op": "publish", "topic": write.name, "msg": write.message})
 
     async def flush(self) -> None:
+        timeout_sec = max(_FLUSH_TIMEOUT_SEC, self.lease_sec)
         try:
-            await flush(self._socket)
+            await flush(self._socket, timeout_sec)
         except DeadlineError:
             self.close()
             raise UnreachableError(
-                f"{self._address.label} did not acknowledge a write in {_FLUSH_TIMEOUT_SEC} s."
+                f"{self._address.label} did not acknowledge a write in {timeout_sec:g} s."
             ) from None
 
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
-        calls: list[asyncio.Task[Message]] = []
+        calls: list[asyncio.Task[None]] = []
         try:
             for step in steps:
                 if isinstance(step, Publish):
                     await self.advertise(step.name, step.type)
                     await self.publish(step)
                 else:
-                    call = call_apart(self._address, step.name, step.message, _STOP_CALL_TIMEOUT_SEC)
-                    calls.append(asyncio.create_task(call))
+                    calls.append(asyncio.create_task(self._call(step)))
                     await asyncio.wait(calls[-1:], timeout=_STOP_CALL_HEAD_START_SEC)
             await self.flush()
         finally:
@@ -87,6 +89,14 @@ class Control:
         for outcome in outcomes:
             if isinstance(outcome, BaseException):
                 raise outcome
+
+    async def _call(self, step: StopStep) -> None:
+        try:
+            await call_apart(self._address, step.name, step.message, _STOP_CALL_TIMEOUT_SEC)
+        except RobotError as error:
+            # On ROS 2, rosapi also lists an action that has only clients. That has no goal to cancel.
+            if not (is_cancel(step) and str(error).endswith("does not exist")):
+                raise
 
 
 async def open_stopper(address: dict[str, Any], ros_version: int) -> Control:

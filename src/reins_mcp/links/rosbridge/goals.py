@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from reins_mcp.errors import NotReadyError, RobotError, UnreachableError
-from reins_mcp.links.actions.track import Outcome, Track
-from reins_mcp.links.rosbridge.rosapi import Rosapi
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
 from reins_mcp.links.session import Reader
+from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Message
 
 _STATUS_TYPE = "action_msgs/msg/GoalStatusArray"
@@ -19,11 +18,11 @@ _LATCHED_SEC = 0.2
 _SERVED_SEC = 2
 
 
-async def action_type(rosapi: Rosapi, address: Address, action: str) -> str | None:
-    with suppress(RobotError, NotReadyError):
-        if name := (await rosapi.call("action_type", action=action)).get("type"):
-            return str(name)
-    # Before 3.0 only this tells: rosbridge names the type in failing to load that of the result service.
+async def action_type(address: Address, action: str) -> str | None:
+    """rosbridge names the type when it fails to load that of the result service.
+
+    /rosapi/action_type is never asked: in 2.4.0 to 2.7.1 every call of it kills rosapi.
+    """
     try:
         await call_apart(address, f"{action}/_action/get_result", {}, 5)
     except RobotError as error:

@@ -90,8 +90,12 @@ class Rosapi:
         return _typed(_strings(answer, "topics"), _strings(answer, "types"))
 
     async def endpoints(self, topic: str) -> Endpoints:
-        sides = await asyncio.gather(*(self.names(s, s, topic=topic) for s in ("publishers", "subscribers")))
-        return Endpoints(*(tuple(Endpoint(node) for node in side if not is_bridge(node)) for side in sides))
+        return Endpoints(*await asyncio.gather(*(self.side(topic, s) for s in ("publishers", "subscribers"))))
+
+    async def side(self, topic: str, side: str) -> tuple[Endpoint, ...]:
+        """A topic's `publishers` or `subscribers`."""
+        nodes = await self.names(side, side, topic=topic)
+        return tuple(Endpoint(node) for node in nodes if not is_bridge(node))
 
     async def bridge_publishes(self, topic: str) -> bool:
         """False if rosapi cannot say."""

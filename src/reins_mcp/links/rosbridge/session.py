@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from reins_mcp.links.actions.track import Outcome, Track
 from reins_mcp.links.guard.process import Guard
 from reins_mcp.links.rosbridge import goals
 from reins_mcp.links.rosbridge.control import Control
@@ -14,7 +13,9 @@ from reins_mcp.links.rosbridge.master import PROVENANCE
 from reins_mcp.links.rosbridge.rosapi import Rosapi
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
 from reins_mcp.links.rosbridge.subscriptions import Subscriptions
-from reins_mcp.links.session import Endpoints, Listeners, NodeDetails, OnMessage, Session
+from reins_mcp.links.scope import own_names, own_topics
+from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session
+from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 from reins_mcp.messages.velocity import VELOCITY_TYPES
 
@@ -24,6 +25,7 @@ _SILENCE_SEC = 1.5
 
 class RosbridgeSession(Session):
     chooses_goal_ids = False
+    asks_sides_apart = True
 
     def __init__(self, address: Address, rosapi: Rosapi, control: Control, feed: Socket) -> None:
         super().__init__()
@@ -53,19 +55,22 @@ class RosbridgeSession(Session):
             part.close()
 
     async def topics(self) -> dict[str, str]:
-        return await self._rosapi.topics()
+        return own_topics(await self._rosapi.topics(), self.namespace)
 
-    async def nodes(self) -> list[str]:
+    async def all_nodes(self) -> list[str]:
         return await self._rosapi.names("nodes", "nodes")
 
     async def services(self) -> list[str]:
-        return await self._rosapi.names("services", "services")
+        return own_names(await self._rosapi.names("services", "services"), self.namespace)
 
     async def actions(self) -> list[str]:
-        return await self._rosapi.names("action_servers", "action_servers")
+        return own_names(await self._rosapi.names("action_servers", "action_servers"), self.namespace)
 
     async def endpoints(self, topic: str) -> Endpoints:
         return await self._rosapi.endpoints(topic)
+
+    async def publishers_of(self, topics: Sequence[str]) -> list[tuple[Endpoint, ...]]:
+        return await asyncio.gather(*(self._rosapi.side(topic, "publishers") for topic in topics))
 
     async def node_details(self, node: str) -> NodeDetails:
         return await self._rosapi.node_details(node)
@@ -74,7 +79,7 @@ class RosbridgeSession(Session):
         return await self._rosapi.service_type(service)
 
     async def action_type(self, action: str) -> str | None:
-        return await goals.action_type(self._rosapi, self._address, action)
+        return await goals.action_type(self._address, action)
 
     async def parameter_names(self) -> list[str]:
         return await self._rosapi.names("get_param_names", "names")
@@ -124,7 +129,7 @@ class RosbridgeSession(Session):
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
-        self._patience_sec = max(_SILENCE_SEC, lease_sec)
+        self._patience_sec, self._control.lease_sec = max(_SILENCE_SEC, lease_sec), lease_sec
         await self._guard.arm(command, steps, lease_sec)
 
     def renew(self) -> None:

@@ -16,6 +16,7 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.frames import CloseCode
 
 from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
+from reins_mcp.links.fairness import Turns
 from reins_mcp.links.rosbridge.frames import decode_frame
 from reins_mcp.links.writes import Message
 from reins_mcp.relay.frames import MAX_FRAME_BYTES
@@ -106,7 +107,9 @@ class Socket:
         return reply.result()
 
     async def call(self, service: str, args: Message, timeout_sec: float) -> Message:
-        reply = await self.exchange({"op": "call_service", "service": service, "args": args}, timeout_sec)
+        # From 2.2 on, rosbridge ends a call after 5 s unless it is told how long. Reins' own wait ends first.
+        request = {"op": "call_service", "service": service, "args": args, "timeout": timeout_sec + 1.0}
+        reply = await self.exchange(request, timeout_sec)
         values = reply.get("values", {})
         if reply.get("result") is False or not isinstance(values, dict):
             raise RobotError(f"{service} failed: {values!s:.500}")
@@ -131,12 +134,14 @@ class Socket:
         return UnreachableError(f"The connection to {self._label} was lost.")
 
     async def _read(self) -> None:
+        turns = Turns()
         try:
             async for data in self._connection:
                 try:
                     self._dispatch(decode_frame(data))
                 except (ValueError, TypeError, KeyError, OverflowError) as error:
                     self._ignore(f"{error!s:.200}")
+                await turns.after_frame()
         except ConnectionClosed as error:
             if error.sent and error.sent.code == CloseCode.MESSAGE_TOO_BIG:
                 self._ignore(f"it is over the limit of {MAX_FRAME_BYTES} bytes, which ends the connection")

@@ -89,7 +89,7 @@ class YunjiSession(Session):
     async def topics(self) -> dict[str, str]:
         return {**_PUBLISHED, JOY: TWIST}
 
-    async def nodes(self) -> list[str]:
+    async def all_nodes(self) -> list[str]:
         return [NODE]
 
     async def services(self) -> list[str]:
@@ -161,6 +161,7 @@ class YunjiSession(Session):
             if frame["type"] == "notification":
                 notice = {key: value for key, value in frame.items() if key != "type"}
                 self._notifications.append((time.monotonic(), notice))
+                self.on_notice(notice)
             elif frame["topic"] == "robot_velocity":
                 self._odometer.take_speeds(Speeds.read(frame["results"]))
             elif frame["topic"] == "robot_status":

@@ -5,20 +5,18 @@ import re
 from collections.abc import Collection, Iterable
 from posixpath import commonpath
 
+from reins_mcp.messages.images import COMPRESSED_TYPE, IMAGE_TYPES, camera_rank, is_depth
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding
-from reins_mcp.robot.discovery.sensors import configured_sensor, of_own_base
+from reins_mcp.robot.discovery.senses import configured_sensor
 from reins_mcp.robot.discovery.survey import Survey
 
-COMPRESSED_TYPE = "sensor_msgs/msg/CompressedImage"
-IMAGE_TYPES = ("sensor_msgs/msg/Image", COMPRESSED_TYPE)
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"
 DETECTION_TYPES = ("vision_msgs/msg/Detection2DArray", "vision_msgs/msg/Detection3DArray")
 INSTALL_EXTRA = "install Reins with its vision extra (`pip install '.[vision]'` in its folder)"
 
 _TRANSPORT = re.compile(r"/compressed(Depth)?$")
-_DERIVED = re.compile(r"debug|annotat|detect|overlay|mask|disparity|thermal|mono|infra|[/_]ir[/_]")
-_ASIDE = re.compile(r"rear|back|right|wrist|hand|gripper")
+_ANNOTATED = re.compile(r"debug|annotat|detect|overlay|mask")
 
 
 async def find_camera(survey: Survey) -> Finding:
@@ -28,7 +26,7 @@ async def find_camera(survey: Survey) -> Finding:
     if not topics:
         reason = "No node publishes sensor_msgs/Image or sensor_msgs/CompressedImage."
         return Absent("camera", reason, "Start the camera's driver, or set vision.camera_topic.")
-    best, *others = sorted(topics, key=lambda topic: _rank(topic, survey.topics[topic]))
+    best, *others = sorted(topics, key=lambda topic: camera_rank(topic, survey.topics[topic]))
     details = {"topic": best, "type": survey.topics[best], "other_topics": others[:12]}
     if all(is_depth(topic) or stream_of(topic) == stream_of(best) for topic in others):
         return Capability("camera", "CONFIRMED", "It is the only camera.", details)
@@ -40,7 +38,7 @@ async def find_object_detection(survey: Survey) -> Finding:
     if settings.detector != "model":
         if topic := settings.detections_topic:
             return configured_sensor(survey, name, DETECTION_TYPES, "vision.detections_topic", topic)
-        if topics := await of_own_base(survey, await survey.published(DETECTION_TYPES)):
+        if topics := survey.own(await survey.published(DETECTION_TYPES)):
             best = min(topics, key=lambda topic: (survey.topics[topic], len(topic)))
             details = {"topic": best, "type": survey.topics[best]}
             sure = len(topics) == 1
@@ -67,15 +65,6 @@ def has_extra() -> bool:
 def stream_of(topic: str) -> str:
     """An image topic without image_transport's suffix."""
     return _TRANSPORT.sub("", topic)
-
-
-def is_depth(topic: str) -> bool:
-    """By its name. A depth camera's colour stream, such as /depth_camera/rgb/image_raw, is not."""
-    words = re.findall(
-        r"depth|rgb|colou?r|infra|/ir/", topic.lower().replace("to_color", "").replace("to_rgb", "")
-    )
-    own = topic.removesuffix("/image_raw").endswith(("depth_camera", "depth_cam"))
-    return bool(words) and words[-1] == "depth" and not own
 
 
 async def depth_topic(survey: Survey, image_topic: str) -> str | None:
@@ -113,6 +102,13 @@ def kinship(one: str, other: str) -> int:
     return len(commonpath([f"/{one}", f"/{other}"]))
 
 
+async def image_streams(survey: Survey) -> list[str]:
+    """One topic for each stream of a camera, compressed if it can be, and none that is drawn on."""
+    topics = sorted(await _images(survey), key=lambda topic: survey.topics[topic] == COMPRESSED_TYPE)
+    streams = {stream_of(topic): topic for topic in topics if not _ANNOTATED.search(topic.lower())}
+    return sorted(streams.values())
+
+
 async def _images(survey: Survey) -> list[str]:
     """image_transport advertises every transport for every image, also those that cannot carry it."""
     topics = [
@@ -120,23 +116,9 @@ async def _images(survey: Survey) -> list[str]:
         for topic in await survey.published(IMAGE_TYPES)
         if _is_carried(topic, survey.topics) and not topic.endswith(("/zstd", "/theora", "/ffmpeg"))
     ]
-    return await of_own_base(survey, topics)
+    return survey.own(topics)
 
 
 def _is_carried(topic: str, topics: Collection[str]) -> bool:
     stream = stream_of(topic)
     return stream == topic or stream not in topics or topic.endswith("Depth") == is_depth(stream)
-
-
-def _rank(topic: str, type_name: str) -> tuple[bool | int | str, ...]:
-    """The best first: a colour camera that faces forward, compressed because that spares the network."""
-    name = topic.lower()
-    return (
-        is_depth(topic),
-        bool(_DERIVED.search(name)),
-        bool(_ASIDE.search(name)),
-        not re.search("front|head|rgb|colou?r", name),
-        type_name != COMPRESSED_TYPE,
-        len(topic),
-        topic,
-    )

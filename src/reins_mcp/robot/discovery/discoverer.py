@@ -1,17 +1,36 @@
-"""Keeps the robot's capabilities current."""
+"""Keeps the robot's components and capabilities current."""
 
 import asyncio
+import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from reins_mcp.links.link import Link
+from reins_mcp.links.writes import Write
+from reins_mcp.messages.images import IMAGE_TYPES
+from reins_mcp.robot.clock import CLOCK_TYPE
+from reins_mcp.robot.discovery import cameras, plugins, senses
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding, require
-from reins_mcp.robot.discovery.finders import FINDERS
-from reins_mcp.robot.discovery.sensors import SCAN_TYPE
-from reins_mcp.robot.discovery.survey import Survey
+from reins_mcp.robot.discovery.kinds import (
+    INERT,
+    Kind,
+    is_built_in,
+    load_failures,
+    read_entries,
+    registered_kinds,
+)
+from reins_mcp.robot.discovery.survey import Seen, Survey, claims
+from reins_mcp.robot.transforms import TF_TYPES
+from reins_mcp.safety.actuator import Actuator
 from reins_mcp.settings.sections import Settings
+
+T = TypeVar("T")
+
+_DEPARTED_SEC = 60
+_SENSOR_TYPES = (senses.SCAN_TYPE, CLOCK_TYPE, *TF_TYPES, *IMAGE_TYPES, *cameras.DETECTION_TYPES)
 
 
 @dataclass(frozen=True)
@@ -19,9 +38,19 @@ class Discovered:
     survey: Survey
     findings: dict[str, Finding]
     taken: float
+    """When the survey began, by the monotonic clock."""
+    services: frozenset[str] = frozenset()
+
+    def of(self, kind: type[T]) -> list[T]:
+        """The components of a class."""
+        return [component for component in self.survey.components if isinstance(component, kind)]
+
+    def finding(self, name: str) -> Finding:
+        uninstalled = Absent(name, f"No installed kind of component gives the {name}.", "Install that kind.")
+        return self.findings.get(name, uninstalled)
 
     def usable(self, name: str) -> Capability | None:
-        finding = self.findings[name]
+        finding = self.findings.get(name)
         return finding if isinstance(finding, Capability) and finding.is_usable else None
 
     def present(self) -> dict[str, Capability]:
@@ -29,15 +58,75 @@ class Discovered:
 
 
 class Discoverer:
-    def __init__(self, link: Link, settings: Settings) -> None:
+    """`robot` is handed to each kind, for the components that it makes."""
+
+    def __init__(self, link: Link, settings: Settings, robot: object) -> None:
         self.last: Discovered | None = None
         """The latest findings, however old. They outlast a lost link, so that a stop knows where to go."""
-        self.scans_seen: set[str] = set()
-        """Every lidar that has been published, so that one which vanishes is missed."""
+        self.seen = Seen()
         self.on_change: list[Callable[[], None]] = []
-        self._link = link
-        self._settings = settings
+        self.entries = read_entries(settings)
+        self._link, self._settings, self._robot = link, settings, robot
         self._looking = asyncio.Lock()
+        self._left_at: dict[Actuator, float] = {}
+
+    @property
+    def components(self) -> Sequence[Actuator]:
+        """As last discovered. Before that, those that the settings alone tell of."""
+        if self.last:
+            return self.last.survey.components
+        return [
+            component
+            for kind in filter(is_built_in, registered_kinds())
+            for component in kind.known(self._robot)
+        ]
+
+    @property
+    def departed(self) -> list[Actuator]:
+        """The components that have lately left the graph. One may go on with its last command."""
+        return [each for each, left in self._left_at.items() if time.monotonic() - left < _DEPARTED_SEC]
+
+    @property
+    def missing(self) -> list[str]:
+        """A sentence for each entry of `components:` that the last survey did not find."""
+        found = {component.name for component in self.components}
+        return [
+            f"components.{name} is configured, but nothing takes its commands on "
+            f"{', '.join(entry.options.commands)}."
+            for name, entry in self.entries.items()
+            if self.last and entry.kind != INERT and entry.options.commands and name not in found
+        ]
+
+    @property
+    def plugin_faults(self) -> list[str]:
+        """A sentence for each kind that failed to load or to look. What it knows of may be unknown here."""
+        return [*load_failures().values(), *(self.last.survey.faults if self.last else ())]
+
+    @property
+    def overruled(self) -> list[str]:
+        """A sentence for each topic of a type that can move a robot, which `kind: none` has exempted."""
+        topics = self.last.survey.topics if self.last else {}
+        types = {type_name for kind in registered_kinds() for type_name in kind.topic_types}
+        return [
+            f"components.{name} says that {topic} moves nothing, though it is a {topics[topic]}. It is not "
+            "limited, stopped or measured."
+            for name, entry in self.entries.items()
+            for topic in entry.options.commands
+            if entry.kind == INERT and topics.get(topic) in types
+        ]
+
+    def continue_from(self, earlier: "Discoverer") -> None:
+        """Remember what was seen of the same robot under other settings, since a part may leave meanwhile."""
+        self.seen = earlier.seen
+        known = [each for each in (*earlier.components, *earlier.departed) if each.is_own and each.can_move]
+        self._left_at = dict.fromkeys(known, time.monotonic())
+
+    def owner(self, write: Write) -> Actuator | None:
+        """The component that a write moves; None if the write is unknown."""
+        return next((component for component in self.components if claims(component, write)), None)
+
+    def owners(self, *writes: Write) -> tuple[Actuator, ...]:
+        return tuple(dict.fromkeys(filter(None, map(self.owner, writes))))
 
     async def current(self, max_age_sec: float = 1) -> Discovered:
         """Findings of the whole graph, of this session, and no older than asked."""
@@ -49,30 +138,69 @@ class Discoverer:
         async with self._looking:
             if not (last := self.last) or last.survey.reader is not reader or last.taken < oldest:
                 before, last = last, await self.glance()
+                self._note_departures(last)
                 self.last = last
-                if before is None or before.findings != last.findings:
+                if before is None or (before.findings, before.services) != (last.findings, last.services):
                     for listener in self.on_change:
                         listener()
             return last
 
+    def _note_departures(self, found: Discovered) -> None:
+        present = {name for component in found.survey.components for name in component.commands}
+        known = {each: found.taken for each in self.components if each.is_own and each.can_move}
+        known |= {each: self._left_at[each] for each in self.departed}
+        self._left_at = {
+            each: left for each, left in known.items() if each.commands and present.isdisjoint(each.commands)
+        }
+
     async def glance(self) -> Discovered:
         """Look now, even at a graph that is still being discovered."""
         taken = time.monotonic()
-        survey = Survey(await self._link.reader(), await self._link.topics(), self._settings)
-        findings = await asyncio.gather(*(find(survey) for find in FINDERS))
+        survey = Survey(await self._link.reader(), await self._link.topics(), self._settings, self.entries)
+        survey.seen, kinds = self.seen, registered_kinds()
+        # The kinds take turns, so what they will ask is asked first, all at once.
+        types = {*_SENSOR_TYPES, *(type_name for kind in kinds for type_name in kind.topic_types)}
+        await asyncio.gather(survey.ask_about(types), survey.actions(), survey.services())
+        for kind in kinds:
+            found = (
+                kind.discover(self._robot, survey) if is_built_in(kind) else self._plugged_in(kind, survey)
+            )
+            for component in await found:
+                component.name = _unused(component.name, survey.components)
+                survey.components.append(component)
+        findings = [
+            finding for kind in reversed(kinds) for finding in await plugins.capabilities(kind, survey)
+        ]
+        findings += [
+            await cameras.find_camera(survey),
+            await cameras.find_object_detection(survey),
+            await senses.find_transforms(survey),
+            await senses.find_simulated_time(survey),
+        ]
         if self._settings.target.is_yunji:
             findings = [_for_a_chassis(finding) for finding in findings]
-        self.scans_seen.update(await survey.published([SCAN_TYPE]))
-        return Discovered(survey, {finding.name: finding for finding in findings}, taken)
+        self.seen.scans.update(await survey.published([senses.SCAN_TYPE]))
+        by_name = {finding.name: finding for finding in findings}
+        return Discovered(survey, by_name, taken, frozenset(await survey.services()))
+
+    async def _plugged_in(self, kind: Kind, survey: Survey) -> Sequence[Actuator]:
+        return await plugins.discover(
+            kind, self._robot, survey, self.last.survey.components if self.last else ()
+        )
 
     async def require(self, name: str) -> Capability:
         """A capability, without looking again if it was there last time."""
         known = (await self.current(math.inf)).usable(name)
-        return known or require((await self.current()).findings[name])
+        return known or require((await self.current()).finding(name))
+
+
+def _unused(name: str, components: Sequence[Actuator]) -> str:
+    used = {component.name for component in components}
+    return next(each for n in itertools.count(1) if (each := f"{name}_{n}" if n > 1 else name) not in used)
 
 
 def _for_a_chassis(finding: Finding) -> Finding:
-    """The finders speak of nodes and topics, of which a chassis has none."""
+    """Discovery speaks of nodes and topics, of which a chassis has none."""
     if isinstance(finding, Capability) or finding.is_configured:
         return finding
     return Absent(

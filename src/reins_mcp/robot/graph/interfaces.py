@@ -3,7 +3,7 @@
 from typing import Any
 
 from reins_mcp.errors import CapabilityUnavailableError, NotFoundError, nearest, not_found
-from reins_mcp.links.actions.lookup import action_type
+from reins_mcp.links.action_lookup import action_type
 from reins_mcp.links.link import Link
 from reins_mcp.messages.definitions import PARTS, Definitions
 from reins_mcp.messages.names import canonical_type, resolve_name, wire_type

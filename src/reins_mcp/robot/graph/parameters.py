@@ -7,8 +7,8 @@ from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, not_found
 from reins_mcp.links.link import Link
-from reins_mcp.links.parameters.nodes import nodes_with_parameters, read_node
-from reins_mcp.links.parameters.values import Parameter, type_of
+from reins_mcp.links.node_parameters import nodes_with_parameters, read_node
+from reins_mcp.links.parameters import Parameter, type_of
 from reins_mcp.messages.names import namespace, resolve_name
 
 _LIST_THEM = "get_param without arguments lists what there is."

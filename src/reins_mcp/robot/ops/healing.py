@@ -42,7 +42,7 @@ class Healer:
         if (left := self._ended + COOL_DOWN_SEC - time.monotonic()) > 0:
             return f"the last attempt to start rosbridge was too recent; the next is in {left:.0f} s."
         try:
-            decision = decide(self._job().intent, robot.settings, latched=robot.gate.latch.is_set)
+            decision = decide(self._job().step, robot.settings, latched=robot.gate.latch.is_set)
         except ReinsError as refusal:
             return str(refusal)
         return None if decision.needs == "nothing" else "it needs approval. Call ensure_infrastructure."
@@ -52,7 +52,7 @@ class Healer:
 
     async def _try(self) -> str | None:
         try:
-            command = await self._robot.gate.submit(self._job(), Caller("self_heal", {}))
+            command = await self._robot.gate.submit([self._job()], Caller("self_heal", {}))
             await command.done.wait()
             result = command.result()
         except ReinsError as error:

@@ -12,8 +12,8 @@ from reins_mcp.links.launches import LOOPBACK, Commands, Launch
 from reins_mcp.robot.ops.launching import gate_name, known_version, launcher_of
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
+from reins_mcp.safety.step import Step
 
 Service = Literal["rosbridge_websocket", "rosapi", "robot_state_publisher"]
 SERVICES: tuple[Service, ...] = ("rosbridge_websocket", "rosapi", "robot_state_publisher")
@@ -50,12 +50,12 @@ class Ensure(Job):
         self._services = [service for service in SERVICES if service in services]
         self._states: dict[str, dict[str, Any]] = {}
         exposed = " rosbridge lets anyone who can reach its port command the robot."
-        self.intent = Intent(
+        self.step = Step(
             summary=f"On {self._launcher.host}, start whichever of these is not running: "
             f"{', '.join(self._services)}." + (exposed if "rosbridge_websocket" in services else ""),
-            kind="starts of infrastructure",
+            category="starts of infrastructure",
             names=tuple(gate_name("infrastructure", service) for service in self._services),
-            actuators=frozenset({"infrastructure"}),
+            resources=frozenset({"infrastructure"}),
             moves=False,
             singly=True,
             while_latched=True,

@@ -9,8 +9,8 @@ from reins_mcp.links.launches import Launch, Launcher, launch_commands
 from reins_mcp.links.writes import Write
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
+from reins_mcp.safety.step import Step
 
 MAY_HAVE_STARTED = "It may have started all the same: call list_launches."
 
@@ -38,14 +38,14 @@ class StartLaunch(Job):
         self._commands = launch_commands(package, launch_file, arguments)
         self._report: dict[str, Any] = {}
         name = gate_name(package, launch_file)
-        self.intent = Intent(
+        self.step = Step(
             summary=f"On {self._launcher.host}, launch {shlex.join([package, launch_file, *arguments])}. "
             "Reins does not know what it starts, so it cannot limit it. It runs until kill_launch, even "
             "after a stop.",
-            kind="launches",
+            category="launches",
             names=(name,),
             writes=(Write(name, "launch", {"args": list(arguments)}),),
-            actuators=frozenset({name}),
+            resources=frozenset({name}),
             limited=False,
         )
 
@@ -69,12 +69,12 @@ class EndLaunch(Job):
         self._launcher, self._launch, self._grace_sec = launcher_of(robot), Launch.parse(handle), grace_sec
         self._report: dict[str, Any] = {"killed": False}
         self.timeout_sec = grace_sec + 30
-        self.intent = Intent(
+        self.step = Step(
             summary=f"End the launch {self._launch.handle} and every node of it. Whatever they hold up "
             "or keep still may drop or keep moving.",
-            kind="ends of launches",
+            category="ends of launches",
             names=(gate_name(self._launch.package, self._launch.launch_file),),
-            actuators=frozenset({self._launch.handle}),
+            resources=frozenset({self._launch.handle}),
             moves=False,
             singly=True,
             while_latched=True,

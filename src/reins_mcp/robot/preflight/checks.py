@@ -1,57 +1,33 @@
-"""Every check, and running them."""
+"""Running the checks."""
 
 import asyncio
 import dataclasses
 import logging
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from reins_mcp.errors import ReinsError
-from reins_mcp.robot.preflight import arm, base, chassis, connection, gimbal, host
-from reins_mcp.robot.preflight.finding import Finding
+from reins_mcp.robot.component import Check, kinds
+from reins_mcp.robot.health import Finding
+from reins_mcp.robot.preflight import connection, devices, host
 from reins_mcp.robot.robot import Robot
 
 logger = logging.getLogger(__name__)
 
-Check = Callable[[Robot], Awaitable[Finding | None]]
-"""Named after its function. None leaves it out of the report, as for a part that few robots have."""
-
-ALWAYS: tuple[Check, ...] = (
-    connection.link,
-    connection.rosapi,
-    connection.emergency_stop,
-    host.systemd,
-    host.robot_type,
-)
-WHEN_CONNECTED: tuple[Check, ...] = (
-    connection.master,
-    connection.clock_skew,
-    base.tf,
-    base.sensors,
-    base.rival_publishers,
-    base.network_loss,
-    gimbal.gimbal_tf_chain,
-    gimbal.gimbal_effort,
-    gimbal.gimbal_soft_limits,
-    arm.arm,
-)
-_CHASSIS_ALWAYS: tuple[Check, ...] = (chassis.link, connection.emergency_stop)
-_CHASSIS_WHEN_CONNECTED: tuple[Check, ...] = (
-    chassis.interlocks,
-    chassis.status_stream,
-    chassis.self_test,
-    chassis.markers,
-    chassis.obstacles,
-    chassis.network_loss,
-)
 _TIMEOUT_SEC = 25
 
 
 async def preflight(robot: Robot) -> dict[str, Any]:
-    is_chassis = robot.settings.target.is_yunji
-    first, then = (_CHASSIS_ALWAYS, _CHASSIS_WHEN_CONNECTED) if is_chassis else (ALWAYS, WHEN_CONNECTED)
+    """Check the link and the host, and then whatever each kind of component checks."""
+    first: list[Check] = [connection.link, connection.rosapi, connection.emergency_stop]
+    then: list[Check] = []
+    if not robot.settings.target.is_yunji:
+        first += [host.systemd, host.robot_type]
+        then += [connection.master, connection.clock_skew, connection.components]
+        then += [devices.all_sensors, devices.lifecycle, devices.diagnostics]
     checks = await asyncio.gather(*(_run(check, robot) for check in first))
     if robot.link.connected:
+        then.append(plugins)
+        then += [check for kind in reversed(kinds()) for check in kind.checks(robot)]
         checks += await asyncio.gather(*(_run(check, robot) for check in then))
     found = [check for check in checks if check]
     return {
@@ -60,6 +36,15 @@ async def preflight(robot: Robot) -> dict[str, Any]:
         "ready": all(check["status"] != "fail" for check in found),
         "checks": found,
     }
+
+
+async def plugins(robot: Robot) -> Finding | None:
+    await robot.discovery.current()
+    if not (faults := robot.discovery.plugin_faults):
+        return None
+    return Finding.failure(
+        " ".join(faults), "Mend or uninstall that plug-in. The server's log has the details."
+    )
 
 
 async def _run(check: Check, robot: Robot) -> dict[str, Any] | None:

@@ -3,8 +3,9 @@
 import time
 
 from reins_mcp.errors import NotReadyError, ReinsError
+from reins_mcp.robot.health import Finding
 from reins_mcp.robot.ops.infrastructure import is_bridged
-from reins_mcp.robot.preflight.finding import Finding
+from reins_mcp.robot.preflight.simulated_time import unpublished_clock
 from reins_mcp.robot.robot import Robot
 
 MAX_SKEW_SEC = 0.25
@@ -16,6 +17,8 @@ async def link(robot: Robot) -> Finding:
     if target.url == "none":
         return Finding.skipped("The target is none.")
     reader = await robot.link.reader()
+    if target.is_yunji:
+        return Finding.passed(f"Connected to a Yunji chassis at {target.label}.")
     distro = f" ({reader.distro})" if reader.distro else ""
     return Finding.passed(f"Connected to ROS {reader.ros_version}{distro} at {target.label}.")
 
@@ -43,6 +46,15 @@ async def emergency_stop(robot: Robot) -> Finding | None:
     )
 
 
+async def components(robot: Robot) -> Finding | None:
+    await robot.discovery.current()
+    if missing := robot.discovery.missing:
+        return Finding.failure(" ".join(missing), "Start its driver, or correct the entry.")
+    if overruled := robot.discovery.overruled:
+        return Finding.warning(" ".join(overruled), "If it does move something, remove that entry.")
+    return None
+
+
 async def master(robot: Robot) -> Finding:
     await robot.link.settle()
     reader = await robot.link.reader()
@@ -63,6 +75,8 @@ async def clock_skew(robot: Robot) -> Finding:
     if found.usable("simulated_time"):
         await robot.clock()  # It raises if the simulation is paused.
         return Finding.passed("The robot runs on simulated time, and Reins follows /clock.")
+    if finding := await unpublished_clock(robot):
+        return finding
     if found.survey.reader.provenance:
         return Finding.skipped("Without rosapi, nothing tells the robot's time.")
     asked = time.time()

@@ -3,7 +3,7 @@
 import re
 
 from reins_mcp.links.launches import host_of
-from reins_mcp.robot.preflight.finding import Finding
+from reins_mcp.robot.health import Finding
 from reins_mcp.robot.robot import Robot
 
 _ROBOT_UNIT = re.compile(

@@ -1,1 +1,1 @@
-"""Raw writes: which job carries each, so that it meets the rules of the tool that it could imitate."""
+"""Raw writes. Each goes to the component that claims it, and so meets that component's rules."""

@@ -1,6 +1,5 @@
 """A goal for any action."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from reins_mcp.errors import (
@@ -8,43 +7,18 @@ from reins_mcp.errors import (
     InvalidArgumentError,
     ReinsError,
     RobotError,
-    SafetyRejectedError,
 )
-from reins_mcp.links.actions.lookup import action_type
+from reins_mcp.links.action_lookup import action_type
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.actions.track import Outcome, describe_goal
+from reins_mcp.links.track import Outcome, describe_goal
 from reins_mcp.links.writes import Goal, Message
 from reins_mcp.messages.names import canonical_type, resolve_name
-from reins_mcp.robot.arm import raw as arm
-from reins_mcp.robot.navigation import raw as navigation
-from reins_mcp.robot.raw.publishing import quote
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.limits import is_bounded
+from reins_mcp.safety.step import Step
 
 DEFAULT_TIMEOUT_SEC = 120
-
-# Each gives the job for a goal whose effect it knows, or None. It may also refuse.
-SPECIALISTS: tuple[Callable[[Robot, Goal], Awaitable[Job | None]], ...] = (
-    navigation.goal_job,
-    arm.goal_job,
-)
-
-# What a tool does under limits is never sent without them: a goal that no specialist took is refused.
-_GUARDED = {
-    f"{package}/action/{name}": tool
-    for tool, package, names in (
-        ("navigate", "move_base_msgs", ("MoveBase",)),
-        ("navigate", "nav2_msgs", ("NavigateToPose", "NavigateThroughPoses", "FollowPath")),
-        ("navigate", "nav2_msgs", ("FollowWaypoints", "FollowGPSWaypoints")),
-        ("move", "nav2_msgs", ("BackUp", "DriveOnHeading", "Spin", "AssistedTeleop")),
-        ("execute_motion_plan", "control_msgs", ("FollowJointTrajectory", "JointTrajectory")),
-        ("execute_motion_plan", "moveit_msgs", ("ExecuteTrajectory", "MoveGroup", "MoveGroupSequence")),
-    )
-    for name in names
-}
 
 
 async def resolve_goal(robot: Robot, action: str, goal: Message, type_name: str | None) -> Goal:
@@ -60,17 +34,6 @@ async def resolve_goal(robot: Robot, action: str, goal: Message, type_name: str 
     return await (await robot.link.types()).conform_if_defined(Goal(action, type_name, goal))
 
 
-async def goal_job(robot: Robot, goal: Goal) -> Job:
-    for specialist in SPECIALISTS:
-        if job := await specialist(robot, goal):
-            return job
-    if (tool := _GUARDED.get(goal.type)) and not arm.only_plans(goal):
-        raise SafetyRejectedError(
-            f"A raw {goal.type} would escape the limits and monitors of {tool}.", f"Call {tool}.", rule="type"
-        )
-    return _Goal(goal, is_bounded(goal, robot.settings.safety))
-
-
 def require_succeeded(goal: Goal, outcome: Outcome) -> None:
     reason = f": {outcome.text:.500}" if outcome.text else "."
     if outcome.status == "canceled":
@@ -83,23 +46,13 @@ def require_succeeded(goal: Goal, outcome: Outcome) -> None:
         )
 
 
-class _Goal(Job):
+class ActionGoal(Job):
+    """Sends a goal and follows it. Its cancel is part of whatever stop ends the command."""
+
     timeout_sec = DEFAULT_TIMEOUT_SEC
 
-    def __init__(self, goal: Goal, bounded: bool) -> None:
-        unknown = (
-            "Reins does not know what this does, so it cannot limit it or undo it, only ask to cancel it."
-        )
-        self.intent = Intent(
-            summary=f"Send {goal.name} the goal {quote(goal.message)}. "
-            + ("It is within safety.bounds." if bounded else unknown),
-            kind=f"goals for {goal.name}",
-            names=(goal.name,),
-            writes=(goal,),
-            actuators=frozenset({goal.name}),
-            limited=bounded,
-        )
-        self._goal = goal
+    def __init__(self, step: Step, goal: Goal) -> None:
+        self.step, self._goal = step, goal
         self._handle: Handle | None = None
 
     @property
@@ -110,7 +63,7 @@ class _Goal(Job):
         self._handle = handle
         running = await handle.send_goal(self._goal)
         handle.progress(0, "The goal was accepted.")
-        require_succeeded(self._goal, await running.wait())
+        require_succeeded(self._goal, await handle.watch(running.wait()))
 
     async def settle(self, error: ReinsError | None) -> None:
         outcome = self._running.outcome if self._running else None

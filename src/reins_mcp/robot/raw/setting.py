@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, RobotError
-from reins_mcp.links.parameters.nodes import read_back, require_taken
-from reins_mcp.links.parameters.values import change_request, is_same
+from reins_mcp.links.node_parameters import read_back, require_taken
+from reins_mcp.links.parameters import change_request, is_same
 from reins_mcp.links.writes import Assignment, Request, Write
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.paths import leaves
@@ -14,10 +14,10 @@ from reins_mcp.robot.graph.parameters import Located, locate
 from reins_mcp.robot.raw.publishing import quote
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.limits import is_bounded, written_names
+from reins_mcp.safety.limits import has_bounds, written_names
 from reins_mcp.safety.policy import UNLIMITED
+from reins_mcp.safety.step import Step
 
 _TIMEOUT_SEC = 8
 _NOT_LIVE = (
@@ -71,15 +71,15 @@ class SetParameter(Job):
                 self.require_in_range()
         else:
             self._writes += await self._entries(located)
-        bounded = all(is_bounded(write, self._robot.settings.safety) for write in self._writes)
+        bounded = all(has_bounds(write, self._robot.settings.safety) for write in self._writes)
         before = "nothing" if located.parameter.value is None else quote(located.parameter.value)
-        self.intent = Intent(
+        self.step = Step(
             summary=f"Set {located.full_name} from {before} to {quote(self.wanted)}. "
             + ("It is within safety.bounds." if bounded else UNLIMITED),
-            kind=f"changes of {located.full_name}",
+            category=f"changes of {located.full_name}",
             names=(located.full_name,) if located.node else tuple(write.name for write in self._writes),
             writes=tuple(self._writes),
-            actuators=frozenset({located.full_name}),
+            resources=frozenset({located.full_name}),
             moves=self._is_gain and located.node is not None,
             limited=bounded,
             basis={"previous": json.dumps(located.parameter.value, default=repr)},

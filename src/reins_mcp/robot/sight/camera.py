@@ -2,15 +2,17 @@
 
 import asyncio
 import math
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, SensorStaleError
+from reins_mcp.messages.images import IMAGE_TYPES
 from reins_mcp.messages.names import resolve_name
-from reins_mcp.robot.discovery.cameras import IMAGE_TYPES
 from reins_mcp.robot.feeds import Reading
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.studio import Studio
+from reins_mcp.robot.sight.image_worker import ImageWorker
 from reins_mcp.vision.scene import Shot
 
 DEFAULT_WIDTH_PX = 640
@@ -25,7 +27,7 @@ class Photo:
     """The keys of `get_camera_image`'s result."""
 
 
-class Darkroom(Studio):
+class ImageRenderer(ImageWorker):
     """Turns frames into pictures."""
 
     def __init__(self, robot: Robot) -> None:
@@ -57,23 +59,48 @@ async def latest_picture(
     timeout_sec: float = FRAME_WAIT_SEC,
 ) -> Photo:
     """A picture at most two periods old; or, if the camera has gone quiet, its last one, marked stale."""
+    is_chosen = bool(topic)
     if topic:
         topic = resolve_name(topic)
         type_name = await image_type(robot, topic)
     else:
         camera = await robot.discovery.require("camera")
         topic, type_name = camera.topic, camera.type
-    await robot.feeds.open(topic, type_name)
-    await robot.part(Darkroom).ready()
-    reading = await robot.feeds.read(topic, timeout_sec, type_name)
+    reading, size = await _frame(robot, topic, type_name, max_width_px, timeout_sec)
     if reading is None:
         raise await silent_camera(robot, topic, timeout_sec)
-    jpeg, facts = await robot.part(Darkroom).develop(topic, reading, max_width_px)
+    if not is_chosen and (raw := await colour_source(robot, topic, reading)):
+        return await latest_picture(robot, raw, max_width_px, timeout_sec)
+    jpeg, facts = await robot.part(ImageRenderer).develop(topic, reading, max_width_px)
     freshness = reading.freshness(robot.settings.safety.sensor_stale_sec)
     facts = {"topic": topic, "frame": frame_of(reading), **facts, **freshness}
+    if size:
+        facts["source_width"], facts["source_height"] = size
     if facts["stale"]:
         facts["warnings"] = ["The picture is stale: it does not show what is there now."]
     return Photo(jpeg, facts)
+
+
+async def _frame(
+    robot: Robot, topic: str, type_name: str, width_px: int, timeout_sec: float
+) -> tuple[Reading | None, Sequence[int] | None]:
+    """Also gives its first size, if it was made smaller on the robot."""
+    reader = await robot.link.reader()
+    if not reader.takes_snapshots or robot.feeds.opened(topic):
+        await robot.feeds.open(topic, type_name)
+        await robot.part(ImageRenderer).ready()
+        return await robot.feeds.read(topic, timeout_sec, type_name), None
+    await robot.part(ImageRenderer).ready()
+    if taken := await reader.snapshot(topic, type_name, width_px, timeout_sec):
+        return Reading(taken.message, time.monotonic(), taken.fresh_since), taken.source_size
+    return None, None
+
+
+async def colour_source(robot: Robot, topic: str, reading: Reading) -> str | None:
+    """The raw topic, if this one lost its colour: image_transport compresses usb_cam's YUV as grey."""
+    raw, label = topic.removesuffix("/compressed"), str(reading.message.get("format", "")).lower()
+    is_grey = label.startswith(("yuv", "yuyv", "uyvy", "nv")) and "compressed mono" in label
+    return raw if is_grey and raw != topic and raw in await robot.link.topics(2) else None
 
 
 async def image_type(robot: Robot, topic: str) -> str:

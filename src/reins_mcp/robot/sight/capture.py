@@ -8,10 +8,10 @@ from typing import NamedTuple
 from reins_mcp.errors import ReinsError, TransformError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.stamps import stamp_of
-from reins_mcp.robot.base.odometry import Odometry
 from reins_mcp.robot.discovery.cameras import depth_topic, info_topic
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.feeds import Feed, Reading
+from reins_mcp.robot.odometry import Odometry
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.sight.camera import FRAME_WAIT_SEC, frame_of
 from reins_mcp.robot.transforms import TransformTree

@@ -8,14 +8,14 @@ from reins_mcp.errors import CapabilityUnavailableError, NotReadyError
 from reins_mcp.messages.detections import Detection
 from reins_mcp.robot.discovery.cameras import INSTALL_EXTRA, has_extra
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.studio import Studio
+from reins_mcp.robot.sight.image_worker import ImageWorker
 
 # Many clients give up on a call after a minute.
 _LOAD_WAIT_SEC = 30
 _MIN_CONFIDENCE = 0.7
 
 
-class Model(Studio):
+class Model(ImageWorker):
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
         self._settings = robot.settings.vision

@@ -3,20 +3,21 @@
 import asyncio
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from reins_mcp.errors import InvalidArgumentError, SensorStaleError, did_you_mean
+from reins_mcp.errors import InvalidArgumentError, NotFoundError, SensorStaleError, did_you_mean
 from reins_mcp.messages.detections import Detection, read_detections
+from reins_mcp.messages.images import IMAGE_TYPES, is_depth
 from reins_mcp.messages.names import resolve_name
-from reins_mcp.robot.discovery.cameras import DETECTION_TYPES, IMAGE_TYPES, is_depth, stream_of
+from reins_mcp.robot.discovery.cameras import DETECTION_TYPES, stream_of
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.feeds import Reading
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.sight.camera import (
     DEFAULT_WIDTH_PX,
     FRAME_WAIT_SEC,
-    Darkroom,
+    ImageRenderer,
     frame_of,
     image_type,
     silent_camera,
@@ -42,19 +43,31 @@ class Sighting:
     warnings: list[str]
 
 
+async def look(robot: Robot, topic: str | None, labels: Sequence[str]) -> Sighting:
+    """Everything that the detector finds in a new frame."""
+    detector, camera = await _choose(robot, resolve_name(topic) if topic else None)
+    if detector:
+        return await _by_robot(robot, detector, camera)
+    return await _by_model(robot, camera or (await robot.discovery.require("camera")).topic, labels)
+
+
+def not_seen(label: str, others: Iterable[str]) -> NotFoundError:
+    return NotFoundError(
+        f"The camera sees no {label!r:.60}. The detector finds: "
+        f"{', '.join(sorted(set(others))) or 'nothing'}.",
+        "Turn the robot towards it, and look with detect_objects.",
+    )
+
+
 async def find_objects(
     robot: Robot, topic: str | None, labels: Sequence[str]
 ) -> tuple[bytes | None, dict[str, Any]]:
     """The picture with its boxes, if there is one, and the keys of `detect_objects`' result."""
-    detector, camera = await _choose(robot, resolve_name(topic) if topic else None)
-    if detector:
-        seen = await _by_robot(robot, detector, camera)
-    else:
-        seen = await _by_model(robot, camera or (await robot.discovery.require("camera")).topic, labels)
+    seen = await look(robot, topic, labels)
     ranked = sorted(seen.detections, key=lambda found: -found.confidence)
     asked = [found for found in ranked if not labels or is_asked(found.label, labels)]
     boxes = [found.box for found in ranked[: 2 * _MOST_OBJECTS] if found.box]
-    jpeg, facts = await robot.part(Darkroom).run(
+    jpeg, facts = await robot.part(ImageRenderer).run(
         "placing:place", asked[:_MOST_OBJECTS], boxes, seen.scene, DEFAULT_WIDTH_PX
     )
     warnings = seen.warnings + facts.pop("warnings")
@@ -62,9 +75,25 @@ async def find_objects(
         warnings.append(f"Only the {_MOST_OBJECTS} surest of {len(asked)} objects are given: name labels.")
     if labels:
         facts["other_labels"] = sorted({found.label for found in ranked} - {found.label for found in asked})
-    allowance_sec = 0 if detector else _MODEL_SEC
+    allowance_sec = 0 if seen.source["source"] == "robot" else _MODEL_SEC
     freshness = seen.reading.freshness(robot.settings.safety.sensor_stale_sec + allowance_sec)
     return jpeg, {**seen.source, **facts, **freshness, **({"warnings": warnings} if warnings else {})}
+
+
+async def nearest_object(robot: Robot, label: str) -> dict[str, Any]:
+    """The nearest object with a label, as `detect_objects` lists it. Raises unless one is seen and placed."""
+    _, result = await find_objects(robot, None, [label])
+    if not result["objects"]:
+        raise not_seen(label, result["other_labels"])
+    placed = [each for each in result["objects"] if each["position"]]
+    if result["stale"] or not placed:
+        why = "the detection is stale" if placed else "nothing measures its distance"
+        raise SensorStaleError(
+            " ".join([f"The camera sees the {label!r:.60}, but {why}.", *result.get("warnings", ())]),
+            "Look with detect_objects.",
+        )
+    nearest: dict[str, Any] = min(placed, key=lambda each: each["distance_m"])
+    return nearest
 
 
 async def _choose(robot: Robot, topic: str | None) -> tuple[str | None, str | None]:
@@ -101,7 +130,7 @@ async def _by_robot(robot: Robot, topic: str, camera: str | None) -> Sighting:
     found = await robot.discovery.current(math.inf)
     sensors, feed = await Sensors.open(robot, found, camera), await robot.feeds.open(topic)
     async with robot.transforms() as tree:
-        await robot.part(Darkroom).ready()
+        await robot.part(ImageRenderer).ready()
         capture = Capture(robot, found, sensors, tree)
         if (reading := await capture.next_new(feed)) is None:
             raise SensorStaleError(
@@ -134,7 +163,7 @@ async def _by_robot(robot: Robot, topic: str, camera: str | None) -> Sighting:
 
 async def _by_model(robot: Robot, camera: str, labels: Sequence[str]) -> Sighting:
     model = robot.part(Model)
-    known, _ = await asyncio.gather(model.labels(), robot.part(Darkroom).ready())
+    known, _ = await asyncio.gather(model.labels(), robot.part(ImageRenderer).ready())
     unknown = [label for label in labels if not any(is_asked(name, [label]) for name in known)]
     warnings = [f"The model does not know {label!r:.60}.{did_you_mean(label, known)}" for label in unknown]
     if labels and len(unknown) == len(labels):

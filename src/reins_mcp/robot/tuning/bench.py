@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from reins_mcp.bags.capture import Capture
 from reins_mcp.errors import SafetyStopError
-from reins_mcp.messages.paths import get_path
+from reins_mcp.messages.paths import AbsentItemError, get_path
 from reins_mcp.robot.clock import Clock
 from reins_mcp.robot.feeds import Reading
+from reins_mcp.robot.injection import Template
+from reins_mcp.robot.loop_wiring import split_field
 from reins_mcp.robot.tuning.captures import Listener
 from reins_mcp.robot.tuning.divergence import Divergence
-from reins_mcp.robot.tuning.injection import Template
-from reins_mcp.robot.tuning.loops import split_field
 from reins_mcp.safety.handle import Handle
 from reins_mcp.signals.trial import Schedule, Signals
 
@@ -59,7 +59,7 @@ class Bench:
             until = max(until, self._clock.now() - _REPEAT_SEC) + hold * step_sec
             await self._send()
             while (left := until - self._clock.now()) > 0:
-                await asyncio.sleep(min(max(left, 0.002), _REPEAT_SEC))
+                await self._handle.sleep(min(max(left, 0.002), _REPEAT_SEC))
                 if left > _REPEAT_SEC:
                     await self._send()
         return copy.deepcopy(self._listener.capture)
@@ -87,7 +87,10 @@ class Bench:
         await self._handle.publish(self._template.write(self._setpoint, self._clock.now()))
 
     def _judge(self, judge: Callable[[float], str | None], path: str, reading: Reading) -> None:
-        value = get_path(reading.message, path)
+        try:
+            value = get_path(reading.message, path)
+        except AbsentItemError:  # Another publisher's joints. If this one's never come, `_send` stops.
+            return
         if reason := judge(float("nan") if value is None else value):
             remediation = (
                 "Try a lower max_sensitivity or a smaller amplitude."

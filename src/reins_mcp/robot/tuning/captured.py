@@ -4,13 +4,15 @@ import asyncio
 import bisect
 import dataclasses
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from reins_mcp.bags.capture import Track
 from reins_mcp.errors import ReinsError, RobotError, SensorStaleError
+from reins_mcp.robot.injection import SignalJob
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.tuning.captures import Captures, Listener, stats_of
-from reins_mcp.robot.tuning.inject import Inject, InjectVelocity
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
 
@@ -20,28 +22,41 @@ _LEAD_SEC = 0.3
 class Captured(Job):
     """Captures from before the signal begins until `quiet_sec` after it ends."""
 
-    def __init__(
-        self, robot: Robot, inner: Inject | InjectVelocity, listener: Listener, quiet_sec: float
-    ) -> None:
-        self.intent = inner.intent
+    def __init__(self, robot: Robot, inner: SignalJob, listener: Listener, quiet_sec: float) -> None:
+        self.step = inner.step
         self.timeout_sec = inner.timeout_sec + quiet_sec
         self._robot, self._inner, self._listener, self._quiet_sec = robot, inner, listener, quiet_sec
         self._outcome: dict[str, Any] = {}
+        self._is_quiet = False
 
     async def check(self) -> None:
-        await self._inner.check()
         await self._listener.prepare()
-        self.intent, self.stop = self._inner.intent, self._inner.stop
+        await self._inner.check()
+        self.step = self._inner.step
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        with self._inner.following():
+            yield
 
     async def run(self, handle: Handle) -> None:
         with self._listener.listening():
             await asyncio.sleep(_LEAD_SEC)
             if not self._first.times:
                 await self._listener.prepare()
-            if isinstance(self._inner, InjectVelocity):
-                self._inner.injection.note(self._inner.watch.clock.now(), 0.0, ago_sec=_LEAD_SEC)
+            self._inner.note_lead(_LEAD_SEC)
             await self._inner.run(handle)
-            await asyncio.sleep(self._inner.injection.ended + self._quiet_sec - time.monotonic())
+            self._is_quiet = True
+            await handle.finish()
+            await handle.sleep(self._inner.injection.ended + self._quiet_sec - time.monotonic())
+
+    def monitor(self) -> None:
+        if not self._is_quiet:
+            self._inner.monitor()
+
+    async def measure_rest(self) -> bool | None:
+        self._inner.stopped = await self._inner.measure_rest()
+        return self._inner.stopped
 
     @property
     def _first(self) -> Track:

@@ -11,6 +11,8 @@ from typing import Any
 
 from reins_mcp.bags.capture import Capture, Track
 from reins_mcp.errors import NotFoundError, SensorStaleError
+from reins_mcp.messages.paths import absent_items, by_name
+from reins_mcp.messages.stamps import stamp_of
 from reins_mcp.robot.feeds import Feed, Reading
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 
@@ -73,6 +75,8 @@ class Listener:
         self._dropped_by_link: Counter[str] = Counter()
         self._robot = robot
         self._paths = paths
+        self._picked = {topic: by_name(each) for topic, each in paths.items()}
+        self._last_with: dict[tuple[str, str], Reading] = {}
         self._max_messages = max_messages or math.inf
         self._numbers = 0
 
@@ -90,6 +94,32 @@ class Listener:
         for topic, feed in self.feeds.items():
             if reading := feed.latest or await feed.next(1):
                 Track(feed.type, self._paths[topic]).add(0, reading.message)
+                await self._find_picked(feed, reading)
+
+    async def _find_picked(self, feed: Feed, reading: Reading) -> None:
+        """Raise unless each joint or frame that is picked by name comes in some message."""
+        absent = absent_items(reading.message, self._picked[feed.topic])
+        until = time.monotonic() + FIRST_MESSAGE_SEC
+        self._note_picked(feed.topic, reading)
+        with feed.listening(partial(self._note_picked, feed.topic)):
+            for path, error in absent.items():
+                self._last_with.pop((feed.topic, path), None)
+                while (feed.topic, path) not in self._last_with:
+                    if (left := until - time.monotonic()) <= 0:
+                        raise error
+                    await feed.next(left)
+                Track(feed.type, [path]).add(0, self._last_with[feed.topic, path].message)
+
+    def _note_picked(self, topic: str, reading: Reading) -> None:
+        absent, stamp = absent_items(reading.message, self._picked[topic]), stamp_of(reading.message)
+        for path in self._picked[topic]:
+            before = self._last_with.get((topic, path))
+            if path not in absent and not (before and stamp and stamp == stamp_of(before.message)):
+                self._last_with[topic, path] = reading
+
+    def latest(self, topic: str, path: str) -> Reading | None:
+        """The last message that has the joint or frame that a path names."""
+        return self._last_with.get((topic, path), self.feeds[topic].latest)
 
     @contextmanager
     def listening(self) -> Iterator[Capture]:
@@ -99,6 +129,8 @@ class Listener:
         with ExitStack() as stack:
             for topic, feed in self.feeds.items():
                 stack.enter_context(feed.listening(partial(self._take, self.capture[topic])))
+                if self._picked[topic]:
+                    stack.enter_context(feed.listening(partial(self._note_picked, topic)))
             before = self._dropped_by_link.copy()
             try:
                 yield self.capture
@@ -107,8 +139,9 @@ class Listener:
                 self.dropped = Counter({topic: since[topic] for topic in self.feeds if since[topic]})
 
     def silence_sec(self, topic: str) -> float:
-        reading = self.feeds[topic].latest
-        return time.monotonic() - reading.fresh_since if reading else math.inf
+        """For how long the topic, or a joint that is picked from it by name, has had no new message."""
+        readings = [self.feeds[topic].latest, *(self.latest(topic, path) for path in self._picked[topic])]
+        return max(time.monotonic() - each.fresh_since if each else math.inf for each in readings)
 
     def _take(self, track: Track, reading: Reading) -> None:
         if len(track.times) >= self._max_messages or self._numbers >= MAX_NUMBERS:

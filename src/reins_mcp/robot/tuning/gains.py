@@ -7,8 +7,8 @@ from typing import Any
 
 from reins_mcp.errors import ReinsError, not_found
 from reins_mcp.links.link import Link
-from reins_mcp.links.parameters.nodes import nodes_with_parameters, read_back, read_node, require_taken
-from reins_mcp.links.parameters.values import CONFIG_LISTS, Parameter, change_request
+from reins_mcp.links.node_parameters import nodes_with_parameters, read_back, read_node, require_taken
+from reins_mcp.links.parameters import CONFIG_LISTS, Parameter, change_request
 from reins_mcp.links.writes import Request
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.paths import leaves
@@ -17,10 +17,10 @@ from reins_mcp.robot.raw.publishing import quote
 from reins_mcp.robot.raw.setting import require_in_range
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.limits import is_bounded
+from reins_mcp.safety.limits import has_bounds
 from reins_mcp.safety.policy import UNLIMITED
+from reins_mcp.safety.step import Step
 
 _CALL_SEC = 8
 
@@ -95,17 +95,17 @@ class SetGroup(Job):
             raise
         request = group.request(self._wanted)
         names = tuple(map(group.full_name, self._wanted))
-        bounded = is_bounded(request, self._robot.settings.safety)
+        bounded = has_bounds(request, self._robot.settings.safety)
         changes = ", ".join(
             f"{k} from {quote(group.values[k])} to {quote(v)}" for k, v in self._wanted.items()
         )
-        self.intent = Intent(
+        self.step = Step(
             summary=f"In the running {resolve_name(self._name)}, change {changes}. "
             + ("It is within safety.bounds." if bounded else UNLIMITED),
-            kind=f"changes of {resolve_name(self._name)}",
+            category=f"changes of {resolve_name(self._name)}",
             names=names,
             writes=(request,),
-            actuators=frozenset(names),
+            resources=frozenset(names),
             limited=bounded,
             basis={"previous": json.dumps(self._previous, default=repr)},
         )

@@ -1,4 +1,4 @@
-"""A control loop as `tune_pid` sees it: where its setpoint goes, what it reports, and its gains."""
+"""The gains of a control loop, and the ranges within which `tune_pid` may change them."""
 
 import dataclasses
 import math
@@ -9,82 +9,16 @@ from typing import Any
 import yaml
 
 from reins_mcp.errors import InvalidArgumentError, NotReadyError, SafetyRejectedError
-from reins_mcp.links.writes import Message
-from reins_mcp.messages.names import resolve_name
+from reins_mcp.links.writes import StopStep, Write
+from reins_mcp.robot.loop_wiring import LoopWiring
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.tuning import gimbal
 from reins_mcp.robot.tuning.gains import Group, read_group
-from reins_mcp.robot.tuning.joints import available_effort, known_joints
-from reins_mcp.signals.gimbal_names import find_axis
-from reins_mcp.signals.trial import Signals
+from reins_mcp.safety.actuator import Actuator
 
 _MOST_TIMES_P = 50
 _MOST_OUTER_P = 60.0
 # Against p, in steps' holds: the shortest integral time and the longest derivative time.
 _INTEGRAL_HOLDS, _DERIVATIVE_HOLDS = 0.02, 0.05
-_GIMBAL_CYCLE_SEC = 0.001
-
-
-@dataclass(frozen=True)
-class Wiring:
-    command_topic: str
-    command_field: str
-    extra_fields: Message | None
-    signals: Signals
-    gains: Sequence[tuple[str, str]]
-    """The node and the prefix of each PID, innermost first."""
-    effort_limit: float | None = None
-    cycle_sec: float | None = None
-    is_motor: bool = False
-
-    def fields(self) -> dict[str, list[str]]:
-        """The paths to capture on each topic, the feedback's first."""
-        signals, paths = self.signals, dict[str, list[str]]()
-        for name in dict.fromkeys(
-            filter(None, (signals.feedback, signals.setpoint, signals.output, signals.velocity))
-        ):
-            topic, path = split_field(name)
-            paths.setdefault(topic, []).append(path)
-        return paths
-
-
-def split_field(name: str) -> tuple[str, str]:
-    topic, _, path = name.partition(".")
-    if not name.startswith("/") or not path:
-        raise InvalidArgumentError(
-            f"{name!r} does not name a topic and a field.", "Write it as /topic.field."
-        )
-    return resolve_name(topic), path
-
-
-async def gimbal_wiring(robot: Robot, name: str) -> Wiring:
-    commanded = (await robot.discovery.require("gimbal")).details["topics"]
-    topics = await robot.link.topics()
-    axis = find_axis(
-        [t for t in topics if t.startswith(tuple(c.removesuffix("command") for c in commanded))], name
-    )
-    if not (direction := gimbal.direction_of(axis)):
-        raise InvalidArgumentError(f"{axis.namespace} is named neither yaw nor pitch.", "Give it as `loop`.")
-    joint = gimbal.joint_of(await known_joints(robot), direction)
-    signals = Signals(
-        f"{axis.position_topic}.set_point",
-        f"{axis.position_topic}.process_value",
-        f"{axis.effort_topic}.command",
-        f"{axis.effort_topic}.process_value" if axis.cascade else None,
-        angle=True,
-    )
-    gains = [(node, "") for node in dict.fromkeys((axis.effort_gains, axis.position_gains))]
-    effort = available_effort(joint) if joint else None
-    return Wiring(
-        f"{axis.controller}/command",
-        f"traj_{direction}",
-        None,
-        signals,
-        gains,
-        effort,
-        _GIMBAL_CYCLE_SEC,
-        is_motor=True,
-    )
 
 
 @dataclass(frozen=True)
@@ -107,20 +41,24 @@ class Pid:
 
     @property
     def original(self) -> dict[str, Any]:
-        """All that tuning may change, as it was."""
+        """All that tuning may change, as it was. A clamp that is infinite, or null in JSON, is left alone."""
         changeable = (*self.keys.values(), "i_clamp", "i_clamp_min", "i_clamp_max", "antiwindup")
-        return {
-            key: value for key, value in self.group.values.items() if key in changeable and value is not None
-        }
+        values = self.group.values
+        return {k: v for k, v in values.items() if k in changeable and v is not None and math.isfinite(v)}
 
     def describe_ranges(self) -> str:
         sign = math.copysign(1, self.gains["p"])
         ranges = ", ".join(
             f"{term} (now {self.gains[term]:g}) between 0 and {sign * most + 0:g}"
+            if most
+            else f"{term} stays 0"
             for term, most in zip("pid", self.ceilings, strict=True)
             if term in self.keys
         )
         return f"{self.label}: {ranges}"
+
+    def allows(self, gains: Mapping[str, float]) -> bool:
+        return all(abs(gains[term]) <= most for term, most in zip("pid", self.ceilings, strict=True))
 
     def values_for(self, gains: Mapping[str, float], clamp: float) -> dict[str, Any]:
         """The parameters for these gains. A clamp is only ever widened."""
@@ -141,7 +79,29 @@ class Pid:
         return values
 
 
-async def read_pids(robot: Robot, wiring: Wiring, step_sec: float) -> list[Pid]:
+class OldGains(Actuator):
+    """The gains from before a tuning. Putting them back is part of the tuning's stop."""
+
+    can_move = False
+    grant_class = "tuning"
+
+    def __init__(self, pids: Sequence[Pid]) -> None:
+        self.name = f"the gains of {pids[0].label}"
+        self.is_replaced = False
+        """Whether new gains have proved better, and so stay after a tuning that runs to its end."""
+        self._requests = [pid.group.request(pid.original) for pid in reversed(pids)]
+
+    def claims(self, write: Write) -> bool:
+        return False
+
+    def stop_writes(self) -> Sequence[StopStep]:
+        return self._requests
+
+    def finish_writes(self) -> Sequence[StopStep]:
+        return () if self.is_replaced else self._requests
+
+
+async def read_pids(robot: Robot, wiring: LoopWiring, step_sec: float) -> list[Pid]:
     pids = []
     for index, (node, prefix) in enumerate(wiring.gains):
         group = await read_group(robot.link, node, prefix)

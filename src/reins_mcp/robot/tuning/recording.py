@@ -11,7 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from reins_mcp.errors import InvalidArgumentError, ReinsError, SensorStaleError, UnreachableError
+from reins_mcp.errors import (
+    InvalidArgumentError,
+    NotReadyError,
+    ReinsError,
+    SensorStaleError,
+    UnreachableError,
+)
 from reins_mcp.links.relay import RelaySession
 from reins_mcp.links.session import BULKY_TYPES
 from reins_mcp.messages.definitions import Definition, Definitions
@@ -51,7 +57,7 @@ class Recording(ABC):
 
     def __init__(self, robot: Robot, topics: Mapping[str, str], duration_sec: float) -> None:
         summary = f"Record {', '.join(topics)} for {duration_sec:g} s."
-        self.command = Command("record_bag", summary, frozenset(), self._report)
+        self.command = Command("record_bag", summary, self._report)
         self.command.only_listens = True
         self.robot, self.topics, self.duration_sec = robot, topics, duration_sec
         self.path = Path()
@@ -72,15 +78,17 @@ class Recording(ABC):
         error: ReinsError | None = None
         try:
             await self.record()
-            found = await self.worker.run("reins_mcp.signals.reports:inspect_log", str(self.path))
-            topics = [{key: topic[key] for key in ("name", "type", "count")} for topic in found["topics"]]
-            self.outcome |= {key: found[key] for key in ("message_count", "duration_sec")} | {
-                "topics": topics
-            }
-            heard = {topic["name"] for topic in topics if topic["count"]}
+            await self._count()
+            if self.path.suffix in (".mcap", ".db3"):
+                self.warnings.append(
+                    f"{self.path} is a folder, as ROS 2 bags are. export_recording writes one file."
+                )
+            heard = {topic["name"] for topic in self.outcome["topics"] if topic["count"]}
             self.warnings += [f"Nothing came on {topic}." for topic in self.topics if topic not in heard]
             if not heard:
                 raise SensorStaleError("The bag is empty: none of the topics was published.")
+        except NotReadyError as failure:
+            error = NotReadyError(f"{failure} {await self._what_was_kept()}", failure.remediation)
         except ReinsError as failure:
             error = failure
         except Exception as failure:
@@ -89,6 +97,19 @@ class Recording(ABC):
         await self.worker.close()
         self.command.end(error)
         self.command.finish(error or self.command.ending.result())
+
+    async def _count(self) -> None:
+        found = await self.worker.run("reins_mcp.signals.reports:inspect_log", str(self.path))
+        topics = [{key: topic[key] for key in ("name", "type", "count")} for topic in found["topics"]]
+        self.outcome |= {key: found[key] for key in ("message_count", "duration_sec")} | {"topics": topics}
+
+    async def _what_was_kept(self) -> str:
+        await self.worker.close()  # What it has not written is lost, and it may hold a database's lock.
+        try:
+            await self._count()
+        except ReinsError:
+            return "Nothing in it can be read."
+        return f"It holds the first {self.outcome['message_count']} messages."
 
     def _report(self) -> dict[str, Any]:
         names = {"bag_handle": self.command.id, "bag_path": str(self.path), "mode": self.mode}

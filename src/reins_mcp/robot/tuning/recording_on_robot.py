@@ -23,7 +23,7 @@ folder=$(mktemp -d "${TMPDIR:-/var/tmp}/reins-XXXXXXXX") || exit
 if [ "$version" = 1 ]; then
   bag=$folder/$name.bag; ready=$bag.active; recorder=(rosbag record -O "$bag")
 else
-  bag=$folder/$name; ready=$bag; recorder=(ros2 bag record -o "$bag")
+  bag=$folder/$name; ready=$bag; recorder=(ros2 bag record -o "$bag" --include-hidden-topics)
   ros2 bag record --help 2>&1 | grep -q -e ' --topics' && recorder+=(--topics)
 fi
 set -m  # Without job control, a background process ignores SIGINT.

@@ -1,6 +1,7 @@
 """The command that measures a loop, finds gains, tries them, and keeps them only if they are better."""
 
 import asyncio
+import dataclasses
 import json
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,25 +10,24 @@ from typing import Any
 
 from reins_mcp.bags.capture import Capture
 from reins_mcp.errors import NoSolutionError, ReinsError, RobotError
-from reins_mcp.links.parameters.values import is_same
-from reins_mcp.links.writes import Publish, Request
+from reins_mcp.links.parameters import is_same
 from reins_mcp.messages.paths import get_path
-from reins_mcp.robot.discovery.gimbal import COMMAND_TYPE
+from reins_mcp.robot.injection import Span, token_for
+from reins_mcp.robot.loop_wiring import LoopWiring, split_field
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.tuning import gimbal
 from reins_mcp.robot.tuning.bench import Bench
 from reins_mcp.robot.tuning.captures import Captures, Listener
 from reins_mcp.robot.tuning.divergence import Divergence
-from reins_mcp.robot.tuning.drives import driven_by, make_template, require_alone
-from reins_mcp.robot.tuning.gimbal_command import token_for
-from reins_mcp.robot.tuning.injection import Span
-from reins_mcp.robot.tuning.loops import Wiring, as_yaml, read_pids, split_field
+from reins_mcp.robot.tuning.loops import OldGains, as_yaml, read_pids
+from reins_mcp.robot.tuning.templates import driven_by, make_template, require_alone
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent, Trace
 from reins_mcp.safety.job import Job
+from reins_mcp.safety.step import Step, Trace
+from reins_mcp.safety.stop import Stop
 from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better, length, level_at
 
 _COMPUTING_SEC = 120
+_BOOST, _MOST_BOOSTS = 2.0, 3
 _WORK = "reins_mcp.signals.tuning"
 
 
@@ -40,15 +40,19 @@ class Wishes:
 
 
 class Tune(Job):
-    def __init__(self, robot: Robot, wiring: Wiring, wishes: Wishes) -> None:
+    def __init__(self, robot: Robot, wiring: LoopWiring, wishes: Wishes) -> None:
         self._robot, self._wiring, self._wishes = robot, wiring, wishes
         self._listener = Listener(robot, wiring.fields())
         self._tries = 3 if wiring.cycle_sec else 2
-        self._seconds = wishes.step_sec * length(TEST + 3 * SHAKE + self._tries * (REST + TEST))
+        self._seconds = wishes.step_sec * length(
+            TEST + (3 + 2 * _MOST_BOOSTS) * SHAKE + self._tries * (REST + TEST)
+        )
         self.timeout_sec = 1.5 * self._seconds + _COMPUTING_SEC
         self._handle: Handle | None = None
         self._captures: dict[str, Capture] = {}
         self._tried: list[dict[str, Any]] = []
+        self._d = 0.0
+        """The derivative gain with which the latest data were taken."""
         self._keep = False
         self._outcome: dict[str, Any] = {}
 
@@ -58,8 +62,18 @@ class Tune(Job):
         await require_alone(robot, template.topic, "Stop that node while tuning.")
         await self._listener.prepare()
         centre, feedback = self._latest(wiring.signals.setpoint), self._latest(wiring.signals.feedback)
-        self._driven = driven = await driven_by(robot, template, centre)
+        driven = await driven_by(robot, template, centre)
         self._pids = await read_pids(robot, wiring, self._wishes.step_sec)
+        basis: dict[str, float | str] = {
+            **driven.basis,
+            "centre": centre,
+            "gains": json.dumps([pid.original for pid in self._pids]),
+        }
+        centre, fields = plan = self.plan_to_keep((centre, driven.template.fields), basis)
+        template = dataclasses.replace(driven.template, fields=fields)
+        self._driven = dataclasses.replace(
+            driven, template=template, last=driven.last and template.write(centre)
+        )
         self._clock = await robot.clock()
         self._divergence = Divergence(
             centre, amplitude, centre - feedback, wiring.effort_limit, angle=wiring.signals.angle
@@ -70,26 +84,26 @@ class Tune(Job):
         extremes = (centre - amplitude, centre + amplitude)
         travel = (min(drift, 0) - stride, max(drift, 0) + (2 + self._tries) * stride)
         driven.check(Span(extremes, travel, self._seconds))
-        self.stop = (*self._quiet(), *self._restoring)
+        self._old = OldGains(self._pids)
         gains = tuple(pid.group.full_name(key) for pid in self._pids for key in pid.original)
-        self.intent = Intent(
+        self.step = Step(
             summary=self._summary(extremes),
-            kind=f"tuning of {self._pids[0].label}",
+            category=f"tuning of {self._pids[0].label}",
+            components=(driven.component, self._old),
             names=(template.topic, *gains),
-            writes=(*map(driven.template.write, extremes), *self._restoring),
-            actuators=frozenset({template.topic, *gains}),
+            writes=(*map(template.write, extremes), *self._old.stop_writes()),
+            resources=frozenset(gains),
             limited=driven.is_limited,
             needs_token=token_for(amplitude),
             trace=Trace(
                 template.path,
                 length(TEST + SHAKE) * step_sec,
                 lambda time: centre + amplitude * level_at(TEST + SHAKE, time / step_sec),
+                centre,
+                driven.unit,
             ),
-            basis={
-                **driven.basis,
-                "centre": centre,
-                "gains": json.dumps([pid.original for pid in self._pids]),
-            },
+            plan=plan,
+            basis=basis,
         )
 
     def _summary(self, extremes: tuple[float, float]) -> str:
@@ -107,20 +121,12 @@ class Tune(Job):
 
     def _latest(self, name: str) -> float:
         topic, path = split_field(name)
-        reading = self._listener.feeds[topic].latest
+        reading = self._listener.latest(topic, path)
         if reading is None or (value := get_path(reading.message, path)) is None:
             raise RobotError(
                 f"{name} has no value, so the loop cannot be watched.", "Check that it is published."
             )
         return float(value)
-
-    def _quiet(self) -> list[Publish]:
-        stop = self._driven.stop
-        return [self._driven.template.stamped(stop, self._clock.now())] if stop else []
-
-    @property
-    def _restoring(self) -> list[Request]:
-        return [pid.group.request(pid.original) for pid in reversed(self._pids)]
 
     async def run(self, handle: Handle) -> None:
         self._handle = handle
@@ -129,21 +135,22 @@ class Tune(Job):
         warming = asyncio.ensure_future(self._robot.worker.run(f"{_WORK}:warm_up"))
         warming.add_done_callback(lambda done: done.cancelled() or done.exception())
         with bench.watching(self._wiring.signals):
-            if self._driven.template.type == COMMAND_TYPE:
-                # The controller keeps the last rate as a feed-forward, whatever the mode.
-                await self._robot.gate.send_stop(self._quiet())
+            if self._driven.stops_first:
+                await self._robot.gate.send_stop(Stop(self._driven.component, occasion="finish"))
             await self._tune(handle, bench)
-        if self._keep:
-            await handle.arm(self._quiet())
+        if last := self._driven.last:
+            await handle.publish(self._driven.template.stamped(last, self._clock.now()))
+        self._old.is_replaced = self._keep
 
     async def _tune(self, handle: Handle, bench: Bench) -> None:
         step_sec = self._wishes.step_sec
         handle.progress(0.02, "Measuring the loop as it is")
         with self._listener.listening():
             test, data = await bench.play(TEST, step_sec), await bench.play(SHAKE, step_sec)
+        self._d = self._pids[0].gains.get("d", 0.0)
         before = await self._judge(bench, "before", test)
         handle.progress(0.25, "Fitting a model, and trying its gains")
-        await self._apply(handle, bench, data)
+        data = await self._apply_first(handle, bench, data, before)
         after = await self._test(bench, before)
         if not after["passed"] and after["oscillation"] == "none" and self._wiring.cycle_sec:
             handle.progress(0.5, "Too slow: trying firmer gains")
@@ -155,11 +162,41 @@ class Tune(Job):
         handle.progress(0.7, "Fitting a second model, and trying its gains")
         with self._listener.listening():
             data = await bench.play(SHAKE + SHAKE, step_sec)
+        self._d = self._tried[0].get(self._pids[0].keys.get("d", ""), 0.0)
         try:
             await self._apply(handle, bench, data)
         except NoSolutionError:
             return
         await self._test(bench, before)
+
+    async def _apply_first(
+        self, handle: Handle, bench: Bench, data: Capture, before: Mapping[str, Any]
+    ) -> Capture:
+        """Give the data that a model was found from.
+
+        A motor that its friction holds shows nothing of itself. Then the innermost loop is made stronger, and
+        shaken again. That damps a cascade, but would make a single loop that rings worse.
+        """
+        first = self._pids[0]
+        may_boost = len(self._pids) > 1 or before["oscillation"] == "none"
+        boosts = [_BOOST**times for times in range(1, 1 + _MOST_BOOSTS * may_boost)]
+        stronger = (
+            {term: first.gains.get(term, 0.0) * (1 if term == "i" else boost) for term in "pid"}
+            for boost in boosts
+        )
+        allowed = filter(first.allows, stronger)
+        while True:
+            try:
+                await self._apply(handle, bench, data)
+            except NoSolutionError:
+                if (gains := next(allowed, None)) is None:
+                    raise
+            else:
+                return data
+            await self._change(handle, bench, [first.values_for(gains, 0.0)])
+            with self._listener.listening():
+                data = await bench.play(SHAKE + SHAKE, self._wishes.step_sec)
+            self._d = gains["d"]
 
     async def _test(self, bench: Bench, before: Mapping[str, Any]) -> dict[str, Any]:
         await bench.play(REST, self._wishes.step_sec)
@@ -181,12 +218,12 @@ class Tune(Job):
         return figures
 
     async def _apply(self, handle: Handle, bench: Bench, data: Capture, *, firmer: bool = False) -> None:
-        robot, wiring, first = self._robot, self._wiring, self._pids[0]
+        robot, wiring = self._robot, self._wiring
         brief = Brief(
             self._wishes.max_sensitivity,
             tuple(pid.ceilings for pid in self._pids),
             2 * self._wishes.amplitude,
-            bool(first.gains.get("d")),
+            self._d,
             wiring.effort_limit,
             wiring.cycle_sec,
             wiring.is_motor,
@@ -198,22 +235,25 @@ class Tune(Job):
             for pid, gains in zip(self._pids, found["gains"], strict=True)
         ]
         self._outcome |= {"model": found["model"], "fit": found["fit"]}
+        await self._change(handle, bench, tried)
+
+    async def _change(self, handle: Handle, bench: Bench, tried: list[dict[str, Any]]) -> None:
+        """Set the gains of the innermost loops."""
+        robot = self._robot
         self._outcome.pop("after", None)
         self._tried, self._keep, self._divergence.on_trial = tried, False, True
-        for pid, values in zip(self._pids, tried, strict=True):
+        for pid, values in zip(self._pids, tried, strict=False):
             if values.get("antiwindup") and not pid.original["antiwindup"]:
                 # Without it the integral has grown behind its clamp, and would kick when that is widened.
                 await bench.hold_during(pid.group.change(robot.link, handle, {"antiwindup": True}))
             await bench.hold_during(pid.group.change(robot.link, handle, values))
 
     async def settle(self, error: ReinsError | None) -> None:
-        robot, template = self._robot, self._driven.template
-        stopped = await gimbal.measure_rest(robot, template.topic) if template.type == COMMAND_TYPE else None
+        robot, stopped = self._robot, self.stopped
         self._keep &= error is None and stopped is not False
         self._outcome["stopped"] = stopped
         if self._tried and not self._keep:
             await self._require_restored(error)
-        gimbal.require_rest(stopped, error)
         if self._handle and self._captures and (error is None or isinstance(error, NoSolutionError)):
             work = robot.worker.run(
                 f"{_WORK}:compare", self._captures, self._wiring.signals, self._wishes.threshold
@@ -226,7 +266,7 @@ class Tune(Job):
         self._outcome["restored"] = None
         with suppress(ReinsError):
             if self._robot.link.connected and not await self._are_restored():
-                await self._robot.gate.send_stop(self._restoring)
+                await self._robot.gate.send_stop(Stop(self._old))
             if self._robot.link.connected:
                 self._outcome["restored"] = await self._are_restored()
         if not self._outcome["restored"] and (error is None or error.data.get("stop_delivered", True)):

@@ -6,7 +6,7 @@ from typing import Any
 from reins_mcp.kinematics.poses import Pose, across, driver
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.kinematics.urdf import Joint
-from reins_mcp.sim.arm import LINKS, MODEL
+from reins_mcp.sim.arm import LINKS, MODEL, SRDF
 from reins_mcp.sim.part import Mjcf, Part
 from reins_mcp.sim.ros.payloads import Message
 
@@ -19,6 +19,8 @@ _AT_REST = 1e-4
 _RATE_HZ = 50
 # A box for the arm to touch or avoid. It is under the floor until the `box` order places it.
 _BOX = '<body name="box" mocap="true" pos="0 0 -5"><geom name="box" type="box" size=".04 .04 .1"/></body>'
+# One motor drives both fingers. Without this, they would slide sideways together with what they press on.
+_GEARS = '<equality><joint joint1="gripper_right_joint" joint2="gripper_left_joint"/></equality>'
 
 
 def _words(values: Any) -> str:
@@ -52,10 +54,13 @@ class Arm(Part):
             f'kv="{_STIFFNESS[j.unit] * _LAG_SEC}" forcerange="-{j.effort} {j.effort}"/>'
             for j in _JOINTS
         )
-        return Mjcf(_BOX, _body(MODEL.urdf.joints["arm_mount"]), f"<actuator>{servos}</actuator>")
+        return Mjcf(_BOX, _body(MODEL.urdf.joints["arm_mount"]), f"<actuator>{servos}</actuator>{_GEARS}")
 
     def urdf(self) -> str:
         return LINKS
+
+    def srdf(self) -> str:
+        return SRDF
 
     def start(self) -> None:
         model, data = self.sim.physics.model, self.sim.physics.data

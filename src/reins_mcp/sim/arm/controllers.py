@@ -111,8 +111,10 @@ class ArmControllers(Part):
         self._arm.follow(replace(still, times=(0.0, seconds), positions=(*still.positions, (wanted,))))
         try:
             await self.sim.clock.sleep(seconds + _SETTLE_SEC)
-        finally:
+        except asyncio.CancelledError:
             self._arm.hold(GRIPPER_JOINTS)
+            raise
+        # Fingers that have stalled go on pressing.
         reached = abs(self._arm.positions[name] - wanted) < _GOAL_TOLERANCE_M
         return {"position": self._arm.positions[name], "reached_goal": reached, "stalled": not reached}
 

@@ -8,12 +8,11 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, RobotError
-from reins_mcp.kinematics.model import Model
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.sim.arm import SRDF
 from reins_mcp.sim.arm.body import Arm
 from reins_mcp.sim.arm.controllers import GRIPPER_JOINTS, ArmControllers
-from reins_mcp.sim.arm.planning import FAILURE, SUCCESS, Planning, code
+from reins_mcp.sim.arm.planning import ACCELERATION, FAILURE, GROUPS, ROOT, SUCCESS, Planning, code
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.description import Description
 from reins_mcp.sim.ros.actions import ActionServer, Goal
@@ -21,7 +20,6 @@ from reins_mcp.sim.ros.payloads import Message
 
 _CONTROL_FAILED, _PREEMPTED = -4, -7
 _START_TOLERANCE = 0.01
-_ACCELERATION = 5.0
 _Answer = Callable[[dict[str, float], Message], Any]
 
 
@@ -33,11 +31,9 @@ class MoveGroup(Part):
     def start(self) -> None:
         self._arm, self._controllers = self.sim.part(Arm), self.sim.part(ArmControllers)
         self._node = node = self.sim.node("move_group")
-        model = Model.parse(self.sim.part(Description).text, SRDF)
-        joints = [name for group in model.groups.values() for name in group.joints]
-        model = model.with_limits({name: {"acceleration": _ACCELERATION} for name in joints})
-        self._planning = planning = Planning(model, self.sim.ros_version, self.sim.ros_version == 2)
-        self._declare(joints)
+        urdf = self.sim.part(Description).text
+        self._planning = planning = Planning(urdf, self.sim.ros_version, self.sim.ros_version == 2)
+        self._declare([name for joints in GROUPS.values() for name in joints])
         answers: dict[tuple[str, str], _Answer] = {
             ("compute_fk", "GetPositionFK"): planning.forward,
             ("compute_ik", "GetPositionIK"): planning.inverse,
@@ -45,13 +41,15 @@ class MoveGroup(Part):
             ("plan_kinematic_path", "GetMotionPlan"): planning.motion_plan,
             ("compute_cartesian_path", "GetCartesianPath"): planning.cartesian,
             ("get_planning_scene", "GetPlanningScene"): lambda _, request: planning.scene(request),
-            ("apply_planning_scene", "ApplyPlanningScene"): lambda _, request: planning.apply(request),
+            ("apply_planning_scene", "ApplyPlanningScene"): planning.apply,
         }
         for (name, kind), answer in answers.items():
             node.service(name, f"moveit_msgs/srv/{kind}", self._in_thread(answer))
         node.subscribe("collision_object", "moveit_msgs/msg/CollisionObject", planning.change)
         node.subscribe(
-            "planning_scene", "moveit_msgs/msg/PlanningScene", lambda s: planning.apply({"scene": s})
+            "planning_scene",
+            "moveit_msgs/msg/PlanningScene",
+            lambda s: planning.apply(self._arm.positions, {"scene": s}),
         )
         node.subscribe("trajectory_execution_event", "std_msgs/msg/String", self._on_event)
         self._executions = node.action(
@@ -65,7 +63,7 @@ class MoveGroup(Part):
         values: dict[str, Any] = {"robot_description_kinematics.arm.position_only_ik": True}
         for joint in joints:
             prefix = f"robot_description_planning.joint_limits.{joint}"
-            values |= {f"{prefix}.has_acceleration_limits": True, f"{prefix}.max_acceleration": _ACCELERATION}
+            values |= {f"{prefix}.has_acceleration_limits": True, f"{prefix}.max_acceleration": ACCELERATION}
         graph = self.sim.graph
         if self.sim.ros_version == 2:
             self._node.parameter("robot_description_semantic", SRDF)
@@ -76,7 +74,7 @@ class MoveGroup(Part):
                 self._node.parameter(name, value)
 
     def reset(self) -> None:
-        self._planning.objects, self._planning.frame = {}, self._planning.model.urdf.root
+        self._planning.objects, self._planning.attached, self._planning.frame = {}, {}, ROOT
         self._alive, self._start_delay_sec = True, 0.1
         self._active: tuple[ActionServer, Goal] | None = None
         self._resets += 1
@@ -88,6 +86,7 @@ class MoveGroup(Part):
                 "alive": self._alive,
                 "executing": executing,
                 "objects": sorted(self._planning.objects),
+                "attached": sorted(self._planning.attached),
             }
         }
 
@@ -114,7 +113,7 @@ class MoveGroup(Part):
     def _change_scene(self, scene: Message) -> None:
         """A change by some other node."""
         whole = self.sim.graph.payloads.complete("moveit_msgs/msg/PlanningScene", scene)
-        self._planning.apply({"scene": whole})
+        self._planning.apply(self._arm.positions, {"scene": whole})
 
     def _in_thread(self, answer: _Answer) -> Callable[[Message], Awaitable[Any]]:
         async def handle(request: Message) -> Any:

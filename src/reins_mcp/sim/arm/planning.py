@@ -1,23 +1,26 @@
-"""move_group's answers to kinematics, planning and scene requests, with the traps that the real one has.
+"""move_group's answers to kinematics, planning and scene requests, with the traps that the real one has."""
 
-The geometry is Reins' own planner. What this stands in for is MoveIt's interface and its behaviour.
-"""
-
+import itertools
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reins_mcp.errors import NoSolutionError, ReinsError
-from reins_mcp.kinematics import planner
-from reins_mcp.kinematics.model import Model
-from reins_mcp.kinematics.poses import Pose, Target, link_pose
-from reins_mcp.kinematics.problem import Problem
-from reins_mcp.kinematics.scene import DIMENSIONS, Obstacle, Shape
+import numpy as np
+
+from reins_mcp.errors import NotFoundError
+from reins_mcp.kinematics.poses import Pose
 from reins_mcp.kinematics.trajectory import Trajectory
+from reins_mcp.sim.arm import SRDF, paths
+from reins_mcp.sim.arm.geometry import MESH, Attached, Geometry, Solid, State
 from reins_mcp.sim.ros.payloads import Message
 
 SUCCESS, FAILURE, INVALID_GROUP, INVALID_LINK, NO_IK = 1, 99999, -15, -18, -31
+ACCELERATION = 5.0
+GROUPS = {"arm": ("joint1", "joint2", "joint3", "joint4"), "gripper": ("gripper_left_joint",)}
+ROOT = "base_footprint"
+_TIP = "end_effector_link"
 _ADD, _REMOVE = 0, 1
-_KINDS = list(DIMENSIONS)
+_IK_ATTEMPTS = 40
 _ROOT_IN_WORLD = Pose((1.0, 2.0, 0.0), (0.0, 0.0, 0.6, 0.8))
 
 
@@ -26,30 +29,34 @@ def code(value: int) -> Message:
 
 
 class Planning:
-    def __init__(self, model: Model, ros_version: int, scales_cartesian: bool) -> None:
-        self.model, self._ros_version, self._scales_cartesian = model, ros_version, scales_cartesian
-        self.objects: dict[str, Obstacle] = {}
-        self.frame = model.urdf.root
+    def __init__(self, urdf: str, ros_version: int, scales_cartesian: bool) -> None:
+        self._urdf, self._ros_version, self._scales_cartesian = urdf, ros_version, scales_cartesian
+        self.objects: dict[str, Sequence[Solid]] = {}
+        self.attached: dict[str, Attached] = {}
+        self.frame = ROOT
         """The planning frame."""
 
     def _root_in(self, frame: str) -> Pose:
-        return Pose() if frame in ("", self.model.urdf.root) else _ROOT_IN_WORLD
+        return Pose() if frame in ("", ROOT) else _ROOT_IN_WORLD
 
-    def _problem(self, now: dict[str, float], state: Message, group: str) -> Problem:
+    def _start(self, now: dict[str, float], state: Message) -> tuple[Geometry, State]:
         """A joint name that the robot does not have raises NotFoundError, which kills move_group."""
-        given = state["joint_state"]
-        for name in set(given["name"]) - set(self.model.urdf.joints):
-            self.model.limits_of(name)
+        brought = {each["object"]["id"]: _attached(each) for each in state["attached_collision_objects"]}
+        geometry, given = (
+            Geometry(self._urdf, SRDF, dict(self.objects), self.attached | brought),
+            state["joint_state"],
+        )
+        if unknown := set(given["name"]) - set(geometry.joints):
+            raise NotFoundError(f"The model has no variable {min(unknown)}.")
         if len(given["name"]) == len(given["position"]):
             now = now | dict(zip(given["name"], given["position"], strict=True))
-        joints = self.model.groups[group].joints if group in self.model.groups else tuple(self.model.limits)
-        return Problem(self.model, joints, self.model.rest() | now, tuple(self.objects.values()))
+        return geometry, np.array([now.get(name, 0.0) for name in geometry.joints], dtype=float)
 
     def forward(self, now: dict[str, float], request: Message) -> Message:
-        state, urdf = self._problem(now, request["robot_state"], "").start, self.model.urdf
-        links = [link for link in request["fk_link_names"] if link in urdf.links]
+        geometry, state = self._start(now, request["robot_state"])
+        links = [link for link in request["fk_link_names"] if link in geometry.links]
         frame = request["header"]["frame_id"] or self.frame
-        placed = (self._root_in(frame) @ link_pose(urdf, link, state) for link in links)
+        placed = (self._root_in(frame) @ geometry.pose(state, link) for link in links)
         poses = [{"header": {"frame_id": frame}, "pose": pose.message()} for pose in placed]
         known = links and links == request["fk_link_names"]
         return {"pose_stamped": poses, "fk_link_names": links, **code(SUCCESS if known else INVALID_LINK)}
@@ -59,48 +66,34 @@ class Planning:
         ask = request["ik_request"]
         if ask["group_name"] != "arm":
             return code(INVALID_GROUP)
-        problem = self._problem(now, ask["robot_state"], "arm")
-        target = Target(Pose.from_message(ask["pose_stamped"]["pose"]).position)
-        try:
-            link = ask["ik_link_name"] or "end_effector_link"
-            state = {**problem.start, **planner.solve_pose(problem, link, target, ask["avoid_collisions"])}
-        except NoSolutionError:
-            return code(NO_IK)
-        names = sorted(state)
-        return {
-            "solution": {"joint_state": {"name": names, "position": [state[n] for n in names]}},
-            **code(SUCCESS),
-        }
+        geometry, start = self._start(now, ask["robot_state"])
+        free, goal = _indices(geometry, "arm"), Pose.from_message(ask["pose_stamped"]["pose"])
+        seeds = itertools.chain([start], paths.random_states(geometry, start, free))
+        for state in _solutions(geometry, seeds, ask["ik_link_name"] or _TIP, goal, turn=False):
+            if not (ask["avoid_collisions"] and geometry.contacts(state)):
+                joints = {"name": geometry.joints[::-1], "position": state[::-1].tolist()}
+                return {"solution": {"joint_state": joints}, **code(SUCCESS)}
+        return code(NO_IK)
 
     def validity(self, now: dict[str, float], request: Message) -> Message:
         """Joint limits are not looked at."""
-        found = planner.contacts_at_start(self._problem(now, request["robot_state"], request["group_name"]))
+        geometry, state = self._start(now, request["robot_state"])
         contacts = [
-            {"contact_body_1": c.second, "contact_body_2": c.first, "depth": c.depth_m}
-            | {"body_type_1": int(c.second in self.objects)}
-            for c in found
+            {"contact_body_1": _plain(other), "contact_body_2": _plain(link), "depth": depth}
+            | {"body_type_1": int(other not in geometry.links)}
+            for link, other, depth in geometry.contacts(state)
         ]
         return {"valid": not contacts, "contacts": contacts}
 
     def plan(self, now: dict[str, float], ask: Message) -> Trajectory | None:
-        problem = _scaled(self._problem(now, ask["start_state"], ask["group_name"]), ask)
-        problem = replace(problem, time_sec=ask["allowed_planning_time"] or 1.0)
-        try:
-            goal = ask["goal_constraints"][0]
-            if goal["joint_constraints"]:
-                wanted = {}
-                for each in goal["joint_constraints"]:
-                    limits = self.model.limits_of(each["joint_name"])
-                    wanted[each["joint_name"]] = min(max(each["position"], limits.lower), limits.upper)
-                return planner.plan_to_joints(problem, {**problem.start, **wanted}).trajectory
-            place = goal["position_constraints"][0]
-            position = Pose.from_message(place["constraint_region"]["primitive_poses"][0]).position
-            turns = [Pose.from_message(each).orientation for each in goal["orientation_constraints"]]
-            if place["header"]["frame_id"] != self.model.urdf.root:
-                return None
-            return planner.plan_to_pose(problem, place["link_name"], Target(position, *turns[:1])).trajectory
-        except (ReinsError, IndexError):
+        geometry, start = self._start(now, ask["start_state"])
+        if ask["group_name"] not in GROUPS or not ask["goal_constraints"]:
             return None
+        free = _indices(geometry, ask["group_name"])
+        for goal in _goals(geometry, start, free, ask["goal_constraints"][0]):
+            if path := paths.route(geometry, start, goal, free):
+                return _trajectory(geometry, free, list(map(list, itertools.pairwise(path))), ask)
+        return None
 
     def motion_plan(self, now: dict[str, float], request: Message) -> Message:
         """Every failure has the same code."""
@@ -111,70 +104,153 @@ class Planning:
 
     def cartesian(self, now: dict[str, float], request: Message) -> Message:
         """The code is SUCCESS however little of the path was found."""
-        if request["max_step"] <= 0:
+        if request["max_step"] <= 0 or request["group_name"] not in GROUPS or not request["waypoints"]:
             return code(FAILURE)
-        problem = self._problem(now, request["start_state"], request["group_name"])
-        problem = _scaled(problem, request) if self._scales_cartesian else problem
-        problem = problem if request["avoid_collisions"] else replace(problem, obstacles=())
-        link = request["link_name"] or "end_effector_link"
-        poses = [Pose.from_message(each) for each in request["waypoints"]]
-        targets, fraction = [Target(pose.position, pose.orientation) for pose in poses], 1.0
-        try:
-            trajectory = planner.plan_line(problem, link, targets).trajectory
-        except NoSolutionError as error:
-            fraction = error.data.get("fraction", 0.0)
-            trajectory = Trajectory(
-                problem.joints, (0.0,), (tuple(problem.start[j] for j in problem.joints),)
-            )
-        return {"solution": self.message(trajectory), "fraction": fraction, **code(SUCCESS)}
+        geometry, start = self._start(now, request["start_state"])
+        free, poses = (
+            _indices(geometry, request["group_name"]),
+            list(map(Pose.from_message, request["waypoints"])),
+        )
+        path, wanted = paths.line(
+            geometry, start, free, request["link_name"] or _TIP, poses, request["max_step"]
+        )
+        if request["avoid_collisions"]:
+            path = [start, *itertools.takewhile(lambda state: not geometry.contacts(state), path[1:])]
+        trajectory = _trajectory(geometry, free, [path], request if self._scales_cartesian else {})
+        return {"solution": self.message(trajectory), "fraction": (len(path) - 1) / wanted, **code(SUCCESS)}
 
     def message(self, trajectory: Trajectory) -> Message:
         return {"joint_trajectory": trajectory.message(self._ros_version)}
 
     def scene(self, _: Message) -> Message:
-        objects = []
-        for obstacle in self.objects.values():
-            # The first shape's pose comes back as the object's, and each shape's relative to that.
-            pose = obstacle.shapes[0].pose
-            objects.append(
-                {
-                    "id": obstacle.id,
-                    "header": {"frame_id": self.frame},
-                    "pose": (self._root_in(self.frame) @ pose).message(),
-                    "primitives": [
-                        {"type": _KINDS.index(s.kind) + 1, "dimensions": s.dimensions}
-                        for s in obstacle.shapes
-                    ],
-                    "primitive_poses": [(pose.inverse() @ s.pose).message() for s in obstacle.shapes],
-                }
-            )
-        return {"scene": {"robot_model_name": "reins", "world": {"collision_objects": objects}}}
+        objects = [
+            _described(name, self.frame, self._root_in(self.frame), solids)
+            for name, solids in self.objects.items()
+        ]
+        held = [
+            {
+                "link_name": each.link,
+                "object": _described(name, each.link, Pose(), each.solids),
+                "touch_links": each.touch_links,
+            }
+            for name, each in self.attached.items()
+        ]
+        state = {"attached_collision_objects": held}
+        return {
+            "scene": {
+                "robot_model_name": "reins",
+                "robot_state": state,
+                "world": {"collision_objects": objects},
+            }
+        }
 
-    def apply(self, request: Message) -> Message:
-        if not request["scene"]["is_diff"]:
-            self.objects = {}
-        applied = [self.change(each) for each in request["scene"]["world"]["collision_objects"]]
-        return {"success": all(applied)}
+    def apply(self, now: dict[str, float], request: Message) -> Message:
+        scene = request["scene"]
+        if not scene["is_diff"]:
+            self.objects, self.attached = {}, {}
+        applied = [self._attach(now, each) for each in scene["robot_state"]["attached_collision_objects"]]
+        return {"success": all([*applied, *map(self.change, scene["world"]["collision_objects"])])}
+
+    def _attach(self, now: dict[str, float], given: Message) -> bool:
+        """An object that comes without shapes is taken from the world, and a detached one goes back there."""
+        name, held = given["object"]["id"], _attached(given)
+        geometry, state = self._start(
+            now, {"joint_state": {"name": [], "position": []}, "attached_collision_objects": []}
+        )
+        if given["object"]["operation"] == _REMOVE:
+            if was := self.attached.pop(name, None):
+                self.objects[name] = _moved(was.solids, geometry.pose(state, was.link))
+            return was is not None
+        if held.link not in geometry.links or not (held.solids or name in self.objects):
+            return False
+        in_world = _moved(self.objects.pop(name, ()), geometry.pose(state, held.link).inverse())
+        self.attached[name] = replace(held, solids=held.solids or in_world)
+        return True
 
     def change(self, given: Message) -> bool:
         if given["operation"] == _REMOVE:
             if not given["id"]:
                 self.objects = {}
             return not given["id"] or self.objects.pop(given["id"], None) is not None
-        if given["operation"] != _ADD or given["header"]["frame_id"] != self.model.urdf.root:
+        if given["operation"] != _ADD or given["header"]["frame_id"] != ROOT:
             return False
-        pose = Pose.from_message(given["pose"])
-        shapes = tuple(
-            Shape(_KINDS[solid["type"] - 1], tuple(solid["dimensions"]), pose @ Pose.from_message(at))
-            for solid, at in zip(given["primitives"], given["primitive_poses"], strict=False)
-        )
-        if shapes:
-            self.objects[given["id"]] = Obstacle(given["id"], shapes)
+        if shapes := _solids(given):
+            self.objects[given["id"]] = shapes
         return bool(shapes)
 
 
-def _scaled(problem: Problem, ask: Message) -> Problem:
-    """A factor that is left out, zero or over 1 means full speed."""
+def _solids(given: Message) -> tuple[Solid, ...]:
+    pairs = zip(given["primitives"], given["primitive_poses"], strict=False)
+    solids = [Solid(solid["type"], tuple(solid["dimensions"]), Pose.from_message(at)) for solid, at in pairs]
+    meshes = zip(given["meshes"], given["mesh_poses"], strict=False)
+    solids += [Solid(MESH, (), Pose.from_message(at), mesh) for mesh, at in meshes]
+    return _moved(solids, Pose.from_message(given["pose"]))
+
+
+def _moved(solids: Sequence[Solid], pose: Pose) -> tuple[Solid, ...]:
+    return tuple(replace(solid, pose=pose @ solid.pose) for solid in solids)
+
+
+def _attached(given: Message) -> Attached:
+    return Attached(given["link_name"], _solids(given["object"]), given["touch_links"])
+
+
+def _plain(body: str) -> str:
+    return body.removeprefix("object ").removeprefix("attached ")
+
+
+def _described(name: str, frame: str, root: Pose, solids: Sequence[Solid]) -> Message:
+    """The first shape's pose comes back as the object's, and each shape's relative to that."""
+    pose = solids[0].pose
+    return {
+        "id": name,
+        "header": {"frame_id": frame},
+        "pose": (root @ pose).message(),
+        "primitives": [
+            {"type": each.type, "dimensions": each.dimensions} for each in solids if not each.mesh
+        ],
+        "primitive_poses": [(pose.inverse() @ each.pose).message() for each in solids if not each.mesh],
+        "meshes": [each.mesh for each in solids if each.mesh],
+        "mesh_poses": [(pose.inverse() @ each.pose).message() for each in solids if each.mesh],
+    }
+
+
+def _indices(geometry: Geometry, group: str) -> list[int]:
+    return [geometry.joints.index(name) for name in GROUPS[group]]
+
+
+def _solutions(
+    geometry: Geometry, seeds: Iterator[State], link: str, goal: Pose, *, turn: bool
+) -> Iterator[State]:
+    for seed in itertools.islice(seeds, _IK_ATTEMPTS):
+        if (state := geometry.solve(seed, _indices(geometry, "arm"), link, goal, turn=turn)) is not None:
+            yield state
+
+
+def _goals(geometry: Geometry, start: State, free: list[int], goal: Message) -> Iterator[State]:
+    """A joint goal is moved within the limits. A pose goal is solved from random states, however far off."""
+    if wanted := {each["joint_name"]: each["position"] for each in goal["joint_constraints"]}:
+        state = np.array([wanted.get(name, at) for name, at in zip(geometry.joints, start, strict=True)])
+        yield state.clip(geometry.lower, geometry.upper)
+        return
+    for place in goal["position_constraints"][:1]:
+        if place["header"]["frame_id"] == ROOT and place["link_name"] in geometry.links:
+            position = Pose.from_message(place["constraint_region"]["primitive_poses"][0]).position
+            turns = [Pose.from_message(each).orientation for each in goal["orientation_constraints"]]
+            seeds = paths.random_states(geometry, start, free)
+            yield from _solutions(
+                geometry, seeds, place["link_name"], Pose(position, *turns[:1]), turn=bool(turns)
+            )
+
+
+def _trajectory(geometry: Geometry, free: list[int], legs: list[paths.Path], ask: Message) -> Trajectory:
+    """It rests between the legs. A scaling factor that is left out, zero or over 1 means full speed."""
     factors = (ask.get(f"max_{kind}_scaling_factor", math.inf) for kind in ("velocity", "acceleration"))
     velocity, acceleration = (factor if 0 < factor <= 1 else 1.0 for factor in factors)
-    return replace(problem, velocity_scaling=velocity, acceleration_scaling=acceleration)
+    points: list[tuple[float, tuple[float, ...], tuple[float, ...]]] = []
+    for leg in legs:
+        began = points.pop()[0] if points else 0.0
+        for time, at, speed in paths.timed(leg, geometry.speeds * velocity, ACCELERATION * acceleration):
+            points.append((began + time, tuple(at[free].tolist()), tuple(speed[free].tolist())))
+    times, positions, velocities = zip(*points, strict=True)
+    return Trajectory(tuple(geometry.joints[index] for index in free), times, positions, velocities)

@@ -1,15 +1,18 @@
 """A client's service calls and ROS 2 goals."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from contextlib import nullcontext
+from typing import Any, Protocol
 
 from reins_mcp.errors import ReinsError, RobotError
 from reins_mcp.messages.names import resolve_name
+from reins_mcp.sim.bridge.connection import Connection
+from reins_mcp.sim.bridge.decoding import Decoder
+from reins_mcp.sim.part import Context
 from reins_mcp.sim.ros.actions import ROS2_STATUS, ActionServer, Goal
 from reins_mcp.sim.ros.payloads import Message
 
-if TYPE_CHECKING:
-    from reins_mcp.sim.bridge.client import Client
+_DEFAULT_TIMEOUT_SEC = 5.0
 
 
 async def never() -> None:
@@ -17,18 +20,33 @@ async def never() -> None:
     await asyncio.Event().wait()
 
 
+class CallOwner(Protocol):
+    """What calls and goals use of `Rosbridge`."""
+
+    sim: Context
+    limits_calls: bool
+    decoder: Decoder
+    goals: dict[tuple[str, Any], Goal]
+
+
 class Calls:
-    def __init__(self, client: "Client") -> None:
-        self._client, self._bridge = client, client.bridge
-        self._graph = client.bridge.sim.graph
+    def __init__(self, bridge: CallOwner, client: Connection) -> None:
+        self._client, self._bridge = client, bridge
+        self._graph = bridge.sim.graph
 
     async def call_service(self, frame: Message) -> None:
         if not isinstance(frame.get("service"), str):
             return
         reply = {"op": "service_response", "service": frame["service"]}
+        is_limited = self._bridge.limits_calls and not frame["service"].startswith("/rosapi/")
+        limit_sec = frame.get("timeout", _DEFAULT_TIMEOUT_SEC)
         try:
-            values = await self._call(resolve_name(frame["service"]), frame.get("args") or {})
+            async with asyncio.timeout(limit_sec) if is_limited else nullcontext():
+                values = await self._call(resolve_name(frame["service"]), frame.get("args") or {})
             self._reply(frame, {**reply, "values": values, "result": True})
+        except TimeoutError:
+            reason = "Timeout exceeded while waiting for service response"
+            self._reply(frame, {**reply, "values": reason, "result": False})
         except (ReinsError, ValueError, TypeError) as error:
             self._reply(frame, {**reply, "values": str(error), "result": False})
 

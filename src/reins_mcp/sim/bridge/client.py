@@ -3,35 +3,39 @@
 import asyncio
 import json
 import logging
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Coroutine
+from typing import Any, Protocol
 
-from websockets.asyncio.server import ServerConnection, broadcast
+from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.protocol import State
 
 from reins_mcp.errors import ReinsError, RobotError
 from reins_mcp.messages.names import resolve_name
-from reins_mcp.sim.bridge.calls import Calls
-from reins_mcp.sim.bridge.encoding import to_json
-from reins_mcp.sim.bridge.feeds import Feed, Tap
+from reins_mcp.sim.bridge.calls import CallOwner, Calls
+from reins_mcp.sim.bridge.connection import Connection
+from reins_mcp.sim.bridge.feeds import Feed, FeedOwner, Tap
 from reins_mcp.sim.bridge.outlets import Outlet
 from reins_mcp.sim.ros.graph import Topic
 from reins_mcp.sim.ros.payloads import Message
 
-if TYPE_CHECKING:
-    from reins_mcp.sim.bridge.server import Rosbridge
 
-_MAX_UNSENT_BYTES = 2**24
+class ClientOwner(FeedOwner, CallOwner, Protocol):
+    """What a client uses of `Rosbridge`."""
+
+    frames: deque[Message]
+
+    def spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]: ...
 
 
-class Client:
-    def __init__(self, bridge: "Rosbridge", socket: ServerConnection) -> None:
-        self.bridge, self.socket = bridge, socket
+class Client(Connection):
+    def __init__(self, bridge: ClientOwner, socket: ServerConnection) -> None:
+        super().__init__(socket, bridge.sim.options.faults)
+        self.bridge = bridge
         self.taps: dict[str, Tap] = {}
-        self.fragment_size: int | None = None
-        self._faults = bridge.sim.options.faults
         self._inbox: asyncio.Queue[Message] = asyncio.Queue()
-        self._calls = Calls(self)
+        self._calls = Calls(bridge, self)
         self._at_once = {
             "subscribe": self._subscribe,
             "unsubscribe": self._unsubscribe,
@@ -43,25 +47,6 @@ class Client:
         if bridge.sim.ros_version == 2:
             self._at_once["cancel_action_goal"] = self._calls.cancel_action_goal
             self._lasting["send_action_goal"] = self._calls.send_action_goal
-
-    @property
-    def stalled(self) -> bool:
-        return bool(self.socket.transport.get_write_buffer_size() > _MAX_UNSENT_BYTES)
-
-    def write(self, data: str | bytes) -> None:
-        broadcast([self.socket], data)
-
-    def send(self, frame: Message) -> None:
-        text, size = to_json(frame), self.fragment_size
-        if not size or len(text) <= size:
-            self.write(text)
-            return
-        pieces = [text[start : start + size] for start in range(0, len(text), size)]
-        # Upstream's count is not a whole number.
-        total = len(text) / size + 1 if self._faults else len(pieces)
-        for number, piece in enumerate(pieces):
-            fragment = {"op": "fragment", "id": frame.get("id", 0), "data": piece, "num": number}
-            self.write(to_json({**fragment, "total": total}))
 
     async def serve(self) -> None:
         worker = asyncio.create_task(self._work())
@@ -90,7 +75,12 @@ class Client:
 
     async def _work(self) -> None:
         # Upstream drops whatever is still queued when the socket closes.
-        while (frame := await self._inbox.get()) is not None:
+        while True:
+            is_behind = not self._inbox.empty()
+            frame = await self._inbox.get()
+            # On a machine that is too slow, running the physics between queued frames would starve them.
+            if not is_behind:
+                self.bridge.sim.clock.catch_up()
             if self._faults and self.socket.state is not State.OPEN:
                 return
             try:
@@ -100,7 +90,6 @@ class Client:
             self._inbox.task_done()
 
     async def _handle(self, frame: Message) -> None:
-        self.bridge.sim.clock.catch_up()
         op = frame.get("op")
         if "fragment_size" in frame:
             self.fragment_size = frame["fragment_size"] and max(1, int(frame["fragment_size"]))

@@ -3,21 +3,27 @@
 import asyncio
 import time
 from collections import deque
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from reins_mcp.sim.bridge import encoding
+from reins_mcp.sim.bridge.connection import Connection
+from reins_mcp.sim.bridge.outlets import OutletOwner
 from reins_mcp.sim.ros.graph import Subscription, Topic
 from reins_mcp.sim.ros.payloads import Message
 
-if TYPE_CHECKING:
-    from reins_mcp.sim.bridge.client import Client
-    from reins_mcp.sim.bridge.server import Rosbridge
+
+class FeedOwner(OutletOwner, Protocol):
+    """What a feed uses of `Rosbridge`."""
+
+    feeds: dict[str, "Feed"]
+
+    def now(self) -> float: ...
 
 
 class Tap:
     """One client's subscriptions to one topic, which share the most demanding of their options."""
 
-    def __init__(self, client: "Client", feed: "Feed", spelling: str) -> None:
+    def __init__(self, client: Connection, feed: "Feed", spelling: str) -> None:
         self.requests: dict[Any, Message] = {}
         self.feed = feed
         self._client, self._spelling = client, spelling
@@ -83,7 +89,7 @@ class Tap:
 
 
 class Feed:
-    def __init__(self, bridge: "Rosbridge", topic: Topic, raw: bool) -> None:
+    def __init__(self, bridge: FeedOwner, topic: Topic, raw: bool) -> None:
         self.bridge, self.topic, self.raw = bridge, topic, raw
         self.taps: list[Tap] = []
         # The QoS is chosen once, from the publishers that are there now.

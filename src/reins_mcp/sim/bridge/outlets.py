@@ -2,14 +2,13 @@
 
 import asyncio
 import time
-from typing import TYPE_CHECKING
+from typing import Protocol
 
+from reins_mcp.sim.bridge.connection import Connection
+from reins_mcp.sim.part import Context
 from reins_mcp.sim.ros.graph import Publisher, Topic
+from reins_mcp.sim.ros.node import Node
 from reins_mcp.sim.ros.payloads import Message
-
-if TYPE_CHECKING:
-    from reins_mcp.sim.bridge.client import Client
-    from reins_mcp.sim.bridge.server import Rosbridge
 
 _LINGER_SEC = 10.0
 _ROS1_REPLAY_SEC = 1.0
@@ -19,10 +18,18 @@ _ROS2_MATCH_SEC = 0.05
 _ROS2_LOSS_CHANCE = 0.2
 
 
+class OutletOwner(Protocol):
+    """What an outlet uses of `Rosbridge`."""
+
+    sim: Context
+    node: Node
+    outlets: dict[str, "Outlet"]
+
+
 class Outlet:
-    def __init__(self, bridge: "Rosbridge", topic: Topic, latch: bool) -> None:
+    def __init__(self, bridge: OutletOwner, topic: Topic, latch: bool) -> None:
         self.topic = topic
-        self.clients: set[Client] = set()
+        self.clients: set[Connection] = set()
         self._bridge, sim = bridge, bridge.sim
         self._publisher = Publisher(sim.graph, bridge.node.name, topic, int(latch), best_effort=False)
         self._opened_at = time.monotonic()
@@ -55,12 +62,12 @@ class Outlet:
         for message in self._early:
             loop.call_later(_ROS1_CONNECT_SEC, self._publisher.deliver, message, self.topic.subscriptions)
 
-    def join(self, client: "Client") -> None:
+    def join(self, client: Connection) -> None:
         self.clients.add(client)
         if self._closing:
             self._closing.cancel()
 
-    def leave(self, client: "Client") -> None:
+    def leave(self, client: Connection) -> None:
         if client in self.clients:
             self.clients.remove(client)
             if not self.clients:

@@ -59,7 +59,7 @@ class Rosapi(Part):
             },
             "service_type": lambda ask: {"type": self._type(self._visible_services().get(ask["service"]))},
             "service_node": self._service_node,
-            "action_servers": lambda _: {"action_servers": list(self._graph.actions)},
+            "action_servers": lambda _: {"action_servers": self._actions()},
             "get_time": lambda _: {"time": self.sim.part(Rosbridge).now()},
             "message_details": lambda ask: self._details(ask["type"], "msg", ""),
             "service_request_details": lambda ask: self._details(ask["type"], "srv", "_Request"),
@@ -68,10 +68,22 @@ class Rosapi(Part):
         if self.sim.ros_version == 1:
             return handlers | Ros1Parameters(self._graph.parameter_server).handlers()
         handlers["get_ros_version"] = lambda _: {"version": 2, "distro": "jazzy"}
+        if self.sim.options.faults:
+            handlers["action_type"] = lambda _: self.die()
         return handlers | Ros2Parameters(self._graph, self.sim.options.faults, self.die).handlers()
 
     def _topics(self) -> dict[str, Topic]:
         return {name: topic for name, topic in sorted(self._graph.topics.items()) if "/_action/" not in name}
+
+    def _actions(self) -> list[str]:
+        """On ROS 2 upstream goes by the status topics, which an action's clients have too."""
+        statuses = (name for name in self._graph.topics if name.endswith("/_action/status"))
+        listened_to = [
+            name.removesuffix("/_action/status")
+            for name in statuses
+            if any("rosbridge" not in each.node for each in self._graph.topics[name].subscriptions)
+        ]
+        return list(dict.fromkeys([*self._graph.actions, *listened_to]))
 
     def _visible_services(self) -> dict[str, Service]:
         return {name: each for name, each in sorted(self._graph.services.items()) if "/_action/" not in name}
@@ -98,7 +110,7 @@ class Rosapi(Part):
         return {"type": self._type(topics.get(name))}
 
     def _ends(self, name: str) -> tuple[list[str], list[str]]:
-        topic = self._graph.topics.get(name) or Topic(name, "")
+        topic = ("/_action/" not in name and self._graph.topics.get(name)) or Topic(name, "")
         publishers = dict.fromkeys(each.node for each in topic.publishers)
         return list(publishers), list(dict.fromkeys(each.node for each in topic.subscriptions))
 

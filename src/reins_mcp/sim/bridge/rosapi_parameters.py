@@ -9,7 +9,7 @@ from reins_mcp.errors import RobotError
 from reins_mcp.messages.paths import leaves
 from reins_mcp.sim.bridge.calls import never
 from reins_mcp.sim.journal import plain
-from reins_mcp.sim.ros.graph import Graph
+from reins_mcp.sim.ros.node import NodeGraph
 from reins_mcp.sim.ros.parameter_server import ParameterServer
 from reins_mcp.sim.ros.parameters import Parameter, kind_of
 from reins_mcp.sim.ros.payloads import Message
@@ -50,7 +50,7 @@ class Ros1Parameters:
 class Ros2Parameters:
     """Names are `/node:parameter`."""
 
-    def __init__(self, graph: Graph, faults: bool, die: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, graph: NodeGraph, faults: bool, die: Callable[[], Awaitable[None]]) -> None:
         self._graph, self._faults, self._die = graph, faults, die
 
     def handlers(self) -> dict[str, Any]:

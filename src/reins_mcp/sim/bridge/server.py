@@ -89,6 +89,7 @@ class Rosbridge(Part):
 
     def reset(self) -> None:
         self._refusing = False
+        self.limits_calls = self.sim.ros_version == 2 and self.sim.options.faults
         self.frames.clear()
         for outlet in [outlet for outlet in self.outlets.values() if not outlet.clients]:
             outlet.close()
@@ -97,6 +98,7 @@ class Rosbridge(Part):
         return {
             "drop": self._drop,
             "refuse": self._refuse,
+            "old_release": self._old_release,
             "garbage": self._garbage,
             "clients": self._describe,
             "frames": lambda: {"frames": list(self.frames)},
@@ -108,6 +110,10 @@ class Rosbridge(Part):
 
     def _refuse(self, on: bool) -> None:
         self._refusing = on
+
+    def _old_release(self) -> None:
+        self.limits_calls = False
+        self.sim.graph.services.pop("/rosapi/action_type", None)
 
     def _garbage(self) -> None:
         for client in self._clients:

@@ -96,6 +96,7 @@ class Base(Part):
         physics = self.sim.physics
         if physics.data.ncon or self._touching:
             pairs = physics.data.contact.geom
+            pairs = pairs[physics.model.geom_group[pairs].any(axis=1)]  # Those with a part of the robot.
             room = (physics.model.geom(geom) for geom in pairs.ravel())
             touching = {geom.name.partition("#")[0] for geom in room if geom.bodyid[0] == 0}
             self._contacts += sorted(touching - self._touching)

@@ -11,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reins_mcp.sim.part import Mjcf, Part
-from reins_mcp.sim.ros.geometry import transform
+from reins_mcp.sim.parts.base import Base
+from reins_mcp.sim.parts.workbench import Workbench
+from reins_mcp.sim.places import STATIONS
+from reins_mcp.sim.ros.geometry import Pose, transform
 from reins_mcp.sim.ros.graph import Publisher
 from reins_mcp.sim.ros.payloads import Message
 
@@ -19,6 +22,8 @@ WIDTH, HEIGHT, FRAME = 320, 240, "camera_rgb_optical_frame"
 _FOCAL_PX = WIDTH / 2 / math.tan(1.02974 / 2)
 _CENTRE_PX = (WIDTH - 1) / 2, (HEIGHT - 1) / 2
 _MOUNT, _PITCH = (0.0, 0.0, 0.8), 0.17
+_BENCH_PITCH, _BENCH_M, _BENCH_RAD = 1.2, 0.3, 0.8
+"""Within this distance and angle of its place at the workbench, the camera looks down."""
 _RATE_HZ, _REACH_M, _TILE_M = 5, 12.0, 0.5
 _LIGHT = np.array([-0.5, 0.3, 0.81])
 _SKY = (0.8, 0.87, 0.95)
@@ -51,8 +56,10 @@ class Camera(Part):
             ("image_raw/compressed", "CompressedImage", _jpeg),
         ):
             self.offer(node.publisher(f"camera/{topic}", f"sensor_msgs/msg/{type_name}"), make)
+        self._pitch = math.nan
+        self._tilt(_PITCH)
+        self._has_bench = any(isinstance(part, Workbench) for part in self.sim.parts)
         self.sim.node("robot_state_publisher").static_transforms(
-            transform("base_link", "camera_link", _MOUNT, (0, _PITCH, 0)),
             transform("camera_link", "camera_rgb_frame", (0, 0, 0)),
             transform("camera_rgb_frame", FRAME, (0, 0, 0), (-math.pi / 2, 0, -math.pi / 2)),
         )
@@ -62,16 +69,32 @@ class Camera(Part):
         """Publish something of each view, under the view's header."""
         self._outputs.append((publisher, make))
 
+    def reset(self) -> None:
+        self._tilt(_PITCH)
+
+    def _tilt(self, pitch: float) -> None:
+        if pitch != self._pitch:
+            self._pitch = pitch
+            self.sim.physics.model.site("camera").quat[:] = math.cos(pitch / 2), 0, math.sin(pitch / 2), 0
+            self.sim.physics.refresh()
+            mount = transform("base_link", "camera_link", _MOUNT, (0, pitch, 0))
+            self.sim.node("robot_state_publisher").static_transforms(mount)
+
+    def _is_at_bench(self) -> bool:
+        x, y, yaw = Pose(*STATIONS["workbench"]).inverse().then(self.sim.part(Base).pose)
+        return self._has_bench and math.hypot(x, y) < _BENCH_M and math.cos(yaw) > math.cos(_BENCH_RAD)
+
     def _expose(self) -> None:
         busy = self._drawing and not self._drawing.done()
+        if not busy:
+            self._tilt(_BENCH_PITCH if self._is_at_bench() else _PITCH)
         if not busy and any(publisher.wanted for publisher, _ in self._outputs):
             site = self.sim.physics.data.site("camera")
             pose = site.xpos.copy(), site.xmat.reshape(3, 3).copy()
             self._drawing = asyncio.create_task(self._publish(self._node.header(FRAME), *pose))
 
     async def _publish(self, header: Message, origin: NDArray[np.float64], axes: NDArray[np.float64]) -> None:
-        # Nothing in the room moves, so a view depends on the pose alone.
-        pose = np.append(origin, axes).round(5).tobytes()
+        pose = np.append(origin, axes).round(5).tobytes() + self.sim.physics.still_scenery()
         if self._last is None or self._last[0] != pose:
             self._last = pose, await asyncio.to_thread(self._draw, origin, axes)
         for publisher, make in self._outputs:

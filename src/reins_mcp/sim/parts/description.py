@@ -1,6 +1,5 @@
 """The robot's URDF, made of what each part adds to the base, and its SRDF."""
 
-from reins_mcp.sim.arm import SRDF
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.physics import BASE_LINK_HEIGHT_M
 
@@ -22,8 +21,8 @@ class Description(Part):
         parts = "".join(part.urdf() for part in self.sim.parts)
         self.text = _URDF.format(height=BASE_LINK_HEIGHT_M, parts=parts)
         texts = {"robot_description": self.text}
-        if "arm" not in self.sim.options.without:
-            texts["robot_description_semantic"] = SRDF
+        if srdf := next(filter(None, (part.srdf() for part in self.sim.parts)), ""):
+            texts["robot_description_semantic"] = srdf
         node, graph = self.sim.node("robot_state_publisher"), self.sim.graph
         for name, text in texts.items():
             if self.sim.ros_version == 1:

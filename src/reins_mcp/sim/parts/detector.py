@@ -8,7 +8,18 @@ from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.camera import Camera, View
 from reins_mcp.sim.ros.payloads import Message
 
-LABELS = ("bottle", "couch", "cup", "dining table", "orange", "potted plant", "refrigerator", "tv")
+LABELS = (
+    "bottle",
+    "couch",
+    "cup",
+    "dining table",
+    "orange",
+    "potted plant",
+    "refrigerator",
+    "tv",
+    "block",
+    "tray",
+)
 _MIN_PIXELS = 30
 
 

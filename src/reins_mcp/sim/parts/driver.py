@@ -1,28 +1,25 @@
 """The base's ROS driver: velocity commands in, odometry and transforms out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from reins_mcp.sim.part import Part
+from reins_mcp.sim.part import Context, Part
 from reins_mcp.sim.parts.base import Base
 from reins_mcp.sim.physics import BASE_LINK_HEIGHT_M
 from reins_mcp.sim.ros.geometry import transform
 from reins_mcp.sim.ros.graph import Publisher
 from reins_mcp.sim.ros.payloads import Message
 
-if TYPE_CHECKING:
-    from reins_mcp.sim.simulation import Simulation
-
 NODE = "turtlebot3_node"
 _RATE_HZ = 50
 
 
-def twist_type(sim: "Simulation") -> str:
+def twist_type(sim: Context) -> str:
     stamped = sim.ros_version == 2 and not sim.options.unstamped
     return "geometry_msgs/msg/Twist" + "Stamped" * stamped
 
 
-def send_twist(sim: "Simulation", publisher: Publisher, linear: float, angular: float) -> None:
+def send_twist(sim: Context, publisher: Publisher, linear: float, angular: float) -> None:
     twist: Message = {"linear": {"x": linear}, "angular": {"z": angular}}
     stamped = publisher.topic.type.endswith("Stamped")
     publisher.publish({"header": {"stamp": sim.clock.now()}, "twist": twist} if stamped else twist)

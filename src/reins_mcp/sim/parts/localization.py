@@ -6,22 +6,15 @@ from typing import Any
 
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.base import Base
+from reins_mcp.sim.parts.lifecycle import Lifecycle
 from reins_mcp.sim.parts.room import Room
 from reins_mcp.sim.ros.geometry import Pose, transform
-from reins_mcp.sim.ros.node import Node
 from reins_mcp.sim.ros.payloads import Message
 
 _UPDATE_M, _UPDATE_RAD = 0.25, 0.2
 _TRANSFORM_TOLERANCE_SEC = 1.0
 _SIGMA_M, _SCATTERED_SIGMA_M = 0.05, 2.5
 _ESTIMATE = "geometry_msgs/msg/PoseWithCovarianceStamped"
-
-
-def serve_lifecycle(node: Node, active: Callable[[], bool]) -> None:
-    def state(_: Message) -> Message:
-        return {"current_state": {"id": 3, "label": "active"} if active() else {"id": 2, "label": "inactive"}}
-
-    node.service(f"{node.name}/get_state", "lifecycle_msgs/srv/GetState", state, journaled=False)
 
 
 class Localization(Part):
@@ -34,7 +27,7 @@ class Localization(Part):
         node.service(scatter, "std_srvs/srv/Empty", lambda _: self._doubt(_SCATTERED_SIGMA_M))
         node.stream("/tf", "tf2_msgs/msg/TFMessage", 20, self._transforms)
         if self.sim.ros_version == 2:
-            serve_lifecycle(node, lambda: True)
+            Lifecycle(node)
         self.sim.clock.every(0.1, self._update)
         plan, server = self.sim.part(Room).floorplan, self.sim.node("map_server")
         rows, columns = plan.cells.shape

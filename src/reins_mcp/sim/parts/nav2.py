@@ -2,7 +2,7 @@
 
 from reins_mcp.errors import NoSolutionError, RobotError
 from reins_mcp.sim.floorplan import Points
-from reins_mcp.sim.parts.localization import serve_lifecycle
+from reins_mcp.sim.parts.lifecycle import Lifecycle
 from reins_mcp.sim.parts.navigation_server import POSE_STAMPED, NavigationServer
 from reins_mcp.sim.parts.pilot import length
 from reins_mcp.sim.ros.actions import Goal
@@ -25,18 +25,20 @@ class Nav2(NavigationServer):
     def start(self) -> None:
         navigator, planner = self.sim.node("bt_navigator"), self.sim.node("planner_server")
         self.wire(self.sim.node("controller_server"), planner, "plan")
+        navigating, planning = (Lifecycle(node, lambda: self.pilot.active) for node in (navigator, planner))
         server = navigator.action(
-            "navigate_to_pose", "nav2_msgs/action/NavigateToPose", self._navigate, self._accept
+            "navigate_to_pose",
+            "nav2_msgs/action/NavigateToPose",
+            self._navigate,
+            lambda _: navigating.refusal(),
         )
         navigator.subscribe("goal_pose", POSE_STAMPED, lambda pose: server.submit({"pose": pose}))
         planner.action(
-            "compute_path_to_pose", "nav2_msgs/action/ComputePathToPose", self._compute, self._accept
+            "compute_path_to_pose",
+            "nav2_msgs/action/ComputePathToPose",
+            self._compute,
+            lambda _: planning.refusal(),
         )
-        for node in (navigator, planner):
-            serve_lifecycle(node, lambda: self.pilot.active)
-
-    def _accept(self, _: Message) -> str | None:
-        return None if self.pilot.active else "The server is inactive."
 
     async def _navigate(self, goal: Goal) -> None:
         began = self.sim.clock.elapsed()

@@ -19,6 +19,7 @@ _LOOKAHEAD_M = 0.35
 _ARRIVED_M, _ARRIVED_RAD = 0.04, 0.04
 _TURN_FIRST_RAD, _TURN_RPS = 0.6, 1.0
 _PATIENCE_SEC, _PROGRESS = 4.0, 0.05
+_CREEP_MPS, _CREEP_SEC, _CREPT_M = 0.25, 30.0, 0.015
 
 
 class Pilot(Part):
@@ -87,6 +88,24 @@ class Pilot(Part):
                     raise NoSolutionError("The robot makes no progress.", why="FAILED_TO_MAKE_PROGRESS")
                 await self.sim.clock.sleep(_PERIOD_SEC)
             raise NoSolutionError("The robot's pose is no longer known.", why="TF_ERROR")
+        finally:
+            drive(0.0, 0.0)
+
+    async def creep(
+        self, goal: Pose, locate: Callable[[], Pose | None], drive: Callable[[float, float], None]
+    ) -> None:
+        """Drive slowly onto a pose along its heading, forward or backward, as onto a dock or off it."""
+        began = self.sim.clock.elapsed()
+        try:
+            while (pose := locate()) and self.sim.clock.elapsed() - began < _CREEP_SEC:
+                x, y, yaw = goal.inverse().then(pose)
+                if abs(x) < _CREPT_M:
+                    return
+                speed = -math.copysign(min(_CREEP_MPS, 0.03 + 1.2 * abs(x)), x)
+                error = math.remainder(math.atan(-math.copysign(8, speed) * y) - yaw, math.tau)
+                drive(speed if abs(error) < _TURN_FIRST_RAD else 0.0, _turn(error))
+                await self.sim.clock.sleep(_PERIOD_SEC)
+            raise NoSolutionError("The robot does not reach the pose.", why="FAILED_TO_MAKE_PROGRESS")
         finally:
             drive(0.0, 0.0)
 

@@ -73,7 +73,7 @@ FLAT = (
     _round("bottle", 5.7, 0.02, 0.016, (_TOP + 0.18, _TOP + 0.26), ".1 .5 .3"),
     _round("orange", 5.5, -0.25, 0.045, (_TOP, _TOP + 0.09), "1 .55 .05", "ellipsoid"),
 )
-_FLOOR = '<geom name="floor" type="plane" size="0 0 1" rgba=".72 .66 .56 1" contype="0" conaffinity="0"/>'
+_FLOOR = '<geom name="floor" type="plane" size="0 0 1" rgba=".72 .66 .56 1" contype="4" conaffinity="4"/>'
 
 
 class Room(Part):

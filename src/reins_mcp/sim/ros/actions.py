@@ -6,14 +6,12 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from reins_mcp.errors import RobotError
 from reins_mcp.messages.stamps import to_seconds
+from reins_mcp.sim.ros.graph import Graph, Publisher
 from reins_mcp.sim.ros.payloads import Message
-
-if TYPE_CHECKING:
-    from reins_mcp.sim.ros.node import Node
 
 _REMEMBERED_GOALS = 20
 
@@ -38,6 +36,23 @@ Execute = Callable[[Goal], Awaitable[Message | None]]
 Accept = Callable[[Message], str | None]
 
 
+class ActionNode(Protocol):
+    """What an action server uses of its `Node`."""
+
+    name: str
+
+    @property
+    def graph(self) -> Graph: ...
+
+    def header(self) -> Message: ...
+
+    def publisher(self, topic: str, type_name: str, latch: int = 0) -> Publisher: ...
+
+    def subscribe(self, topic: str, type_name: str, on_message: Callable[[Message], object]) -> None: ...
+
+    def service(self, name: str, type_name: str, handle: Callable[[Message], Message]) -> None: ...
+
+
 class ActionServer(ABC):
     """Runs one goal at a time; a new one replaces it, once the old one's `finally` blocks have run.
 
@@ -45,11 +60,10 @@ class ActionServer(ABC):
     result, and aborts by raising `RobotError(text, **result)`.
     """
 
-    def __init__(self, node: "Node", name: str, type_name: str, execute: Execute, accept: Accept | None):
+    def __init__(self, node: ActionNode, name: str, type_name: str, execute: Execute, accept: Accept | None):
         self.node, self.name, self.type = node, name, type_name
         self.goals: list[Goal] = []
         self._execute, self._accept = execute, accept
-        node.graph.actions[name] = self
         node.graph.on_reset.append(self.cancel_all)
         self._open()
 

@@ -1,9 +1,10 @@
 """Topics and services, and who is on them."""
 
+import copy
 from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Self
 
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.messages.definitions import Definitions
@@ -12,10 +13,6 @@ from reins_mcp.sim.clock import Clock
 from reins_mcp.sim.journal import Journal
 from reins_mcp.sim.ros.parameter_server import ParameterServer
 from reins_mcp.sim.ros.payloads import Message, Payloads
-
-if TYPE_CHECKING:
-    from reins_mcp.sim.ros.actions import ActionServer
-    from reins_mcp.sim.ros.node import Node
 
 
 @dataclass(eq=False)
@@ -91,13 +88,20 @@ class Graph:
         self.definitions = Definitions(ros_version)
         self.payloads = Payloads(self.definitions)
         self.parameter_server = ParameterServer()
-        self.nodes: dict[str, Node] = {}
         self.topics: dict[str, Topic] = {}
         self.services: dict[str, Service] = {}
-        self.actions: dict[str, ActionServer] = {}
         self.on_reset: list[Callable[[], object]] = []
+        self._remapped: tuple[str, ...] = ()
+
+    def under(self, namespace: str) -> Self:
+        """The same graph for one of several robots. As with Nav2, each has TF topics of its own."""
+        view = copy.copy(self)
+        view.namespace, view._remapped = namespace, ("/tf", "/tf_static", "/diagnostics")
+        return view
 
     def resolve(self, name: str) -> str:
+        if name in self._remapped:
+            return self.namespace + name
         return name if name.startswith("/") else f"{self.namespace}/{name}"
 
     def topic(self, name: str, type_name: str) -> Topic:

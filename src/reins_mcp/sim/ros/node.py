@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from reins_mcp.sim.clock import Clock
+from reins_mcp.sim.journal import Journal
 from reins_mcp.sim.ros.actionlib import ActionlibServer
 from reins_mcp.sim.ros.actions import Accept, ActionServer, Execute, Ros2ActionServer
 from reins_mcp.sim.ros.graph import Graph, Publisher, Service, Subscription
@@ -13,11 +15,20 @@ _LEVELS = ("debug", "info", "warn", "error", "fatal")
 _SKIP_WHEN_BEHIND_SEC = 0.25
 
 
+class NodeGraph(Graph):
+    """The graph of topics and services, with its nodes and their actions."""
+
+    def __init__(self, ros_version: int, clock: Clock, journal: Journal, namespace: str = "") -> None:
+        super().__init__(ros_version, clock, journal, namespace)
+        self.nodes: dict[str, Node] = {}
+        self.actions: dict[str, ActionServer] = {}
+
+
 class Node:
-    def __init__(self, graph: Graph, name: str) -> None:
+    def __init__(self, graph: NodeGraph, name: str) -> None:
         self.graph, self.name = graph, name
         graph.nodes[name] = self
-        self.parameters = NodeParameters(self)
+        self.parameters = NodeParameters(graph, name)
         self._static: dict[str, Message] = {}
         self._publishers: dict[str, Publisher] = {}
         if graph.ros_version == 1:
@@ -88,7 +99,9 @@ class Node:
     ) -> ActionServer:
         """Offer an action, as ROS 2's or as actionlib's topics. See `ActionServer`."""
         kind = ActionlibServer if self.graph.ros_version == 1 else Ros2ActionServer
-        return kind(self, self.graph.resolve(name), type_name, execute, accept)
+        server = kind(self, self.graph.resolve(name), type_name, execute, accept)
+        self.graph.actions[server.name] = server
+        return server
 
     def parameter(self, name: str, value: Any, **details: Any) -> Parameter:
         """Declare a parameter; `details` are those of `Parameter`. On ROS 1 it is under the node's name."""

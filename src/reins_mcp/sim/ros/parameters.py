@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from reins_mcp.sim.ros.graph import Graph, Service
 from reins_mcp.sim.ros.payloads import Message
-
-if TYPE_CHECKING:
-    from reins_mcp.sim.ros.node import Node
 
 # In the order of their numbers in rcl_interfaces/ParameterType.
 _KINDS = (
@@ -44,19 +42,19 @@ def kind_of(value: Any) -> str:
 
 
 class NodeParameters:
-    def __init__(self, node: "Node") -> None:
+    def __init__(self, graph: Graph, node_name: str) -> None:
         self.declared: dict[str, Parameter] = {}
-        self._node = node
-        node.graph.on_reset.append(self._reset)
-        if node.graph.ros_version == 2:
-            self.declare(Parameter("use_sim_time", node.graph.clock.simulated))
+        self._graph, self._node_name = graph, node_name
+        graph.on_reset.append(self._reset)
+        if graph.ros_version == 2:
+            self.declare(Parameter("use_sim_time", graph.clock.simulated))
             self._serve()
 
     def declare(self, parameter: Parameter) -> Parameter:
         self.declared[parameter.name] = parameter
-        if self._node.graph.ros_version == 1:
-            name = f"{self._node.name}/{parameter.name.replace('.', '/')}"
-            self._node.graph.parameter_server.declare(name, parameter.value)
+        if self._graph.ros_version == 1:
+            name = f"{self._node_name}/{parameter.name.replace('.', '/')}"
+            self._graph.parameter_server.declare(name, parameter.value)
         return parameter
 
     def assign(self, name: str, kind: str, value: Any) -> str:
@@ -94,7 +92,8 @@ class NodeParameters:
         }
         for name, handle in handlers.items():
             type_name = "rcl_interfaces/srv/" + name.title().replace("_", "")
-            self._node.service(f"{self._node.name}/{name}", type_name, handle, name.startswith("set"))
+            service = Service(self._node_name, type_name, handle, journaled=name.startswith("set"))
+            self._graph.services[f"{self._node_name}/{name}"] = service
 
     def _named(self, request: Message) -> list[Parameter]:
         """One unknown name empties the reply."""

@@ -11,12 +11,14 @@ from reins_mcp.sim.floorplan import Points
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.base import Base
 from reins_mcp.sim.parts.battery import Battery
+from reins_mcp.sim.parts.docking import STAGING
 from reins_mcp.sim.parts.pilot import Pilot
 from reins_mcp.sim.places import PLACES
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.yunji.replies import Parameters, RefusedError, Reply, number
 
 FLOOR = 1
+_CHARGER = 11
 NO_FAULT = "00000000"
 _JOY_SEC, _JOY_MPS, _JOY_RPS = 0.5, 0.5, 1.0
 _STATUS_LAG_SEC = 0.25
@@ -41,6 +43,7 @@ class Chassis(Part):
     def start(self) -> None:
         self.notify: Callable[[Reply], None] = lambda notification: None
         self._base, self._pilot = self.sim.part(Base), self.sim.part(Pilot)
+        self._battery = self.sim.part(Battery)
         self._driving: asyncio.Task[None] | None = None
         self._resets = 0
         self.sim.clock.every(0.1, self._repeat_rival)
@@ -50,6 +53,9 @@ class Chassis(Part):
         self._pause()
         places = {} if self.sim.options.map else {**PLACES, "前台": (1.0, 1.0, 1.57)}
         self.markers = {name: Marker(Pose(*pose)) for name, pose in places.items()}
+        if dock := self._battery.dock:
+            self.markers["dock"] = Marker(dock, key=_CHARGER)
+        self._docks = False
         self.path: list[list[float]] = []
         self.is_old = False
         self._goal: Pose | None = None
@@ -72,11 +78,11 @@ class Chassis(Part):
             **{key: value for key, value in self._shown.items() if key != "task_id" or not self.is_old},
             "running_status": "running" if self._shown["move_status"] == "running" else "idle",
             "move_retry_times": 0,
-            "charge_state": False,
+            "charge_state": self._battery.is_charging,
             "soft_estop_state": self._stops["soft"],
             "hard_estop_state": self._stops["hard"],
             "estop_state": self._is_stopped,
-            "power_percent": int(self.sim.part(Battery).percent),
+            "power_percent": round(self._battery.percent),
             "current_pose": {"x": x, "y": y, "theta": theta},
             "current_floor": FLOOR,
             "error_code": self._error_code,
@@ -105,6 +111,7 @@ class Chassis(Part):
         if self._goal or self._is_stopped or not self._pilot.active:
             raise RefusedError("BUSY_NOW" if self._goal else "REQUEST_DENIED")
         self._goal, task_id = goal, uuid.uuid4().hex
+        self._docks = bool(target) and self.markers[target].key == _CHARGER
         self._show(move_status="running", move_target=target, task_id=task_id)
         self._tell("01001", "info", "The move task is started.")
         self._resume()
@@ -188,8 +195,14 @@ class Chassis(Part):
             self.path = rest[::-4][::-1].round(3).tolist()
 
         try:
-            path = await self._pilot.plan(self.pose, goal)
-            await self._pilot.follow(path, goal.yaw, lambda: self.pose, self._drive, report)
+            if self._battery.is_docked:
+                await self._pilot.creep(self.pose.then(STAGING), lambda: self.pose, self._drive)
+            end = goal.then(STAGING) if self._docks else goal
+            await self._pilot.follow(
+                await self._pilot.plan(self.pose, end), end.yaw, lambda: self.pose, self._drive, report
+            )
+            if self._docks:  # It reports success whether or not it then charges.
+                await self._pilot.creep(goal, lambda: self.pose, self._drive)
         except NoSolutionError as error:
             if error.data["why"] == "FAILED_TO_MAKE_PROGRESS":
                 self._tell("01006", "warning", "The robot may be trapped.")

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from reins_mcp.errors import NoSolutionError
+from reins_mcp.sim.part import Context
 from reins_mcp.sim.parts.battery import Battery
 from reins_mcp.sim.parts.pilot import Pilot, length
 from reins_mcp.sim.parts.room import Room
@@ -12,15 +13,12 @@ from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.yunji.chassis import FLOOR, Chassis
 from reins_mcp.sim.yunji.replies import Parameters, RefusedError, Reply, number
 
-if TYPE_CHECKING:
-    from reins_mcp.sim.simulation import Simulation
-
 _DEVICES = ("sensor_core", "motor_core_right", "motor_core_left", "power_core", "laser", "IMU", "CAN")
 _SENSED_M = 2.0
 
 
 class Queries:
-    def __init__(self, sim: "Simulation") -> None:
+    def __init__(self, sim: Context) -> None:
         self._sim = sim
         self._chassis = chassis = sim.part(Chassis)
         self._plan = plan = sim.part(Room).floorplan
@@ -70,13 +68,13 @@ class Queries:
         return found or None
 
     def _power(self, given: Parameters) -> Reply:
-        percent = self._sim.part(Battery).percent
+        percent, is_charging = self._sim.part(Battery).percent, self._sim.part(Battery).is_charging
         return {
-            "battery_capacity": int(percent),
-            "battery_current": -0.8,
+            "battery_capacity": round(percent),
+            "battery_current": 2.0 if is_charging else -0.8,
             "battery_voltage": round(23 + 0.06 * percent, 2),
-            "charge_voltage": 0.0,
-            "charger_connected_notice": False,
+            "charge_voltage": 29.4 * is_charging,
+            "charger_connected_notice": is_charging,
             "head_current": 0.0,
         }
 

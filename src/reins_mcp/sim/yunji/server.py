@@ -85,11 +85,14 @@ class Server(Part):
         }
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if self._refusing:
+            writer.transport.abort()
+            return
         client = Client(writer, self.sim.random if self.sim.options.faults else None)
         self._clients.append(client)
         try:
             with suppress(OSError, asyncio.CancelledError):  # asyncio would log a cancelled handler.
-                while not self._refusing and (data := await reader.read(65536)):
+                while data := await reader.read(65536):
                     await self._obey(client, data.decode(errors="replace"))
         finally:
             self._clients.remove(client)

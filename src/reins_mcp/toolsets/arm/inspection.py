@@ -3,23 +3,23 @@
 import math
 from typing import Any
 
+from reins_mcp.components.arm.frames import targets
+from reins_mcp.components.arm.manipulator import Manipulator, may_execute, open_manipulator
+from reins_mcp.components.arm.planning import Options, pose_problem, require_moves
 from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.poses import angle_between, link_pose
-from reins_mcp.robot.arm.arm import Arm, may_execute, open_arm
-from reins_mcp.robot.arm.frames import targets
-from reins_mcp.robot.arm.planning import Options, pose_problem, require_moves
 from reins_mcp.toolsets.arm.shapes import Joints, PoseArgument, pose_of, rounded
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 
 
-def describe_group(arm: Arm, group: Group) -> dict[str, Any]:
+def describe_group(arm: Manipulator, group: Group) -> dict[str, Any]:
     limits = {name: vars(arm.model.limits[name]) for name in group.joints}
     return {"name": group.name, "tip_link": group.tip, "joints": limits, "named_states": group.named_states}
 
 
-def overview(arm: Arm) -> dict[str, Any]:
+def overview(arm: Manipulator) -> dict[str, Any]:
     return {
         "name": arm.model.urdf.name,
         "backend": arm.backend.name,
@@ -30,10 +30,12 @@ def overview(arm: Arm) -> dict[str, Any]:
 
 
 @tool("read", needs="arm")
-async def describe_manipulator(call: Call, planning_group: str | None = None) -> dict[str, Any]:
+async def describe_manipulator(
+    call: Call, planning_group: str | None = None, component: str | None = None
+) -> dict[str, Any]:
     """The arm's planning groups with their joints, limits, tool links and named states. Start here.
-    Arm tools default to the longest chain, its tool link and `planning_frame`."""
-    arm = await open_arm(call.robot)
+    Manipulator tools default to the longest chain, its tool link and `planning_frame`."""
+    arm = await open_manipulator(call.robot, component)
     groups = [arm.model.group(planning_group)] if planning_group else arm.model.groups.values()
     described = [describe_group(arm, group) for group in groups]
     return {**overview(arm), "groups": described, "links": list(arm.model.urdf.links)}
@@ -41,13 +43,16 @@ async def describe_manipulator(call: Call, planning_group: str | None = None) ->
 
 @tool("read", needs="arm")
 async def get_arm_state(
-    call: Call, planning_group: str | None = None, target_link: str | None = None
+    call: Call,
+    planning_group: str | None = None,
+    target_link: str | None = None,
+    component: str | None = None,
 ) -> dict[str, Any]:
     """The measured joint positions and the tool's pose."""
-    arm = await open_arm(call.robot)
+    arm = await open_manipulator(call.robot, component)
     where: dict[str, Any]
-    if planning_group or target_link or len(arm.model.longest_chains()) == 1:
-        group = arm.model.group(planning_group) if planning_group or not target_link else None
+    if planning_group or target_link or arm.own_joints or len(arm.model.longest_chains()) == 1:
+        group = arm.group(planning_group) if planning_group or not target_link else None
         link = target_link or (group.tip if group else None)
         joints = [*(group.joints if group else ()), *arm.carrying(link or arm.model.urdf.root)]
         positions, age_sec = await arm.measure(joints)
@@ -69,11 +74,15 @@ async def get_arm_state(
 
 @tool("read", needs="arm")
 async def compute_forward_kinematics(
-    call: Call, positions: Joints, planning_group: str | None = None, target_link: str | None = None
+    call: Call,
+    positions: Joints,
+    planning_group: str | None = None,
+    target_link: str | None = None,
+    component: str | None = None,
 ) -> dict[str, Any]:
     """A link's pose at these joint positions ({name: rad or m}; the others as now)."""
-    arm = await open_arm(call.robot)
-    link = target_link or arm.tip(arm.model.group(planning_group))
+    arm = await open_manipulator(call.robot, component)
+    link = target_link or arm.tip(arm.group(planning_group))
     state = await arm.state(arm.carrying(link), positions)
     beyond = arm.model.beyond_limits(positions)
     return {**pose_of(arm, link, state), **({"warnings": beyond} if beyond else {})}
@@ -87,10 +96,11 @@ async def compute_inverse_kinematics(
     target_link: str | None = None,
     seed: Joints | None = None,
     avoid_collisions: bool = True,
+    component: str | None = None,
 ) -> dict[str, Any]:
     """Joint positions that put the tool at a pose, or why there are none."""
-    arm = await open_arm(call.robot)
-    group = arm.model.group(planning_group)
+    arm = await open_manipulator(call.robot, component)
+    group = arm.group(planning_group)
     require_moves(arm, group, link := arm.tip(group, target_link))
     problem, _ = await pose_problem(arm, group, Options(seed), planning=avoid_collisions)
     (target,) = await targets(call.robot, problem, link, [pose.place()], relative=False)
@@ -104,10 +114,10 @@ async def compute_inverse_kinematics(
 
 @tool("read", needs="arm", deadline_sec=60)
 async def check_robot_state_validity(
-    call: Call, positions: Joints, planning_group: str | None = None
+    call: Call, positions: Joints, planning_group: str | None = None, component: str | None = None
 ) -> dict[str, Any]:
     """Whether joint positions (the others as now) are within limits and free of collisions."""
-    arm = await open_arm(call.robot)
+    arm = await open_manipulator(call.robot, component)
     joints = dict.fromkeys(name for group in arm.model.groups.values() for name in group.joints)
     group = (
         arm.model.group(planning_group)

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from reins_mcp.components.arm import planning
+from reins_mcp.components.arm.manipulator import open_manipulator
+from reins_mcp.components.arm.planning import Options
 from reins_mcp.errors import InvalidArgumentError
-from reins_mcp.robot.arm import planning
-from reins_mcp.robot.arm.arm import open_arm
-from reins_mcp.robot.arm.planning import Options
 from reins_mcp.toolsets.arguments import Positive
 from reins_mcp.toolsets.arm.plans import plan_reply
 from reins_mcp.toolsets.arm.shapes import Joints, PoseArgument, Scaling
@@ -30,6 +30,7 @@ async def plan_to_joint_goal(
     acceleration_scaling: Scaling | None = None,
     planning_time_sec: Positive | None = None,
     plot: bool = False,
+    component: str | None = None,
 ) -> Reply:
     """Plan a collision-free move to some joints' positions or a named state, such as a gripper's `open`.
     Moves nothing: pass `plan_id` to execute_motion_plan.
@@ -39,7 +40,7 @@ async def plan_to_joint_goal(
     """
     if bool(positions) == bool(named_state):
         raise InvalidArgumentError("Give either positions or named_state.")
-    arm = await open_arm(call.robot)
+    arm = await open_manipulator(call.robot, component)
     if named_state:
         group, goal = arm.model.named_state(named_state, planning_group)
     else:
@@ -60,6 +61,7 @@ async def plan_to_pose_goal(
     acceleration_scaling: Scaling | None = None,
     planning_time_sec: Positive | None = None,
     plot: bool = False,
+    component: str | None = None,
 ) -> Reply:
     """Plan a collision-free move of the tool to a pose. Leave orientation out unless it matters.
     frame_id may be any link or TF frame. Moves nothing.
@@ -67,8 +69,8 @@ async def plan_to_pose_goal(
     Args:
         relative: The pose is an offset from the tool, along frame_id's axes.
     """
-    arm = await open_arm(call.robot)
-    group = arm.model.group(planning_group)
+    arm = await open_manipulator(call.robot, component)
+    group = arm.group(planning_group)
     options = Options(start, velocity_scaling, acceleration_scaling, planning_time_sec)
     plan = await planning.plan_to_pose(
         arm, group, arm.tip(group, target_link), pose.place(), relative, options
@@ -87,14 +89,15 @@ async def compute_cartesian_path(
     velocity_scaling: Scaling | None = None,
     acceleration_scaling: Scaling | None = None,
     plot: bool = False,
+    component: str | None = None,
 ) -> Reply:
     """Plan straight lines of the tool through waypoints. A partial path fails, with its `fraction`.
 
     Args:
         relative: Each is an offset from the one before.
     """
-    arm = await open_arm(call.robot)
-    group, places = arm.model.group(planning_group), [waypoint.place() for waypoint in waypoints]
+    arm = await open_manipulator(call.robot, component)
+    group, places = arm.group(planning_group), [waypoint.place() for waypoint in waypoints]
     options = Options(start, velocity_scaling, acceleration_scaling)
     plan = await planning.plan_line(arm, group, arm.tip(group, target_link), places, relative, options)
     return await plan_reply(arm, plan, plot)

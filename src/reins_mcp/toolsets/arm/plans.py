@@ -2,12 +2,17 @@
 
 from typing import Any
 
+from reins_mcp.components.arm import contract, summary
+from reins_mcp.components.arm.execution import execution_of
+from reins_mcp.components.arm.manipulator import (
+    ArmMemory,
+    Manipulator,
+    plan_arm,
+    require_permitted,
+)
+from reins_mcp.components.arm.plans import Plan
 from reins_mcp.errors import SafetyRejectedError
 from reins_mcp.kinematics.trajectory import evenly
-from reins_mcp.robot.arm import contract, travel
-from reins_mcp.robot.arm.arm import Arm, Memory, open_arm
-from reins_mcp.robot.arm.execution import execution_of
-from reins_mcp.robot.arm.plans import Plan
 from reins_mcp.safety.policy import check_mode
 from reins_mcp.toolsets.arm.shapes import pose_of, rounded
 from reins_mcp.toolsets.call import Call
@@ -17,7 +22,7 @@ from reins_mcp.toolsets.reply import Picture, Reply
 _POINTS_BYTES = 15_000
 
 
-def describe_plan(arm: Arm, plan: Plan) -> dict[str, Any]:
+def describe_plan(arm: Manipulator, plan: Plan) -> dict[str, Any]:
     trajectory, clearance = plan.motion.trajectory, plan.motion.clearance_m
     return {
         "plan_id": plan.id,
@@ -25,7 +30,7 @@ def describe_plan(arm: Arm, plan: Plan) -> dict[str, Any]:
         "kind": plan.kind,
         "backend": plan.backend,
         "planning_group": plan.group.name,
-        "summary": travel.describe(plan),
+        "summary": summary.describe(plan, summary.own_speed(arm, plan)),
         "duration_sec": round(trajectory.duration, 3),
         "fraction": 1.0,
         "point_count": len(trajectory.times),
@@ -41,9 +46,9 @@ def describe_plan(arm: Arm, plan: Plan) -> dict[str, Any]:
     }
 
 
-async def plan_reply(arm: Arm, plan: Plan, plot: bool, **more: Any) -> Reply:
+async def plan_reply(arm: Manipulator, plan: Plan, plot: bool, **more: Any) -> Reply:
     data = describe_plan(arm, plan) | more
-    return Reply(data, Picture(await travel.picture(arm, plan)) if plot else None)
+    return Reply(data, Picture(await summary.picture(arm, plan)) if plot else None)
 
 
 @tool("read", needs="arm", deadline_sec=60)
@@ -51,8 +56,8 @@ async def get_motion_plan(
     call: Call, plan_id: str, include_points: bool = False, plot: bool = False
 ) -> Reply:
     """A stored plan, with its points (thinned to fit) or its picture."""
-    plan = call.robot.part(Memory).plans.get(plan_id)
-    arm, trajectory = await open_arm(call.robot), plan.motion.trajectory
+    plan = call.robot.part(ArmMemory).plans.get(plan_id)
+    arm, trajectory = await plan_arm(call.robot, plan), plan.motion.trajectory
     if not include_points:
         return await plan_reply(arm, plan, plot)
     kept = evenly(len(trajectory.times), _POINTS_BYTES // (36 + 10 * len(trajectory.joints)))
@@ -66,8 +71,9 @@ async def get_motion_plan(
 @tool("read", needs="arm", deadline_sec=90)
 async def validate_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
     """Whether a plan still holds: unused, the same start and scene, no collision, no limit broken."""
-    plans = call.robot.part(Memory).plans
-    plan, arm = plans.get(plan_id), await open_arm(call.robot)
+    plans = call.robot.part(ArmMemory).plans
+    plan = plans.get(plan_id)
+    arm = await plan_arm(call.robot, plan)
     scene, now = await contract.present(arm, plan)
     faults = contract.changes(arm, plan, scene, now)
     if plan.problem.model == arm.model:
@@ -87,15 +93,15 @@ async def validate_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
 @tool("local", needs="arm")
 async def discard_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
     """Forget a plan."""
-    call.robot.part(Memory).plans.discard(plan_id)
+    call.robot.part(ArmMemory).plans.discard(plan_id)
     return {"plan_id": plan_id, "discarded": True}
 
 
-@tool("command", needs="arm", deadline_sec=120)
+@tool("command", needs="arm", deadline_sec=120, is_step=True)
 async def execute_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
     """Move the arm along a plan, once. Refused if the arm or the scene has changed since planning."""
     check_mode(call.robot.settings)
     await call.robot.link.reader()
-    arm = await open_arm(call.robot)
-    contract.require_permitted(arm)
-    return await call.run(await execution_of(arm, arm.memory.plans.get(plan_id)))
+    require_permitted(call.robot)
+    plan = call.robot.part(ArmMemory).plans.get(plan_id)
+    return await call.run(await execution_of(await plan_arm(call.robot, plan), plan))

@@ -2,9 +2,14 @@
 
 from typing import Any
 
+from reins_mcp.components.arm.manipulator import (
+    ArmMemory,
+    arm_resources,
+    may_execute,
+    open_manipulator,
+    plan_arm,
+)
 from reins_mcp.errors import ReinsError
-from reins_mcp.robot.arm.arm import Memory, may_execute, open_arm
-from reins_mcp.robot.arm.backend import ACTUATOR
 from reins_mcp.toolsets.arm.inspection import describe_group, get_arm_state, overview
 from reins_mcp.toolsets.arm.plans import describe_plan
 from reins_mcp.toolsets.arm.scene import get_planning_scene
@@ -21,21 +26,21 @@ async def _result(tool: Tool, call: Call, *arguments: str) -> dict[str, Any]:
 @resource("manipulator://overview")
 async def manipulator_overview(call: Call) -> dict[str, Any]:
     """The arm, who plans for it, and whether it may move."""
-    arm = await open_arm(call.robot)
+    arm = await open_manipulator(call.robot)
     return {**overview(arm), "groups": list(arm.model.groups), "plans": len(arm.memory.plans)}
 
 
 @resource("manipulator://groups")
 async def planning_groups(call: Call) -> dict[str, Any]:
     """Every planning group, with its joints, limits and named states."""
-    arm = await open_arm(call.robot)
+    arm = await open_manipulator(call.robot)
     return {"groups": [describe_group(arm, group) for group in arm.model.groups.values()]}
 
 
 @resource("manipulator://groups/{group}")
 async def planning_group(call: Call, group: str) -> dict[str, Any]:
     """One planning group."""
-    arm = await open_arm(call.robot)
+    arm = await open_manipulator(call.robot)
     return describe_group(arm, arm.model.group(group))
 
 
@@ -77,7 +82,7 @@ async def arm_safety(call: Call) -> dict[str, Any]:
     return {
         "mode": robot.settings.mode,
         "execution_enabled": may_execute(robot),
-        "quarantine": robot.part(Memory).quarantine,
+        "quarantine": robot.part(ArmMemory).quarantine,
         "emergency_stop": robot.gate.latch.is_set,
         "protected_objects": list(settings.obstacles),
         **bounds,
@@ -88,14 +93,15 @@ async def arm_safety(call: Call) -> dict[str, Any]:
 @resource("manipulator://health")
 async def arm_health(call: Call) -> dict[str, Any]:
     """Whether the description, the joint states and the back end answer."""
-    arm, checks = await open_arm(call.robot), {"description": "ok"}
+    arm, checks = await open_manipulator(call.robot), {"description": "ok"}
     for name, tool in (("joint_states", get_arm_state), ("scene", get_planning_scene)):
         try:
             await _result(tool, call)
             checks[name] = "ok"
         except ReinsError as error:
             checks[name] = str(error)
-    running = [each.id for each in call.robot.gate.commands.active() if ACTUATOR in each.actuators]
+    commands = call.robot.gate.commands
+    running = [each.id for each in commands.active() if arm_resources(arm.wiring) & commands.held_by(each)]
     return {
         "healthy": set(checks.values()) == {"ok"} and not arm.memory.quarantine,
         **overview(arm),
@@ -108,8 +114,8 @@ async def arm_health(call: Call) -> dict[str, Any]:
 @resource("manipulator://plans/{plan_id}")
 async def motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
     """A stored plan."""
-    plan = call.robot.part(Memory).plans.get(plan_id)
-    return describe_plan(await open_arm(call.robot), plan)
+    plan = call.robot.part(ArmMemory).plans.get(plan_id)
+    return describe_plan(await plan_arm(call.robot, plan), plan)
 
 
 @resource("manipulator://executions/{execution_id}")

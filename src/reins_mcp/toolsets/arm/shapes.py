@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
 
+from reins_mcp.components.arm.frames import Place
+from reins_mcp.components.arm.manipulator import Manipulator
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.kinematics.poses import Positions, link_pose, unit
-from reins_mcp.robot.arm.arm import Arm
-from reins_mcp.robot.arm.frames import Place
 from reins_mcp.toolsets.arguments import Strict
 
 _FARTHEST_M = 1e4
@@ -55,6 +55,6 @@ def rounded(positions: Positions) -> dict[str, float]:
     return {name: round(value, 6) + 0.0 for name, value in positions.items()}
 
 
-def pose_of(arm: Arm, link: str, state: Positions) -> dict[str, Any]:
+def pose_of(arm: Manipulator, link: str, state: Positions) -> dict[str, Any]:
     pose = link_pose(arm.model.urdf, link, state).message(7)
     return {"link": link, "pose": {**pose, "frame_id": arm.model.urdf.root}}

@@ -1,15 +1,14 @@
 """Moving the base by a measured amount."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from reins_mcp.components.base.arc import Arc, ArcDirection
+from reins_mcp.components.base.component import choose_base
+from reins_mcp.components.base.move import Direction, Move, TimedMove
 from reins_mcp.errors import InvalidArgumentError
-from reins_mcp.robot.base.move import Direction, Move
-from reins_mcp.robot.base.nudge import Nudge
-from reins_mcp.robot.discovery.capability import require
-from reins_mcp.robot.yunji.driving import ChassisMove, ChassisNudge
 from reins_mcp.safety.policy import check_mode
 from reins_mcp.toolsets.arguments import Positive
 from reins_mcp.toolsets.call import Call
@@ -18,22 +17,36 @@ from reins_mcp.toolsets.declaring import tool
 MAX_TURN_DEG = 1080
 
 
-@tool("command", needs="base")
+@tool("command", needs="base", is_step=True)
 async def move(
     call: Call,
-    direction: Direction,
+    direction: Literal[Direction, ArcDirection],
     distance_m: Positive | None = None,
     angle_deg: Annotated[float, Field(gt=0, le=MAX_TURN_DEG)] | None = None,
     speed_mps: Annotated[float, Field(ge=0.02)] | None = None,
     speed_rps: Annotated[float, Field(ge=0.04)] | None = None,
     duration_sec: Positive | None = None,
+    component: str | None = None,
+    radius_m: Annotated[float, Field(ge=0.1)] | None = None,
 ) -> dict[str, Any]:
-    """Drive straight by distance_m, or turn on the spot by angle_deg, closed on odometry. It stops for
-    obstacles but does not go round them. left and right are sideways, for holonomic bases.
+    """Drive straight by distance_m, turn on the spot by angle_deg, or drive an arc of radius_m through
+    angle_deg, closed on odometry. It stops for obstacles but does not go round them.
+    left and right are sideways, for holonomic bases.
 
     Args:
         duration_sec: In place of a distance or angle: a small move of at most 2 s.
     """
+    robot = call.robot
+    if direction in ("arc_left", "arc_right"):
+        if not (radius_m and angle_deg) or distance_m or speed_rps or duration_sec:
+            raise InvalidArgumentError(
+                f"{direction} takes radius_m and angle_deg, and speed_mps if you wish."
+            )
+        check_mode(robot.settings)
+        base = await choose_base(robot, component)
+        return await call.run(Arc(base, direction, radius_m, math.radians(angle_deg), speed_mps))
+    if radius_m:
+        raise InvalidArgumentError(f"{direction} takes no radius_m. For a curve, use arc_left or arc_right.")
     given = {"distance_m": distance_m, "speed_mps": speed_mps, "angle_deg": angle_deg, "speed_rps": speed_rps}
     is_turn = direction.startswith("rotate")
     amount_name, speed_name = ("angle_deg", "speed_rps") if is_turn else ("distance_m", "speed_mps")
@@ -45,13 +58,9 @@ async def move(
         raise InvalidArgumentError(f"{amount_name} is required for {direction}.")
     if amount and duration_sec:
         raise InvalidArgumentError(f"Give {amount_name} or duration_sec, not both.")
-    robot = call.robot
     check_mode(robot.settings)
-    base = require((await robot.discovery.current()).findings["base"])
-    measured, timed = (ChassisMove, ChassisNudge) if robot.settings.target.is_yunji else (Move, Nudge)
+    base = await choose_base(robot, component)
     if duration_sec:
-        return await call.run(timed(robot, base, direction, duration_sec, speed))
+        return await call.run(TimedMove(base, direction, duration_sec, speed))
     assert amount
-    return await call.run(
-        measured(robot, base, direction, math.radians(amount) if is_turn else amount, speed)
-    )
+    return await call.run(Move(base, direction, math.radians(amount) if is_turn else amount, speed))

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from reins_mcp.components.yunji.queries import open_session, query, read_status
 from reins_mcp.errors import InvalidArgumentError
-from reins_mcp.robot.yunji.queries import open_session, query, read_status
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 

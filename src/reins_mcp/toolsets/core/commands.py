@@ -3,24 +3,31 @@
 from typing import Any
 
 from reins_mcp.errors import CommandCancelledError
+from reins_mcp.recorder.folder import command_of
 from reins_mcp.safety.commands import State
 from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.core.explaining import explain_command, explain_recording
 from reins_mcp.toolsets.declaring import Wait, tool
-from reins_mcp.toolsets.reply import Picture, Reply
+from reins_mcp.toolsets.reply import Reply
+from reins_mcp.toolsets.tuning.reading import DEADLINE_SEC
 
 _CANCEL_WAIT_SEC = 40
 
 
-@tool("read")
-async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0) -> Reply:
+@tool("read", deadline_sec=DEADLINE_SEC)
+async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0, explain: bool = False) -> Reply:
     """A command's state, and its result once `done`.
 
     Args:
         wait_sec: Wait this long for it to end.
+        explain: Why did it stop? Adds a timeline and a plot.
     """
-    command = call.robot.gate.commands.get(command_id)
-    result = await call.follow(command, wait_sec)
-    return Reply(result, Picture(command.picture) if command.picture else None)
+    commands, recorded = call.robot.gate.commands, command_of(command_id) or command_id
+    if explain and recorded not in commands:
+        return await explain_recording(call, recorded)
+    command = commands.get(recorded)
+    result = await call.follow_recorded(command, wait_sec)
+    return await explain_command(call, command) if explain else Reply.of_command(result, command)
 
 
 @tool("stop")

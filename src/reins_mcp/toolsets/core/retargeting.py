@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from reins_mcp.errors import BusyError, ReinsError, UnreachableError
+from reins_mcp.errors import BusyError, PermissionDeniedError, ReinsError, UnreachableError
 from reins_mcp.links.shell import Shell
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.stopping import stop_everything
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.intent import Intent
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.retargeting import retarget, why_a_person
+from reins_mcp.safety.step import Step
 from reins_mcp.settings.sections import Settings
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
@@ -31,6 +31,15 @@ async def configure_target(
     """
     old = call.robot
     wanted = retarget(call.host.configured, old.settings, target, mode, ssh_host)
+    if old.settings.target.name and (wanted.target.url, wanted.target.ssh_host) != (
+        old.settings.target.url,
+        old.settings.target.ssh_host,
+    ):
+        raise PermissionDeniedError(
+            "The addresses of a fleet come from its settings, so only a robot's mode can be changed.",
+            "Ask the person to change `robots:` and to start Reins again.",
+            rule="robots",
+        )
     Shell.of(wanted.target)  # A bad address is refused before anybody is asked.
     if _identity(wanted) == _identity(old.settings):
         return {**_identity(wanted), "changed": False, "connected": old.link.connected}
@@ -89,12 +98,13 @@ class _Approval(Job):
         summary = f"Stop the robot, then change from {_spell(present)} to {_spell(wanted)}."
         if wanted.mode == "sim" and not wanted.target.is_simulator:
             summary += " In sim mode the agent commands it WITHOUT asking you: refuse if it is real hardware."
-        self.intent = Intent(
+        self.step = Step(
             summary=summary,
-            kind="changes of target",
+            category="changes of target",
             moves=False,
             singly=True,
             needs_person=reason,
+            in_readonly=True,
             while_latched=True,
         )
 

@@ -5,25 +5,25 @@ import math
 import time
 from typing import Any
 
-from reins_mcp.errors import CapabilityUnavailableError, ReinsError, SensorStaleError
-from reins_mcp.robot.base.battery import describe_battery
-from reins_mcp.robot.base.odometry import Odometry, describe_pose
+from reins_mcp.components.base.battery import describe_battery
+from reins_mcp.errors import CapabilityUnavailableError, ReinsError
+from reins_mcp.robot.component import Component, choose, own_components
 from reins_mcp.robot.discovery.capability import Absent
-from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
-from reins_mcp.robot.transforms import frame_name
-from reins_mcp.robot.yunji.queries import read_status
+from reins_mcp.robot.odometry_state import describe_motion, unknown_motion
+from reins_mcp.robot.robot import Robot
 from reins_mcp.settings.sections import LEVELS
 from reins_mcp.toolsets.call import Call
+from reins_mcp.toolsets.catalogue import toolset_failures
 from reins_mcp.toolsets.declaring import resource, tool
 
-_TF_WAIT_SEC = 2
 _BATTERY_WAIT_SEC = 1.5
 _BATTERY_STALE_SEC = 30
 
 
 @tool("read")
 async def get_capabilities(call: Call) -> dict[str, Any]:
-    """What this robot can do and how sure that is, with the mode and the safety limits. Call this first."""
+    """What this robot can do, the mode, the limits, and its `components`. Where several fit a tool, give
+    one's name as `component`. Call this first."""
     return await capabilities.function(call)
 
 
@@ -31,7 +31,7 @@ async def get_capabilities(call: Call) -> dict[str, Any]:
 async def capabilities(call: Call) -> dict[str, Any]:
     """What the robot can do, with the mode and the safety limits."""
     robot, link = call.robot, call.robot.link
-    result: dict[str, Any] = {"ros_version": None, "capabilities": {}}
+    result: dict[str, Any] = {"ros_version": None, "capabilities": {}, "components": []}
     try:
         found = await robot.discovery.current()
     except ReinsError as error:
@@ -41,15 +41,20 @@ async def capabilities(call: Call) -> dict[str, Any]:
             "ros_version": None if link.target.is_yunji else found.survey.reader.ros_version,
             "ros_distro": found.survey.reader.distro,
             "capabilities": {name: capability.describe() for name, capability in found.present().items()},
+            "components": [each.describe() for each in found.of(Component) if each.is_own],
             "missing": {name: gap.reason for name, gap in found.findings.items() if isinstance(gap, Absent)},
         }
+    warnings = [*robot.discovery.missing, *robot.discovery.plugin_faults, *toolset_failures().values()]
     if link.malformed_frames:
-        result["warnings"] = [
+        warnings.append(
             f"{link.malformed_frames} malformed frames were ignored. The last: {link.last_malformed}"
-        ]
+        )
+    if warnings:
+        result["warnings"] = warnings
     return {
         "connected": link.connected,
         "target": link.target.label,
+        **({"namespace": link.target.namespace} if link.target.namespace else {}),
         "link": {
             "since_unix": link.connected_since_unix,
             "subscriptions": link.subscriptions,
@@ -65,21 +70,23 @@ async def capabilities(call: Call) -> dict[str, Any]:
 
 
 @tool("read")
-async def get_state(call: Call, frame: str | None = None) -> dict[str, Any]:
+async def get_state(call: Call, frame: str | None = None, component: str | None = None) -> dict[str, Any]:
     """The base's pose and velocity, the battery, and the running commands.
 
     Args:
         frame: Give the pose in this TF frame, such as map. By default the odometry's.
     """
-    return await state.function(call, frame)
+    return await state.function(call, frame, component)
 
 
 @resource("robot://state")
-async def state(call: Call, frame: str | None = None) -> dict[str, Any]:
+async def state(call: Call, frame: str | None = None, component: str | None = None) -> dict[str, Any]:
     """The base's pose and velocity, the battery, and the running commands."""
     robot = call.robot
-    motion, battery = await asyncio.gather(_motion(robot, frame), _battery(robot), return_exceptions=True)
-    gate = {
+    motion, battery = await asyncio.gather(
+        _motion(robot, frame, component), _battery(robot), return_exceptions=True
+    )
+    gate: dict[str, Any] = {
         "active_commands": [command.describe() for command in robot.gate.commands.active()],
         "emergency_stop": robot.gate.latch.is_set,
     }
@@ -87,10 +94,11 @@ async def state(call: Call, frame: str | None = None) -> dict[str, Any]:
         if isinstance(motion, ReinsError):
             motion.data |= gate
         raise motion
-    if robot.settings.target.is_yunji:
-        status = await read_status(robot)
-        gate["chassis"] = status.model_dump(exclude={"current_pose", "power_percent"}, exclude_none=True)
-        gate["emergency_stop"] = robot.gate.latch.is_set or status.is_stopped
+    for each in own_components(robot):
+        own = await each.robot_state()
+        if warnings := own.pop("warnings", None):
+            motion["warnings"] = list(dict.fromkeys([*motion.get("warnings", ()), *warnings]))
+        gate |= own
     return {**motion, "battery": None if isinstance(battery, BaseException) else battery, **gate}
 
 
@@ -101,32 +109,19 @@ async def audit(call: Call) -> dict[str, Any]:
     return {"path": log.path, "entries": list(reversed(log.recent))}
 
 
-async def _motion(robot: Robot, frame: str | None) -> dict[str, Any]:
+async def _motion(robot: Robot, frame: str | None, name: str | None) -> dict[str, Any]:
+    if name is not None:
+        component = choose(await robot.discovery.current(), Component, "component", name)
+        return {"component": component.name, **await component.state(frame)}
     try:
         source = await robot.discovery.require("odometry")
     except CapabilityUnavailableError as error:
-        if "setting" in error.data:
-            raise
-        unknown = dict.fromkeys(("pose", "linear_velocity_mps", "angular_velocity_rps", "is_moving"))
-        return {**unknown, "warnings": [str(error)]}
-    stale_sec = robot.settings.safety.odom_stale_sec
-    reading = await robot.feeds.read(source.topic, FIRST_MESSAGE_SEC, source.type)
-    if reading is None:
-        raise SensorStaleError(f"The odometry on {source.topic} is silent.")
-    odometry = Odometry.read(reading)
-    pose, frame = odometry.pose, frame_name(frame or odometry.frame)
-    if frame != odometry.frame:
-        async with robot.transforms() as tree:
-            pose = await tree.wait(frame, odometry.frame, _TF_WAIT_SEC, _TF_WAIT_SEC) @ pose
-    freshness = reading.freshness(stale_sec)
-    return {
-        "pose": describe_pose(pose, frame),
-        "linear_velocity_mps": round(odometry.velocity.vx, 4) + 0,
-        "lateral_velocity_mps": round(odometry.velocity.vy, 4) + 0,
-        "angular_velocity_rps": round(odometry.velocity.wz, 4) + 0,
-        "is_moving": None if freshness["stale"] else odometry.is_moving,
-        **freshness,
-    }
+        if "setting" not in error.data:
+            return unknown_motion(str(error))
+        if len(bases := [each.name for each in own_components(robot) if each.carries_robot]) > 1:
+            error.remediation = f"Give `component`: {' or '.join(bases)}. {error.remediation}"
+        raise
+    return await describe_motion(robot, source.topic, source.type, frame)
 
 
 async def _battery(robot: Robot) -> dict[str, Any] | None:

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.robot.graph.logs import LogBook
+from reins_mcp.toolsets.arguments import FreeText
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 
@@ -23,7 +24,7 @@ async def get_logs(
     call: Call,
     level: Level = "info",
     node: str | None = None,
-    contains: str | None = None,
+    contains: FreeText | None = None,
     max_messages: Annotated[int, Field(ge=1, le=500)] = 50,
 ) -> dict[str, Any]:
     """rosout, newest first, and diagnostics. Reins keeps them from the first call on; from before that it

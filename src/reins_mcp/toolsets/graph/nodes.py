@@ -6,6 +6,7 @@ from typing import Any
 
 from reins_mcp.messages.names import resolve_name, wire_type
 from reins_mcp.robot.graph.interfaces import describe_interface
+from reins_mcp.toolsets.arguments import FreeText
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import resource, tool
 
@@ -32,7 +33,7 @@ async def list_nodes(call: Call) -> dict[str, Any]:
 
 
 @tool("read")
-async def list_services(call: Call, filter: str | None = None) -> dict[str, Any]:  # noqa: A002
+async def list_services(call: Call, filter: FreeText | None = None) -> dict[str, Any]:  # noqa: A002
     """The services and the actions. get_interface gives the fields of one.
 
     Args:

@@ -9,9 +9,10 @@ from pydantic import Field
 from reins_mcp.errors import DeadlineError
 from reins_mcp.links.session import BULKY_TYPES
 from reins_mcp.messages.names import resolve_name, wire_type
-from reins_mcp.messages.paths import get_path, leaves, split_path
+from reins_mcp.messages.paths import AbsentItemError, absent_items, by_name, get_path, leaves
 from reins_mcp.messages.summary import Series, abridge
 from reins_mcp.robot.feeds import Feed, Reading
+from reins_mcp.toolsets.arguments import FreeText
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 
@@ -20,7 +21,7 @@ _MAX_BULKY_MESSAGES = 10
 
 
 @tool("read")
-async def list_topics(call: Call, filter: str | None = None) -> dict[str, Any]:  # noqa: A002
+async def list_topics(call: Call, filter: FreeText | None = None) -> dict[str, Any]:  # noqa: A002
     """The topics and their types.
 
     Args:
@@ -54,13 +55,12 @@ async def echo_topic(
         fields: Only these paths, such as twist.twist.linear.x.
         timeout_sec: Give up after this long (5, or duration_sec).
     """
-    for path in fields or ():
-        split_path(path)
+    picked = by_name(fields or ())
     robot = call.robot
     total_sec = min(filter(None, (duration_sec, timeout_sec)), default=_DEFAULT_TIMEOUT_SEC)
     feed = await robot.feeds.open(resolve_name(topic))
     sample = _Sample(feed, max_messages, fields)
-    if duration_sec is None and max_messages == 1:
+    if duration_sec is None and max_messages == 1 and not picked:
         if reading := await robot.feeds.read(feed.topic, total_sec):
             sample.take(reading)
         timed_out = feed.is_overdue and bool(reading) and time.monotonic() - call.caller.began > total_sec
@@ -73,6 +73,8 @@ async def echo_topic(
         "received": sample.count,
         "timed_out": timed_out or not sample.count,
     }
+    if not sample.count and sample.absent:
+        raise sample.absent
     if not sample.count:
         raise DeadlineError(
             f"{feed.topic} gave no message in {total_sec:g} s.",
@@ -89,22 +91,29 @@ class _Sample:
     def __init__(self, feed: Feed, keep: int, fields: list[str] | None) -> None:
         self.count = 0
         self.keep = min(keep, _MAX_BULKY_MESSAGES) if feed.type in BULKY_TYPES else keep
-        self._fields = fields
+        self.absent: AbsentItemError | None = None
+        """Why the last message that was passed over is about other joints or frames."""
+        self._fields, self._picked = fields, by_name(fields or ())
         self._kept: deque[Reading] = deque(maxlen=self.keep)
         self._series = Series(fields)
 
     def take(self, reading: Reading) -> None:
+        absent = absent_items(reading.message, self._picked)
+        if absent and absent.keys() >= set(self._picked):
+            self.absent = absent[self._picked[0]]
+            return
         self.count += 1
         self._kept.append(reading)
         self._series.add(reading.message, reading.received)
 
+    def _chosen(self, message: dict[str, Any]) -> dict[str, Any]:
+        if not self._fields:
+            return message
+        absent = absent_items(message, self._picked)
+        return {path: get_path(message, path) for path in self._fields if path not in absent}
+
     def describe(self, stale_sec: float) -> dict[str, Any]:
-        messages = [
-            {path: get_path(reading.message, path) for path in self._fields}
-            if self._fields
-            else reading.message
-            for reading in self._kept
-        ]
+        messages = [self._chosen(reading.message) for reading in self._kept]
         result: dict[str, Any] = {
             "messages": [abridge(message, whole_arrays=bool(self._fields)) for message in messages]
         }

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import statistics
 import time
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from reins_mcp.errors import InvalidArgumentError, TransformError
 from reins_mcp.links.session import Endpoint
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.names import resolve_name, wire_type
+from reins_mcp.messages.size import serialized_size
 from reins_mcp.messages.summary import Series
 from reins_mcp.robot.feeds import Reading
 from reins_mcp.robot.graph.wiring import mismatches, silence
@@ -20,40 +22,46 @@ from reins_mcp.toolsets.declaring import tool
 
 _LISTEN_SEC = 2.5
 _ENOUGH_SEC, _ENOUGH_MESSAGES = 1.0, 3
+_SIZED = 10
 
 
 @tool("read")
 async def get_topic_info(call: Call, topic: str) -> dict[str, Any]:
-    """A topic's type, publishers, subscribers, QoS and rate. `problems` says why it is silent or why a
-    subscriber gets nothing."""
+    """A topic's type, publishers, subscribers, QoS, rate and bandwidth. `problems` says why it is silent
+    or why a subscriber gets nothing."""
     robot, topic = call.robot, resolve_name(topic)
     type_name = await robot.link.topic_type(topic)
     await robot.link.settle()
     reader = await robot.link.reader()
     endpoints = await reader.endpoints(topic)
-    result = {
+    result: dict[str, Any] = {
         "topic": topic,
         "type": wire_type(type_name, reader.ros_version),
         "publishers": [_describe_end(end) for end in endpoints.publishers],
         "subscribers": [_describe_end(end) for end in endpoints.subscribers],
         "rate_hz": None,
+        "bandwidth_bytes_per_sec": None,
         "problems": mismatches(endpoints),
         **reader.provenance,
     }
     if not endpoints.publishers:
         return result | {"problems": [silence(topic, endpoints, 0)]}
-    rate_hz, latest = await _listen(call, topic)
-    if latest is None:
+    rate_hz, heard = await _listen(call, topic)
+    if not heard:
         return result | {"problems": [*mismatches(endpoints), silence(topic, endpoints, _LISTEN_SEC)]}
-    return result | {"rate_hz": rate_hz, **latest.freshness(robot.settings.safety.sensor_stale_sec)}
+    types = await robot.link.types()
+    if await types.load(type_name):
+        size = statistics.mean(serialized_size(types.definitions, type_name, each.message) for each in heard)
+        result |= {"message_bytes": round(size), "bandwidth_bytes_per_sec": rate_hz and round(size * rate_hz)}
+    return result | {"rate_hz": rate_hz, **heard[-1].freshness(robot.settings.safety.sensor_stale_sec)}
 
 
 def _describe_end(end: Endpoint) -> dict[str, Any]:
     return {key: value for key, value in dataclasses.asdict(end).items() if value}
 
 
-async def _listen(call: Call, topic: str) -> tuple[float | None, Reading | None]:
-    """The rate, and the latest message unless the topic has fallen silent. A latched one has no rate."""
+async def _listen(call: Call, topic: str) -> tuple[float | None, list[Reading]]:
+    """The rate, and the latest few messages unless the topic has fallen silent. A latched one has no rate."""
     feed, began = await call.robot.feeds.open(topic), time.monotonic()
     heard: list[float] = []
     series = Series()
@@ -69,7 +77,9 @@ async def _listen(call: Call, topic: str) -> tuple[float | None, Reading | None]
             await (feed.next(left) if heard else call.robot.feeds.wait(feed, left))
     has_rhythm = len(heard) > 1 and heard[-1] - heard[0] > 0.3
     has_stopped = not heard and feed.period_sec is not None
-    return series.describe()["rate_hz"] if has_rhythm else None, None if has_stopped else feed.latest
+    return series.describe()["rate_hz"] if has_rhythm else None, [] if has_stopped else [*feed.recent][
+        -_SIZED:
+    ]
 
 
 @tool("read")

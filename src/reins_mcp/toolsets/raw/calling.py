@@ -4,11 +4,12 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from reins_mcp.links.actions.lookup import query_action
-from reins_mcp.links.actions.track import describe_goal
+from reins_mcp.links.action_lookup import query_action
 from reins_mcp.links.reads import READ_ACTIONS, READ_SERVICES
-from reins_mcp.robot.arm.raw import require_known_joints
+from reins_mcp.links.track import describe_goal
+from reins_mcp.robot.component import kinds
 from reins_mcp.robot.raw import calling, goals
+from reins_mcp.robot.raw.routing import prepare_write
 from reins_mcp.robot.raw.setting import SetParameter
 from reins_mcp.safety.limits import check_write
 from reins_mcp.safety.policy import check_mode
@@ -19,7 +20,7 @@ from reins_mcp.toolsets.declaring import tool
 Timeout = Annotated[Positive, Field(le=3600)]
 
 
-@tool("command")
+@tool("command", is_step=True)
 async def call_service(
     call: Call,
     service: str,
@@ -36,14 +37,15 @@ async def call_service(
     robot = call.robot
     request = await calling.resolve_request(robot, service, args or {})
     if request.type not in READ_SERVICES:
-        return await call.run(await calling.call_job(robot, request, duration_sec))
-    await require_known_joints(robot, request)
+        return await call.run(await prepare_write(robot, request, duration_sec))
+    for kind in kinds():
+        await kind.check_query(robot, request)
     with call.off_the_clock():
         values = await robot.link.query(request, timeout_sec or calling.DEFAULT_TIMEOUT_SEC)
     return calling.describe_call(request, values)
 
 
-@tool("command")
+@tool("command", is_step=True)
 async def send_action_goal(
     call: Call,
     action_name: str,
@@ -59,14 +61,14 @@ async def send_action_goal(
     robot = call.robot
     write = await goals.resolve_goal(robot, action_name, goal or {}, action_type)
     if write.type not in READ_ACTIONS:
-        return await call.run(await goals.goal_job(robot, write))
+        return await call.run(await prepare_write(robot, write))
     with call.off_the_clock():
         outcome = await query_action(robot.link, write, timeout_sec or call.wait_sec or 1)
     goals.require_succeeded(write, outcome)
     return describe_goal(write, outcome, None)
 
 
-@tool("write")
+@tool("write", is_step=True)
 async def set_param(
     call: Call, param_name: str, value: JsonValue, node: str | None = None, dry_run: bool = False
 ) -> dict[str, Any]:
@@ -83,6 +85,6 @@ async def set_param(
     if not dry_run:
         return await call.run(job)
     job.require_in_range()
-    for write in job.intent.writes:
+    for write in job.step.writes:
         check_write(write, robot.settings.safety)
     return {"dry_run": True, **job.report()}

@@ -2,15 +2,14 @@
 
 import math
 from collections import Counter
-from contextlib import suppress
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, ReinsError, SensorStaleError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.scan import Beam, Echo, beams
-from reins_mcp.robot.base.odometry import Odometry
-from reins_mcp.robot.discovery.sensors import SCAN_TYPE
+from reins_mcp.robot.discovery.senses import SCAN_TYPE
+from reins_mcp.robot.odometry import Odometry
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
@@ -35,8 +34,9 @@ async def get_laser_scan(call: Call, topic: str | None = None, include_raw_range
     reading = await robot.feeds.read(feed.topic, FIRST_MESSAGE_SEC)
     if reading is None:
         raise SensorStaleError(f"The scan on {feed.topic} is silent.")
-    scan, lidar = reading.message, reading.message.get("header", {}).get("frame_id", "")
-    frame, mount = await _mount(robot, lidar)
+    frame, mount, unplaced = await _mount(robot, reading.message.get("header", {}).get("frame_id", ""))
+    reading = feed.latest or reading  # The wait for TF is not the scan's age.
+    scan = reading.message
     result = {
         "topic": feed.topic,
         "frame": frame,
@@ -45,6 +45,8 @@ async def get_laser_scan(call: Call, topic: str | None = None, include_raw_range
         "range_max_m": scan["range_max"],
         **reading.freshness(robot.settings.safety.sensor_stale_sec),
     }
+    if unplaced:
+        result.setdefault("warnings", []).append(unplaced)
     if result["stale"]:
         result.setdefault("warnings", []).append("The scan is stale: it does not show what is there now.")
     if include_raw_ranges:
@@ -123,15 +125,17 @@ def _bearing(mount: Transform, beam: Beam) -> float:
     return math.atan2(y, x)
 
 
-async def _mount(robot: Robot, lidar: str) -> tuple[str, Transform]:
-    """The base's frame and the lidar's pose in it; or, where TF does not tell, the lidar's own frame."""
-    with suppress(ReinsError):
-        base = robot.settings.base.frame
+async def _mount(robot: Robot, lidar: str) -> tuple[str, Transform, str | None]:
+    """The base's frame and the lidar's pose in it. Where TF does not tell, the lidar's own and a warning."""
+    base = robot.settings.base.frame
+    try:
         if base is None:
             source = await robot.discovery.require("odometry")
             feed = await robot.feeds.open(source.topic, source.type)
             reading = feed.latest or await feed.next(_TF_WAIT_SEC)
             base = Odometry.read(reading).child_frame if reading else "base_link"
         async with robot.transforms() as tree:
-            return base, await tree.wait(base, lidar, _TF_WAIT_SEC)
-    return lidar, Transform()
+            return base, await tree.wait(base, lidar, _TF_WAIT_SEC), None
+    except ReinsError:
+        unplaced = f"TF has no transform from {base} to {lidar}, so angles are from the lidar's own front."
+        return lidar, Transform(), base and unplaced

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError, not_found
 from reins_mcp.kinematics.urdf import Joint, parse_urdf, read_description_file
+from reins_mcp.robot.controllers import choose_manager, controllers_of
 from reins_mcp.robot.description import read_description
-from reins_mcp.robot.tuning.controllers import Switch, choose_manager, controllers_of
+from reins_mcp.robot.tuning.switching import Switch
 from reins_mcp.safety.policy import check_mode
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
@@ -18,7 +19,7 @@ from reins_mcp.toolsets.reply import Reply
 _JOINTS_BYTES = 60_000
 
 
-@tool("read")
+@tool("read", service="/list_controllers")
 async def list_controllers(call: Call, controller_manager: str | None = None) -> dict[str, Any]:
     """The loaded ros_control controllers, with their states and joints."""
     manager = await choose_manager(call.robot, controller_manager)
@@ -26,7 +27,7 @@ async def list_controllers(call: Call, controller_manager: str | None = None) ->
     return {"controller_manager": manager, "controllers": [controller.describe() for controller in listed]}
 
 
-@tool("write")
+@tool("write", is_step=True, service="/list_controllers")
 async def switch_controller(
     call: Call,
     start_controllers: list[str] | None = None,

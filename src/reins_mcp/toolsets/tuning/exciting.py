@@ -4,14 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from reins_mcp.errors import SensorStaleError
 from reins_mcp.messages.names import resolve_name
+from reins_mcp.robot.injection import Injection, SignalJob, other_publishers
+from reins_mcp.robot.loop_wiring import split_field
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.tuning.captured import Captured
 from reins_mcp.robot.tuning.captures import Listener
-from reins_mcp.robot.tuning.drives import make_template, other_publishers
-from reins_mcp.robot.tuning.inject import Inject, InjectVelocity, injection_job
-from reins_mcp.robot.tuning.injection import Injection
-from reins_mcp.robot.tuning.loops import split_field
+from reins_mcp.robot.tuning.inject import injection_job
+from reins_mcp.robot.tuning.templates import make_template
+from reins_mcp.safety.ownership import check_owners
 from reins_mcp.safety.policy import check_limits, check_mode
 from reins_mcp.signals.gimbal_names import axes
 from reins_mcp.signals.waveforms import Shape, Waveform
@@ -23,7 +25,7 @@ Duration = Annotated[Positive, Field(le=120)]
 Rate = Annotated[float, Field(ge=1, le=1000)]
 
 
-@tool("command")
+@tool("command", is_step=True)
 async def inject_signal(
     call: Call,
     topic: str,
@@ -82,8 +84,12 @@ async def capture_inject_sync(
     """
     robot = call.robot
     wave = Waveform(waveform, amplitude, duration_sec, frequency, end_frequency, offset)
-    job = await _job(robot, inject_topic, field, extra_fields, wave, publish_rate_hz, dry_run, force)
     listener = Listener(robot, await _paths(robot, resolve_name(capture_topic), fields or []), max_messages)
+    try:
+        job = await _job(robot, inject_topic, field, extra_fields, wave, publish_rate_hz, dry_run, force)
+    except SensorStaleError:
+        await listener.prepare()  # A misspelt field is told first: waiting for the sensor would not mend it.
+        raise
     if dry_run:
         await listener.prepare()
         return await _preview(robot, job) | {"capture_topics": list(listener.feeds)}
@@ -99,7 +105,7 @@ async def _job(
     rate_hz: float,
     dry_run: bool,
     force: bool,
-) -> Inject | InjectVelocity:
+) -> SignalJob:
     wave.check_rate(rate_hz)
     if not dry_run:
         check_mode(robot.settings)
@@ -107,11 +113,12 @@ async def _job(
     return await injection_job(robot, Injection(template, wave, rate_hz), force=force)
 
 
-async def _preview(robot: Robot, job: Inject | InjectVelocity) -> dict[str, Any]:
-    check_limits(job.intent, robot.settings.safety)
+async def _preview(robot: Robot, job: SignalJob) -> dict[str, Any]:
+    check_limits(job.step, robot.settings.safety)
+    check_owners(job.step, robot.discovery.owner)
     return {
         "dry_run": True,
-        "summary": job.intent.summary,
+        "summary": job.step.summary,
         **job.injection.report(),
         **job.injection.preview(),
         "quiet_message": job.quiet_message,

@@ -4,12 +4,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from reins_mcp.errors import InvalidArgumentError
+from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError, NotFoundError
+from reins_mcp.links.writes import Publish
 from reins_mcp.messages.names import resolve_name
-from reins_mcp.robot.discovery.gimbal import COMMAND_TYPE
+from reins_mcp.robot.component import Component, require_name
+from reins_mcp.robot.loop_wiring import LoopWiring, split_field
+from reins_mcp.robot.raw.routing import owner_of
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.tuning.gains import SetGroup
-from reins_mcp.robot.tuning.loops import Wiring, gimbal_wiring, split_field
 from reins_mcp.robot.tuning.tune import Tune, Wishes
 from reins_mcp.safety.policy import check_limits, check_mode
 from reins_mcp.signals.gimbal_names import THRESHOLD_RAD
@@ -45,6 +47,7 @@ async def tune_pid(
     threshold: Positive | None = None,
     max_sensitivity: Sensitivity = 1.6,
     step_sec: Annotated[float, Field(ge=0.2, le=100)] = 1.0,
+    component: str | None = None,
 ) -> Reply:
     """Tune a running PID in one command: step it, fit a model, apply new gains, and step it again. They are
     kept only if better; divergence or a stop restores the old ones. Gives plots and the YAML to save.
@@ -66,7 +69,7 @@ async def tune_pid(
     threshold = threshold or (_THRESHOLD_OF_AMPLITUDE * amplitude if loop else THRESHOLD_RAD)
     if threshold > amplitude / 2:
         raise InvalidArgumentError(f"Steps of {amplitude:g} cannot test a threshold of {threshold:g}.")
-    wiring = await (_wiring(robot, loop) if loop else gimbal_wiring(robot, axis or ""))
+    wiring = await (_wiring(robot, loop) if loop else _axis_wiring(robot, axis or "", component))
     job = Tune(robot, wiring, Wishes(amplitude, threshold, max_sensitivity, step_sec))
     await job.check()
     result = await call.run(job)
@@ -74,22 +77,46 @@ async def tune_pid(
     return Reply(result, Picture(picture) if picture else None)
 
 
-async def _wiring(robot: Robot, loop: Loop) -> Wiring:
+async def _axis_wiring(robot: Robot, axis: str, name: str | None) -> LoopWiring:
+    """Of the named component, or of the only one that has this axis."""
+    await robot.discovery.require("gimbal")
+    found = await robot.discovery.current()
+    fitting = {each.name: each for each in found.of(Component) if each.has_loops}
+    if name is not None:
+        return await fitting[require_name(found, fitting, "gimbal", name)].loop(axis)
+    loops, missing = [], None
+    for each in fitting.values():
+        try:
+            loops.append(await each.loop(axis))
+        except NotFoundError as error:
+            missing = error
+    if len(loops) > 1:
+        raise InvalidArgumentError(
+            f"The axis {axis} could be of {' or '.join(fitting)}.",
+            "Give component, or the whole namespace as axis.",
+        )
+    if not loops:
+        raise missing or CapabilityUnavailableError("The robot has no gimbal.")
+    return loops[0]
+
+
+async def _wiring(robot: Robot, loop: Loop) -> LoopWiring:
     names = (loop.setpoint_field, loop.feedback_field, loop.output_field)
     setpoint, feedback, output = (".".join(split_field(name)) for name in names)
     if len({setpoint, feedback, output}) < len(names):
         raise InvalidArgumentError(
             "The setpoint, the feedback and the output must be three different fields."
         )
-    is_gimbal = await robot.link.topic_type(resolve_name(loop.command_topic)) == COMMAND_TYPE
-    signals = Signals(setpoint, feedback, output, angle=is_gimbal and loop.command_field.startswith("traj_"))
+    topic = resolve_name(loop.command_topic)
+    owner = await owner_of(robot, Publish(topic, await robot.link.topic_type(topic), {}))
+    signals = Signals(setpoint, feedback, output, angle=owner.is_angle(loop.command_field))
     gains = [(loop.gains_node, loop.gains_prefix)]
-    return Wiring(
+    return LoopWiring(
         loop.command_topic, loop.command_field, loop.extra_fields, signals, gains, loop.output_limit
     )
 
 
-@tool("write")
+@tool("write", is_step=True)
 async def set_dynamic_param(
     call: Call, node: str, params: JsonObject, dry_run: bool = False
 ) -> dict[str, Any]:
@@ -107,8 +134,8 @@ async def set_dynamic_param(
     await job.check()
     keys = {"available_keys": job.group.available_keys()}
     if dry_run:
-        check_limits(job.intent, robot.settings.safety)
+        check_limits(job.step, robot.settings.safety)
         return {"dry_run": True, **job.report(), **keys, "values": job.group.values}
-    if not job.intent.names:
+    if not job.step.names:
         raise InvalidArgumentError("params is empty, which changes nothing.", "Give keys and values.", **keys)
     return await call.run(job)

@@ -1,0 +1,1 @@
+"""Writing a recording, or a part of one, in another format."""

@@ -1,0 +1,1 @@
+"""SQL over recordings, run by DuckDB. `selection.select` is the way in."""

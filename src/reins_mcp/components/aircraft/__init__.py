@@ -1,0 +1,1 @@
+"""An aircraft, which Reins recognises in order to refuse."""

@@ -1,0 +1,1 @@
+"""An arm: planning with MoveIt or Reins' own planner, executing, and jogging."""

@@ -1,0 +1,115 @@
+"""An arm as the gate sees it: its one stop, and whether it is at rest."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from reins_mcp.components.arm.controllers import own_joints
+from reins_mcp.components.arm.manipulator import ArmMemory, arm_resources, joint_states_of, manipulator_of
+from reins_mcp.components.arm.wiring import EXECUTE, FOLLOW, JOINT_JOG, STOP_EVENT, ArmWiring
+from reins_mcp.errors import ReinsError
+from reins_mcp.kinematics.model import Model
+from reins_mcp.links.track import cancel_step
+from reins_mcp.links.writes import Insistent, Publish, StopStep, Write
+from reins_mcp.messages.names import namespace
+from reins_mcp.messages.velocity import Velocity
+from reins_mcp.robot.component import Component
+from reins_mcp.robot.goal_status import lists_a_goal, open_status
+from reins_mcp.robot.robot import Robot
+
+_PATIENCE_SEC = 5
+_LOOK_SEC = 0.5
+
+
+def stop_event(space: str) -> Insistent:
+    """What stops the MoveIt of a namespace. It loses one that comes before its motion begins."""
+    return Insistent(f"{space}/{STOP_EVENT}", "std_msgs/msg/String", {"data": "stop"})
+
+
+class ArmActuator(Component):
+    families = ("arm",)
+    grant_class = "arm moves"
+
+    def __init__(self, robot: Robot, wiring: ArmWiring) -> None:
+        self.actions = {name: kind for name, kind in wiring.actions.items() if name not in wiring.grippers}
+        super().__init__(robot, wiring.name, [*self.actions, *wiring.jog_topics])
+        self.wiring = wiring
+        self.measured_by = wiring.joint_topics.measuring if wiring.joint_topics else ()
+
+    @property
+    def resources(self) -> frozenset[str]:
+        return arm_resources(self.wiring) | set(self.commands)
+
+    def claims(self, write: Write) -> bool:
+        """A trajectory controller also takes its goals on a topic."""
+        space, _, leaf = write.name.rpartition("/")
+        by_topic = (
+            leaf in ("command", "joint_trajectory")
+            and self.actions.get(f"{space}/follow_joint_trajectory") == FOLLOW
+        )
+        return write.name in self.commands or by_topic
+
+    def stop_writes(self) -> Sequence[StopStep]:
+        """Every goal, whoever sent it. The controllers are cancelled too, for MoveIt may have died.
+
+        MoveIt 2 takes a cancel of `execute_trajectory` only when the motion has ended. It would stop nothing,
+        and waiting for its answer would hold back the repeats of the event that does, so it is never sent.
+        """
+        wiring = self.wiring
+        spaces = {
+            *wiring.move_groups,
+            *(namespace(name) for name, kind in self.actions.items() if kind == EXECUTE),
+        }
+        actions = [name for name, kind in self.actions.items() if wiring.ros_version == 1 or kind != EXECUTE]
+        # MoveIt's own actions may answer late.
+        actions.sort(key=lambda name: name not in wiring.controllers)
+        return [
+            *map(stop_event, sorted(spaces)),
+            *map(self.zero_jog, wiring.jog_topics),
+            *(cancel_step(action, wiring.ros_version) for action in actions),
+        ]
+
+    def zero_jog(self, topic: str) -> Publish:
+        """Servo takes a JointJog that names no joint for a zero velocity of all."""
+        kind = self.wiring.jog_topics[topic]
+        return Publish(topic, kind, {"header": {}} if kind == JOINT_JOG else Velocity().to_message(kind, {}))
+
+    def finish_writes(self) -> Sequence[StopStep]:
+        return ()
+
+    async def measure_rest(self) -> bool | None:
+        """With no description, every joint is looked at, and one that moves may not be the arm's."""
+        robot, model = self.robot, await self.model()
+        planners = [
+            await open_status(robot, name) for name in self.actions if name not in self.wiring.controllers
+        ]
+
+        def is_planner_idle() -> bool:
+            statuses = (feed.latest.message for feed in planners if feed.latest)
+            return not any(lists_a_goal(status, self.wiring.ros_version) for status in statuses)
+
+        deadline = time.monotonic() + _PATIENCE_SEC
+        with (await joint_states_of(robot, self.wiring)).following() as states:
+            joints = {name for group in model.groups.values() for name in group.joints} if model else set()
+            # A joint that is never published must not leave every stop unmeasured, but a silent arm must.
+            arms = {name for group in model.longest_chains() for name in group.joints} if model else set()
+            if own := await own_joints(robot, self.wiring):
+                arms = joints = own
+            arms -= set(robot.settings.arm.assumed_positions)
+            while True:
+                was_idle, published = is_planner_idle(), set(states.positions)
+                rest = await states.comes_to_rest(
+                    model, arms | (joints & published) if model else published, _LOOK_SEC
+                )
+                if rest is not False and was_idle and is_planner_idle():
+                    return rest
+                if time.monotonic() > deadline:
+                    return False if rest is False and model else None
+
+    async def model(self) -> Model | None:
+        """The one that was last read, if any. None if the robot gives no description."""
+        if (loaded := self.robot.part(ArmMemory).models.get(self.wiring.space)) and loaded.model:
+            return loaded.model
+        with suppress(ReinsError):
+            return (await manipulator_of(self.robot, self.wiring)).model
+        return None

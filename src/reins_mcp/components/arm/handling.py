@@ -1,0 +1,273 @@
+"""Picking an object up and putting it down. The fingers tell whether it is held."""
+
+import dataclasses
+import math
+from abc import abstractmethod
+from typing import Any
+
+from reins_mcp.components.arm import targets
+from reins_mcp.components.arm.backend import Scene
+from reins_mcp.components.arm.execution import ArmOutlook
+from reins_mcp.components.arm.frames import Place, link_named, transform_of
+from reins_mcp.components.arm.grasp_planning import Reach, plan_pick, plan_place
+from reins_mcp.components.arm.manipulator import Manipulator
+from reins_mcp.components.arm.objects import require_changeable, require_object
+from reins_mcp.components.arm.planning import Options, pose_problem
+from reins_mcp.components.arm.stages import Stages
+from reins_mcp.components.arm.targets import Thing
+from reins_mcp.errors import NotFoundError, NotReadyError, RobotError, SafetyRejectedError, SensorStaleError
+from reins_mcp.kinematics.groups import Group
+from reins_mcp.kinematics.hand import Hand
+from reins_mcp.kinematics.poses import Pose, Vector, link_pose
+from reins_mcp.kinematics.problem import Problem
+from reins_mcp.kinematics.scene import Held, bounds, moved
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.outlook import Outlook
+
+_BASIS_SCALE = 5
+"""An approval is void once a joint or the object has moved by 0.01 rad or m."""
+_USUAL_SEC = 15
+_PLACED_M = 0.03
+
+
+class Picks(dict[str, tuple[Vector, str | None]]):
+    """For each object that `pick` has attached: the tool's orientation then, and its label if it has one."""
+
+    def __init__(self, robot: Robot) -> None:
+        super().__init__()
+
+
+class _Handling(Stages):
+    group: Group
+    stage_count = 7
+    takes: bool
+    """Whether the gripper is empty before it, and full afterwards."""
+    words: str
+
+    def __init__(self, arm: Manipulator, hand: Hand, group: Group, link: str) -> None:
+        super().__init__(arm, hand, group)
+        self.link, self.picks = link, arm.robot.part(Picks)
+
+    @abstractmethod
+    async def plan(self, problem: Problem, scene: Scene) -> Reach: ...
+
+    @abstractmethod
+    async def require_target(self, scene: Scene) -> None:
+        """Raise if what it is for cannot be there, wherever the robot goes first."""
+
+    def held_in(self, scene: Scene) -> Held | None:
+        return next((each for each in scene.held if each.link in (self.link, *self.hand.links)), None)
+
+    def _require_gripper(self, *, is_holding: bool) -> None:
+        if is_holding and self.takes:
+            raise NotReadyError(
+                "The gripper already holds something.", "Place it, or detach it with attach_object."
+            )
+        if not (is_holding or self.takes):
+            raise NotReadyError(
+                "The gripper holds nothing that Reins knows of.", "Call pick, or attach_object."
+            )
+
+    async def foresee(self, outlook: Outlook) -> None:
+        ahead, scene = outlook.of(ArmOutlook, self.arm.wiring.name), await self.arm.backend.scene()
+        await super().check()
+        self._require_gripper(
+            is_holding=bool(self.held_in(scene)) if ahead.is_holding is None else ahead.is_holding
+        )
+        await self.require_target(scene)
+        ahead.is_holding, ahead.changes_scene = self.takes, True
+        scaling = self.arm.robot.settings.arm
+        self.step = dataclasses.replace(
+            self.step,
+            summary=f"{self.words}.",
+            duration_sec=_USUAL_SEC,
+            envelope="the arm's path, which is planned at its turn, anywhere within its reach and at "
+            f"up to {min(scaling.default_scaling, scaling.max_velocity_scaling):.0%} of full speed",
+        )
+
+    async def check(self) -> None:
+        await super().check()
+        problem, scene = await pose_problem(self.arm, self.group, Options())
+        self._require_gripper(is_holding=bool(self.held_in(scene)))
+        if scene.lacking:
+            raise SafetyRejectedError(
+                f"MoveIt's scene lacks the configured obstacles {', '.join(scene.lacking)}.",
+                rule="arm.obstacles",
+            )
+        reach = await self.plan(problem, scene)
+        numbers = {name: problem.start[name] for name in self.group.joints} | dict(
+            zip("xyz", reach.thing.rest, strict=True)
+        )
+        basis = {"scene": scene.revision} | {key: _BASIS_SCALE * value for key, value in numbers.items()}
+        reach = self.reach = self.plan_to_keep(reach, basis)
+        self.revision, self.timeout_sec = scene.revision, math.ceil(2 * reach.duration_sec + 90)
+        at = ", ".join(f"{round(value, 3) + 0.0:g}" for value in reach.tool.position)
+        avoided = (
+            "the scene and what the camera sees near it"
+            if reach.thing.is_seen
+            else "only what is in the scene"
+        )
+        self.step = dataclasses.replace(
+            self.step,
+            summary=f"{self.words}. {self.link} goes above ({at}) m in {self.arm.model.urdf.root}, "
+            f"straight down and up, and back to where it is now, in {reach.duration_sec:.0f} s. It avoids "
+            f"{avoided}.",
+            plan=reach,
+            basis=basis,
+            duration_sec=reach.duration_sec,
+            envelope=None,
+        )
+        if self.arm.robot.settings.mode != "sim" and not (self.approved and self.approved.envelope):
+            picture = self.approved and self.approved.picture
+            drawn = problem, reach.out, self.link, self.words
+            picture = picture or await self.arm.robot.worker.run("reins_mcp.kinematics.picture:draw", *drawn)
+            self.step = dataclasses.replace(self.step, picture=picture)
+
+    async def require_grip(self, handle: Handle, doing: str) -> None:
+        """Close again: some controllers hold a position, and their fingers would not show a loss."""
+        if not await self.close(handle, doing):
+            await self.change_scene(handle, self.arm.backend.detach(self.reach.held, None))
+            raise RobotError(
+                f"The gripper has dropped {self.reach.held.id!r}.",
+                "Look where it fell. It is no longer in the arm's scene.",
+                stop_reason="dropped",
+            )
+
+    def report(self) -> dict[str, Any]:
+        return super().report() | {"object_id": self.reach.held.id, "scene_revision": self.revision}
+
+
+class Pick(_Handling):
+    takes = True
+
+    def __init__(
+        self, arm: Manipulator, hand: Hand, group: Group, link: str, name: str, *, is_label: bool
+    ) -> None:
+        super().__init__(arm, hand, group, link)
+        self._name, self._is_label = name, is_label
+        self.words = f"Pick up the nearest {name!r} that the camera sees" if is_label else f"Pick up {name!r}"
+
+    async def require_target(self, scene: Scene) -> None:
+        if self._is_label:
+            await self.arm.robot.discovery.require("object_detection")
+        else:
+            require_changeable(self.arm.robot, self._name)
+            require_object(scene, self._name)
+
+    async def plan(self, problem: Problem, scene: Scene) -> Reach:
+        await self.require_target(scene)
+        if self._is_label:
+            thing = (await targets.seen(self.arm, self._name))[0]
+            taken = {*scene.ids, *scene.attached, *self.arm.model.urdf.links}
+            names = (self._name + f" {number}" * (number > 1) for number in range(1, len(taken) + 2))
+            thing = dataclasses.replace(thing, name=next(name for name in names if name not in taken))
+        else:
+            thing = targets.listed(require_object(scene, self._name))
+        return await plan_pick(self.arm, self.group, self.link, self.hand, problem, thing)
+
+    async def run(self, handle: Handle) -> None:
+        reach, opened = self.reach, self.hand.state("open")
+        await self.grip(handle, opened, "Opening")
+        self.holding = False
+        await self.move(handle, reach.out, "Reaching")
+        await self.move(handle, reach.up.reversed(), "Going down")
+        if not await self.close(handle, "Grasping"):
+            await self.grip(handle, opened, "Opening")
+            await self.move(handle, reach.up, "Going up")
+            await self.move(handle, reach.out.reversed(), "Going back")
+            raise RobotError(
+                f"The gripper closed on nothing: it has missed {self._name!r}.",
+                "The arm has gone back. Check where the object is, and try again.",
+                stop_reason="missed",
+            )
+        await self.change_scene(handle, self.arm.backend.attach(reach.held, is_new=reach.thing.is_seen))
+        self.picks[reach.held.id] = reach.tool.orientation, self._name if self._is_label else None
+        await self.move(handle, reach.up, "Lifting")
+        await self.move(handle, reach.back, "Carrying")
+        await self.require_grip(handle, "Checking the grip")
+
+
+class PutDown(_Handling):
+    """`where` is a point for the middle of its underside, or the id or label of what to put it on."""
+
+    takes = False
+
+    def __init__(self, arm: Manipulator, hand: Hand, group: Group, link: str, where: Place | str) -> None:
+        super().__init__(arm, hand, group, link)
+        self._where = where
+        if isinstance(where, str):
+            self.words = f"Put what the gripper holds on {where!r}"
+        else:
+            frame = where.frame or arm.model.urdf.root
+            self.words = f"Put what the gripper holds down at {list(where.position)} in {frame!r}"
+
+    async def require_target(self, scene: Scene) -> None:
+        if isinstance(self._where, str) and self._where not in scene.ids:
+            await self.arm.robot.discovery.require("object_detection")
+
+    async def plan(self, problem: Problem, scene: Scene) -> Reach:
+        held = self.held_in(scene)
+        assert held
+        now = link_pose(self.arm.model.urdf, held.link, problem.start).orientation
+        upright, self._label = self.picks.get(held.id, (now, None))
+        thing = await self._target(problem, scene)
+        return await plan_place(self.arm, self.group, self.hand, problem, held, upright, thing)
+
+    async def _target(self, problem: Problem, scene: Scene) -> Thing:
+        where, model = self._where, self.arm.model
+        if isinstance(where, str):
+            is_listed = where in scene.ids
+            return (
+                targets.listed(require_object(scene, where))
+                if is_listed
+                else (await targets.seen(self.arm, where, self._carried(problem)))[0]
+            )
+        if link := link_named(model, where.frame):
+            frame = link_pose(model.urdf, link, problem.start)
+        else:
+            frame = await transform_of(self.arm.robot, model, str(where.frame))
+        return Thing("the position", (), (frame @ Pose(where.position)).position)
+
+    def _carried(self, problem: Problem) -> list[tuple[Vector, Vector]]:
+        urdf = problem.model.urdf
+        return [
+            bounds(moved(each.shapes, link_pose(urdf, each.link, problem.start))) for each in problem.held
+        ]
+
+    async def run(self, handle: Handle) -> None:
+        reach = self.reach
+        self.holding = True  # By the scene, until the fingers say otherwise.
+        await self.require_grip(handle, "Checking the grip")
+        await self.move(handle, reach.out, "Carrying")
+        await self.move(handle, reach.up.reversed(), "Going down")
+        await self.require_grip(handle, "Checking the grip")
+        await self.grip(handle, self.hand.state("open"), "Letting go")
+        self.holding = False
+        # The camera's finds are not kept: they would stay in the scene when they are taken away.
+        await self.change_scene(
+            handle, self.arm.backend.detach(reach.held, None if self._label else reach.tool)
+        )
+        self.picks.pop(reach.held.id, None)
+        await self.move(handle, reach.up, "Going up")
+        await self.move(handle, reach.back, "Going back")
+        if self._label and reach.thing.is_seen:
+            await handle.watch(self._require_placed(self._label))
+
+    async def _require_placed(self, label: str) -> None:
+        name, thing = self.reach.held.id, self.reach.thing
+        try:
+            found = await targets.seen(self.arm, label)
+        except (NotFoundError, SensorStaleError) as error:
+            raise RobotError(
+                f"The gripper has let go, but nothing shows {name!r} on {thing.name!r}. {error}",
+                "Look with get_camera_image.",
+                stop_reason="unverified",
+            ) from error
+        gap_m = min(math.dist((*each.rest[:2], bounds(each.shapes)[0][2]), thing.rest) for each in found)
+        if gap_m > _PLACED_M:
+            raise RobotError(
+                f"The gripper has let go, but the camera sees {name!r} {gap_m:.2f} m from where it was put.",
+                "It may have fallen or rolled. Look with detect_objects.",
+                stop_reason="misplaced",
+            )

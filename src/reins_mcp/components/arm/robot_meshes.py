@@ -1,0 +1,36 @@
+"""Copies of the collision meshes that are only on the robot. They last until Reins ends."""
+
+import asyncio
+import dataclasses
+import tempfile
+from pathlib import Path
+
+from reins_mcp.kinematics.mesh_files import copy_name, find_mesh
+from reins_mcp.kinematics.model import Model
+from reins_mcp.robot.robot import Robot
+
+
+class RobotMeshes:
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self._copied: set[str] = set()
+        self._folder = tempfile.TemporaryDirectory(prefix="reins-meshes-")
+
+    async def complete(self, model: Model, lacking: list[str]) -> Model:
+        """A mesh that the robot does not give stays missing, which refuses a plan by the link's name."""
+        reader = await self._robot.link.reader()
+        for filename in lacking:
+            if filename not in self._copied and (data := await reader.mesh(filename)):
+                await asyncio.to_thread(Path(self._folder.name, copy_name(filename)).write_bytes, data)
+                self._copied.add(filename)
+        return dataclasses.replace(model, mesh_folders=(*model.mesh_folders, self._folder.name))
+
+    async def close(self) -> None:
+        self._folder.cleanup()
+
+
+def lacking_meshes(model: Model) -> list[str]:
+    shapes = (shape for shapes in model.urdf.links.values() for shape in shapes if shape.kind == "mesh")
+    return sorted(
+        name for name in {shape.filename for shape in shapes} if not find_mesh(name, model.mesh_folders)
+    )

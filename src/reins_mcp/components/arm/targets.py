@@ -1,0 +1,91 @@
+"""What an arm reaches for: an object of its scene, or one that the camera sees."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from reins_mcp.components.arm.frames import transform_of
+from reins_mcp.components.arm.manipulator import Manipulator
+from reins_mcp.errors import SensorStaleError
+from reins_mcp.kinematics.poses import Pose, Vector, about, rotate
+from reins_mcp.kinematics.scene import Obstacle, Shape, bounds
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.robot.sight.camera import ImageRenderer
+from reins_mcp.robot.sight.labels import is_asked
+from reins_mcp.robot.sight.objects import look, not_seen
+from reins_mcp.vision.scene import Block, Measured
+
+SURROUNDINGS = "what the camera sees"
+_MOST_SEEN = 10
+
+
+@dataclass(frozen=True)
+class Thing:
+    """In metres, in the root link's frame, whose z must be up."""
+
+    name: str
+    shapes: tuple[Shape, ...]
+    rest: Vector
+    """Where something that is put on it stands."""
+    yaw: float = 0.0
+    relief: tuple[Shape, ...] = ()
+    """For one that the camera sees: its own surface, where `shapes` is only the box round it."""
+    surroundings: tuple[Shape, ...] = ()
+
+    @property
+    def is_seen(self) -> bool:
+        return bool(self.surroundings)
+
+
+def listed(obstacle: Obstacle) -> Thing:
+    low, high = bounds(obstacle.shapes)
+    x, y, _ = rotate(obstacle.shapes[0].pose.orientation, (1, 0, 0))
+    return Thing(
+        obstacle.id,
+        obstacle.shapes,
+        ((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, high[2]),
+        math.atan2(y, x),
+    )
+
+
+async def seen(arm: Manipulator, label: str, ignored: Sequence[tuple[Vector, Vector]] = ()) -> list[Thing]:
+    """The things with a label, the nearest to the root first. Raises if there is none.
+
+    `ignored` are the corners of boxes round what the arm itself carries.
+    """
+    robot = arm.robot
+    sighting = await look(robot, None, [label])
+    boxes = [each.box for each in sighting.detections if each.box and is_asked(each.label, [label])]
+    if not boxes:
+        raise not_seen(label, (each.label for each in sighting.detections if each.box))
+    if sighting.warnings:
+        raise SensorStaleError(
+            f"The view of the {label!r:.60} is not good enough to reach by. {' '.join(sighting.warnings)}",
+            "Look with detect_objects.",
+        )
+    frame = await transform_of(robot, arm.model, sighting.scene.frame)
+    (x, y, z), (i, j, k, w) = frame.position, frame.orientation
+    found: list[Measured] = await robot.part(ImageRenderer).run(
+        "measuring:measure", boxes[:_MOST_SEEN], sighting.scene, Transform((x, y, z), (i, j, k, w)), ignored
+    )
+    if not found:
+        raise SensorStaleError(
+            f"The camera sees the {label!r:.60}, but its depth image has too few points there.",
+            "Come nearer. Glass and black things return no depth.",
+        )
+    things = (
+        Thing(
+            label,
+            _shapes([each.outline]),
+            (*each.outline.centre[:2], each.rest_z),
+            each.outline.yaw,
+            _shapes(each.own),
+            _shapes(each.surroundings),
+        )
+        for each in found
+    )
+    return sorted(things, key=lambda thing: math.hypot(*thing.rest))
+
+
+def _shapes(blocks: Iterable[Block]) -> tuple[Shape, ...]:
+    return tuple(Shape("box", each.size, Pose(each.centre, about((0, 0, 1), each.yaw))) for each in blocks)

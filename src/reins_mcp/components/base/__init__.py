@@ -1,0 +1,1 @@
+"""A wheeled or legged base that takes Twist commands."""

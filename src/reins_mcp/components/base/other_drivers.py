@@ -1,0 +1,87 @@
+"""Other nodes that command the base."""
+
+import asyncio
+import itertools
+import math
+import time
+from collections.abc import Sequence
+
+from reins_mcp.components.base.mobile_base import MobileBase
+from reins_mcp.messages.velocity import Velocity
+from reins_mcp.robot.feeds import Feed
+from reins_mcp.robot.robot import Robot
+
+LISTEN_SEC = 0.5
+_ECHO_SEC = 2
+_WINDING_DOWN_SEC = 0.7
+"""How long a cancelled navigation may go on sending velocities."""
+# An Ackermann command comes back rounded to 32 bits.
+_SAME = 1e-5
+_REMEMBERED = 512
+
+
+class OtherDrivers:
+    """A message does not say who sent it, so another node's is any non-zero one that Reins did not send."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._ours: dict[Velocity, float] = {}
+        """When each was last sent, the latest last."""
+        self._judged: dict[str, float] = {}
+        """For each topic, the arrival up to which its recent messages are known to be Reins' own."""
+        # A delay that does not end the command must not make its own echo seem another's.
+        safety = robot.settings.safety
+        self._echo_sec = _ECHO_SEC + safety.lease_sec + safety.odom_stale_sec
+
+    def note_ours(self, velocity: Velocity) -> None:
+        self._ours.pop(velocity, None)
+        self._ours[velocity] = time.monotonic()
+        if len(self._ours) > _REMEMBERED:
+            del self._ours[next(iter(self._ours))]
+
+    async def listen(self, feeds: Sequence[Feed]) -> None:
+        """Wait until each feed has been open for long enough to have heard another node."""
+        await asyncio.sleep(max(feed.opened for feed in feeds) + LISTEN_SEC - time.monotonic())
+
+    def heard(self, base: MobileBase, feeds: Sequence[Feed]) -> str | None:
+        """A sentence about another node's recent command, if there is one."""
+        for feed in feeds:
+            for velocity in self._commands(base, feed)[:1]:
+                return (
+                    f"Another node is commanding the base on {feed.topic} "
+                    f"({velocity.linear:.2f} m/s, {velocity.angular:.2f} rad/s)."
+                )
+        return None
+
+    async def until_overridden(self, base: MobileBase) -> str | None:
+        """After a stop: wait until another node goes on driving the base without slowing it, and say so."""
+        feed = await base.robot.feeds.open(base.layout.end, base.layout.types[base.layout.end])
+        await asyncio.sleep(_WINDING_DOWN_SEC)
+        while True:
+            sizes = [each.linear + each.angular for each in self._commands(base, feed, LISTEN_SEC / 2)]
+            if len(sizes) > 1 and sizes[0] >= 0.99 * sizes[-1]:
+                return self.heard(base, [feed])
+            await asyncio.sleep(0.05)
+
+    async def goes_on(self, base: MobileBase) -> str | None:
+        """After a stop: a sentence about another node whose commands do not cease, if there is one."""
+        feed = await base.robot.feeds.open(base.layout.end, base.layout.types[base.layout.end])
+        deadline = time.monotonic() + _WINDING_DOWN_SEC + LISTEN_SEC
+        while (rival := self.heard(base, [feed])) and time.monotonic() < deadline:
+            await feed.next(0.05)
+        return rival
+
+    def _commands(self, base: MobileBase, feed: Feed, within_sec: float = LISTEN_SEC) -> list[Velocity]:
+        """The other nodes' recent ones, newest first."""
+        now, judged = time.monotonic(), self._judged.get(feed.topic, -math.inf)
+        newest_first = reversed(feed.recent if feed.latest else ())
+        recent = itertools.takewhile(lambda reading: now - reading.received <= within_sec, newest_first)
+        new = list(itertools.takewhile(lambda reading: reading.received >= judged, recent))
+        velocities = (base.decode(feed.type, reading.message) for reading in new)
+        others = [velocity for velocity in velocities if not self._is_ours(velocity, now)]
+        if new and not others and within_sec == LISTEN_SEC:
+            self._judged[feed.topic] = new[0].received
+        return others
+
+    def _is_ours(self, velocity: Velocity, now: float) -> bool:
+        lately = itertools.takewhile(lambda own: now - self._ours[own] < self._echo_sec, reversed(self._ours))
+        return any(math.dist(velocity, own) < _SAME for own in itertools.chain([Velocity()], lately))

@@ -1,0 +1,54 @@
+"""Where the earlier steps of a mission take a base."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from reins_mcp.errors import SafetyRejectedError
+from reins_mcp.messages.geometry import Point, Transform, path_length
+from reins_mcp.settings.sections import Navigation
+
+UNKNOWN_START = "where it starts, since it is not known where the step before it ends"
+# How far odometry and the map may drift apart, for each metre that is driven.
+_DRIFT_M, _DRIFT_RAD = 0.05, 0.02
+
+
+@dataclass
+class Way:
+    """In metres, in the frame that the base has now."""
+
+    pose: Transform = field(default_factory=Transform)
+    path: list[Point] = field(default_factory=lambda: [(0.0, 0.0)])
+    length_m: float = 0.0
+    has_begun: bool = False
+    """Whether a step has moved it, so that what its sensors show now no longer counts."""
+    is_known: bool = True
+    """False while `pose` is only a guess."""
+    is_docked: bool | None = None
+    """None until a step has moved it."""
+    has_docked: bool = False
+    """Whether it may have charged, so that the battery's present charge no longer counts."""
+
+    def follow(self, path: Sequence[Point], end: Transform, length_m: float | None = None) -> None:
+        self.path += path
+        self.length_m += path_length(path) if length_m is None else length_m
+        self.pose, self.has_begun, self.is_docked = end, True, False
+
+
+def require_on_route(pose: Transform, foreseen: Transform, driven_m: float, settings: Navigation) -> None:
+    """A move is relative to the base, so from another pose it would leave the route that was approved."""
+    miss = foreseen.inverse() @ pose
+    gap_m, turn_rad = math.hypot(*miss.translation[:2]), abs(miss.yaw)
+    most_m, most_rad = (
+        settings.tolerance_m + _DRIFT_M * driven_m,
+        settings.tolerance_rad + _DRIFT_RAD * driven_m,
+    )
+    if gap_m > most_m or turn_rad > most_rad:
+        raise SafetyRejectedError(
+            f"The base is {gap_m:.2f} m and {math.degrees(turn_rad):.0f}° from where the approved route has "
+            f"this step begin. Up to {most_m:.2f} m and {math.degrees(most_rad):.0f}° are allowed.",
+            "Ask for the rest of the mission again, from here.",
+            rule="route",
+            value=round(gap_m, 3),
+            limit=round(most_m, 3),
+        )

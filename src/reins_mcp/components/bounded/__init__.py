@@ -1,0 +1,1 @@
+"""A topic, service or action that `safety.bounds` describes."""

@@ -1,0 +1,1 @@
+"""A gripper that takes GripperCommand or ParallelGripperCommand goals."""

@@ -1,0 +1,166 @@
+"""What a kind of navigation must provide. `Navigate` adds the rules, which are the same for all."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal
+
+from reins_mcp.components.navigation.places import Places
+from reins_mcp.errors import CapabilityUnavailableError
+from reins_mcp.links.writes import Message, Write
+from reins_mcp.messages.geometry import Point, Transform
+from reins_mcp.robot.component import Component, choose
+from reins_mcp.robot.discovery.capability import Absent, require
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.actuator import Actuator
+from reins_mcp.safety.handle import Handle
+
+
+@dataclass(frozen=True)
+class Destination:
+    x: float
+    y: float
+    yaw: float | None
+    """None if any heading will do."""
+    frame: str
+    place: str | None = None
+    extras: Message | None = None
+    """The other fields of a raw goal, or for a manoeuvre the whole goal."""
+    manoeuvre: Literal["dock", "undock", "stay"] | None = None
+    """How the base gets there, if not by navigating."""
+    is_heading_free: bool = False
+    """Whether Reins has chosen the yaw."""
+    is_placed: bool = True
+    """False for a dock whose pose only the robot knows. x and y are then those of the start."""
+
+    @property
+    def pose(self) -> Transform:
+        return Transform.planar(self.x, self.y, self.yaw or 0.0)
+
+
+class Docks(ABC):
+    """The chargers that a back end can take the base to. Poses are the base's."""
+
+    @abstractmethod
+    async def known(self) -> list[Destination]:
+        """Those whose poses are known."""
+
+    @abstractmethod
+    async def find(self, name: str | None) -> Destination:
+        """The named dock, or the only one."""
+
+    @abstractmethod
+    def approach(self, dock: Destination, start: Transform) -> list[Destination]:
+        """The legs that lead onto a dock, which is on the map."""
+
+    @abstractmethod
+    async def way_out(self, start: Transform) -> Destination:
+        """The leg that leaves the dock on which the base stands."""
+
+
+class Backend(ABC):
+    """One is made for each call. `prepare` comes before all but `places`."""
+
+    name: str
+    """As people know it: `Nav2`."""
+    frame: str
+    """The map's frame. Every destination that a back end is given is in it, and has a yaw."""
+    names: tuple[str, ...]
+    """Every name that `drive` writes."""
+    components: tuple[Actuator, ...]
+    """What it moves, the base first. Their stops end a navigation."""
+    warnings: list[str]
+    planned_m: float | None = None
+    """The length of the path, from a `plan` that can tell nothing more of it."""
+    obstacles: Sequence[Point] | None = None
+    """What the lidar saw at `check_ready`, in the base's frame."""
+    remaining_m: float | None = None
+    """Along the path, if the navigation has said."""
+    needs_charge = True
+    """Whether a low battery keeps the base from setting off."""
+    is_taken_over = False
+    """Whether another client's goal has replaced this one, and is being followed."""
+
+    def now(self) -> float:
+        """Seconds on the robot's clock."""
+        return time.monotonic()
+
+    @abstractmethod
+    async def places(self) -> Places:
+        """The named poses of the present map."""
+
+    async def to_place(self, name: str, yaw: float | None = None) -> Destination:
+        found = await (await self.places()).require(name)
+        return Destination(found.x, found.y, found.yaw if yaw is None else yaw, self.frame, found.name)
+
+    async def docks(self) -> Docks:
+        raise CapabilityUnavailableError(
+            f"{self.name} has no way to dock.",
+            "Use the robot's own docking action, if it has one, with send_action_goal.",
+            capability="docking",
+        )
+
+    @abstractmethod
+    async def prepare(self, frames: Sequence[str] = ()) -> None:
+        """Raise unless the robot is localized, so that `locate` works for the map's frame and for these."""
+
+    @abstractmethod
+    def following(self) -> AbstractContextManager[object]:
+        """Keep `locate` and `monitor` current inside the block."""
+
+    @abstractmethod
+    def locate(self, frame: str) -> Transform:
+        """The pose of the base in a frame, now. Raises if that is not known or is stale."""
+
+    @abstractmethod
+    def is_on_base(self, frame: str) -> bool:
+        """Whether a frame moves with the base."""
+
+    @abstractmethod
+    async def plan(self, goal: Destination, start: Transform | None) -> list[Point] | None:
+        """The path that it would take, or None if it cannot say. Raises NoSolutionError if there is none.
+
+        With no `start`, from where the base is. It also raises if the navigation is inactive or busy.
+        Nothing moves.
+        """
+
+    @abstractmethod
+    async def check_ready(self) -> None:
+        """Raise unless the base may set off."""
+
+    @abstractmethod
+    async def writes(self, goal: Destination) -> tuple[Write, ...]:
+        """What `drive` will send, for the policy to check."""
+
+    @abstractmethod
+    async def drive(self, handle: Handle, goal: Destination) -> None:
+        """Send the goal and wait. Return if the navigation claims success, and otherwise raise its reason.
+
+        Once the navigation has ended the goal, set `handle.has_finished`: a cancel could hit another's.
+        """
+
+    @abstractmethod
+    def monitor(self) -> float:
+        """The measured speed. Raises if a sensor or an interlock says that the base must stop."""
+
+    @abstractmethod
+    async def comes_to_rest(self) -> bool | None:
+        """Measured after the stop; None if nothing measures it."""
+
+
+class Navigator(Component):
+    """A component that can take a base to a pose."""
+
+    @abstractmethod
+    def open_backend(self) -> Backend:
+        """A new back end, for one call."""
+
+
+async def open_backend(robot: Robot, name: str | None = None) -> Backend:
+    """For the named component, or the only one that navigates."""
+    found = await robot.discovery.current()
+    if isinstance(finding := found.finding("navigation"), Absent):
+        require(finding)
+    return choose(found, Navigator, "navigation", name).open_backend()  # type: ignore[type-abstract]

@@ -1,0 +1,148 @@
+"""The kind `navigation`: Nav2 or move_base."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from reins_mcp.components.base.interface import MobileBase, OtherDrivers
+from reins_mcp.components.navigation import health
+from reins_mcp.components.navigation.backend import Backend, Navigator
+from reins_mcp.components.navigation.discovery import (
+    MOVE_BASE_GOAL,
+    OTHER_NAV2_ACTIONS,
+    find_map,
+    find_navigation,
+    own_servers,
+)
+from reins_mcp.components.navigation.localization import is_lost
+from reins_mcp.components.navigation.move_base import MoveBase
+from reins_mcp.components.navigation.nav2 import Nav2
+from reins_mcp.components.navigation.raw import raw_job
+from reins_mcp.errors import BusyError, ReinsError, SafetyRejectedError
+from reins_mcp.links.track import cancel_step
+from reins_mcp.links.writes import Goal, Insistent, StopStep, Write
+from reins_mcp.messages.names import namespace
+from reins_mcp.robot.component import Check, Component, names_for
+from reins_mcp.robot.discovery.capability import Finding
+from reins_mcp.robot.discovery.options import ActionOptions
+from reins_mcp.robot.discovery.survey import Survey
+from reins_mcp.robot.goal_status import goals_end, has_goal, status_topic
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.actuator import Actuator
+from reins_mcp.safety.job import Job
+
+
+class Navigation(Navigator):
+    """Its first command is the action that takes a pose. The others are Nav2's other actions that drive."""
+
+    kind = "navigation"
+    precedence = 70
+    options_type = ActionOptions
+    topic_types = (MOVE_BASE_GOAL, "nav_msgs/msg/OccupancyGrid")
+    families = ("navigation",)
+    grant_class = "navigation"
+
+    def __init__(
+        self, robot: Robot, name: str, actions: Sequence[str], bases: Sequence[MobileBase], ros_version: int
+    ) -> None:
+        super().__init__(robot, name, actions)
+        self._bases, self._ros_version = bases, ros_version
+        self.measured_by = (status_topic(actions[0], ros_version),)
+
+    @classmethod
+    async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """Stopping is no guess, so where the navigation or its base is ambiguous, every candidate counts."""
+        given = {each.action: name for name, each in survey.configured(cls.kind, ActionOptions).items()}
+        servers, offered, found = await own_servers(survey), await survey.actions(), []
+        bases = [each for each in survey.components if isinstance(each, MobileBase) and each.is_own]
+        for server, name in zip(servers, names_for(cls.kind, servers), strict=True):
+            space = namespace(server)
+            others = [action for leaf in OTHER_NAV2_ACTIONS if (action := f"{space}/{leaf}") in offered]
+            near = [base for base in bases if base.layout.end.startswith(f"{space}/")] or bases
+            near.sort(key=lambda base: not base.is_default)
+            found.append(
+                cls(robot, given.get(server, name), [server, *others], near, survey.reader.ros_version)
+            )
+        return found
+
+    @classmethod
+    async def capabilities(cls, survey: Survey) -> Sequence[Finding]:
+        return await find_navigation(survey), await find_map(survey)
+
+    @classmethod
+    async def prepare_unclaimed(cls, robot: Robot, write: Write, duration_sec: float | None) -> Job | None:
+        return await raw_job(robot, write, duration_sec)
+
+    @classmethod
+    def checks(cls, robot: Robot) -> Sequence[Check]:
+        return () if robot.settings.target.is_yunji else (health.localization, health.recovery)
+
+    async def check_not_driving(self, other: Actuator) -> None:
+        """A goal that is being planned, or that waits for a recovery, sends no velocity yet."""
+        if other.name in [base.name for base in self._bases]:
+            running = await asyncio.gather(*(has_goal(self.robot, action) for action in self.commands))
+            if any(running):
+                raise BusyError(
+                    f"{self.commands[running.index(True)]} has another client's goal, and may drive the "
+                    f"{other.name} at any moment.",
+                    "Wait for that goal to end, or end it with stop.",
+                )
+
+    async def robot_state(self) -> dict[str, Any]:
+        with suppress(ReinsError):
+            if reason := await is_lost(self.robot):
+                return {"lost": True, "warnings": [f"{reason} Its pose on the map may be far out."]}
+        return {}
+
+    def open_backend(self) -> Backend:
+        backend = MoveBase if self._ros_version == 1 else Nav2
+        return backend(self, self.commands[0], self._bases)
+
+    def claims(self, write: Write) -> bool:
+        is_goal = isinstance(write, Goal) and write.name in self.commands
+        return is_goal or write.name == f"{self.commands[0]}/goal"
+
+    async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        if job := await raw_job(self.robot, write, duration_sec):
+            return job
+        raise SafetyRejectedError(
+            f"A raw {write.type} would escape the limits and monitors of navigate.",
+            "Call navigate.",
+            rule="type",
+        )
+
+    def stop_writes(self) -> Sequence[StopStep]:
+        # The navigator comes first, since each slow step delays the next, and last, in case it was
+        # sent another.
+        actions = [*self.commands, self.commands[0]] if len(self.commands) > 1 else self.commands
+        # The base's own zero may come before the cancel, and not every controller sends one as it ends.
+        # They are repeated, for move_base's recovery ignores the cancel and overwrites each of them.
+        zeros = [Insistent(z.name, z.type, z.message) for base in self._bases for z in base.stop_writes()]
+        return [*(cancel_step(action, self._ros_version) for action in actions), *zeros]
+
+    def finish_writes(self) -> Sequence[StopStep]:
+        return ()
+
+    async def measure_rest(self) -> bool | None:
+        """A base that stands still may only be waiting, so this asks whether the goals have ended."""
+        ending = asyncio.ensure_future(goals_end(self.robot, self.commands))
+        overriding = [
+            asyncio.ensure_future(self.robot.part(OtherDrivers).until_overridden(base))
+            for base in self._bases
+        ]
+        try:
+            done, _ = await asyncio.wait([ending, *overriding], return_when=asyncio.FIRST_COMPLETED)
+            if (
+                ending not in done
+                and not done.pop().exception()
+                and await has_goal(self.robot, self.commands[0])
+            ):
+                return False
+            return await ending
+        finally:
+            for task in (ending, *overriding):
+                task.cancel()
+
+    async def is_reporting(self) -> bool:
+        return self.commands[0] in await (await self.robot.link.reader()).actions()

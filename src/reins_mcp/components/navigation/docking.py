@@ -1,0 +1,181 @@
+"""Docking and undocking: navigations that are judged by whether the battery charges."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from reins_mcp.components.base.interface import Way, Zones, is_charging, is_on_charger
+from reins_mcp.components.navigation.backend import Backend, Destination, Docks
+from reins_mcp.components.navigation.navigate import Navigate
+from reins_mcp.components.navigation.route import Planner
+from reins_mcp.errors import NotReadyError, RobotError, SafetyRejectedError, SensorStaleError
+from reins_mcp.links.writes import Message
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.robot.feeds import Feed
+from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
+from reins_mcp.safety.outlook import Outlook
+
+_CHARGE_SEC = 10
+"""How long a battery may take to show a change, once the base is at rest."""
+_STALE_SEC = 10
+_AT_DOCK_M = 1.0
+
+
+class _ByCharging(Navigate):
+    wants_charge: bool
+    _battery: Feed
+
+    def __init__(self, robot: Robot, backend: Backend, docks: Docks, wanted: Sequence[Destination]) -> None:
+        super().__init__(robot, backend, wanted)
+        self.docks = docks
+        self._measured: Message | None = None
+        """The battery's latest message since the base came to rest."""
+
+    async def plan(self, way: Way) -> None:
+        battery = await self.robot.discovery.require("battery")
+        reading = await self.robot.feeds.read(battery.topic, FIRST_MESSAGE_SEC, battery.type)
+        if reading is None or reading.age_sec > _STALE_SEC:
+            raise SensorStaleError(
+                f"{battery.topic} is silent, so nothing could show whether the robot charges."
+            )
+        self._battery = await self.robot.feeds.open(battery.topic, battery.type)
+        self.is_docked = is_on_charger(reading.message) if way.is_docked is None else way.is_docked
+        await super().plan(way)
+
+    async def foresee(self, outlook: Outlook) -> None:
+        await super().foresee(outlook)
+        way = outlook.of(Way, self.step.components[0].name)
+        way.is_docked, way.has_docked = self.wants_charge, way.has_docked or self.wants_charge
+
+    async def shows_wanted_state(self) -> bool:
+        """By a message that comes after now. Raises if none does."""
+        self._battery = await self.robot.feeds.open(self._battery.topic, self._battery.type)
+        began = time.monotonic()
+        while (left := began + _CHARGE_SEC - time.monotonic()) > 0:
+            if (reading := await self._battery.next(left)) and reading.fresh_since >= began:
+                self._measured = reading.message
+                if is_on_charger(reading.message) == self.wants_charge:
+                    return True
+        if self._measured is None:
+            raise SensorStaleError(
+                f"{self._battery.topic} has fallen silent, so it is not known whether the robot charges.",
+                stop_reason="unverified",
+            )
+        return False
+
+    def stay(self, at: Transform) -> Destination:
+        return Destination(*at.translation[:2], at.yaw, self.backend.frame, manoeuvre="stay")
+
+    def report(self) -> dict[str, Any]:
+        measured = self._measured
+        return super().report() | {
+            "charging": measured and is_charging(measured),
+            "docked": measured and is_on_charger(measured),
+        }
+
+
+class Dock(_ByCharging):
+    """The last of `wanted` is the dock. A low battery allows only the direct way to it."""
+
+    wants_charge = True
+
+    def __init__(self, robot: Robot, backend: Backend, docks: Docks, wanted: Sequence[Destination]) -> None:
+        super().__init__(robot, backend, docks, wanted)
+        self.needs_charge = len(wanted) > 1
+        self.step = dataclasses.replace(self.step, summary=f"Dock at {wanted[-1].place or 'a charger'}.")
+
+    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+        *waypoints, dock = await super().choose_goals(planner, way)
+        start = waypoints[-1].pose if waypoints else planner.origin
+        if not dock.is_placed:
+            self._require_unbounded(dock)
+            dock = dataclasses.replace(dock, x=start.translation[0], y=start.translation[1])
+        if self.is_docked and not waypoints and _is_near(start, dock):
+            return [self.stay(start)]
+        # From a start that is only guessed, the whole approach is needed.
+        far = Transform((math.inf, 0, 0))
+        return [*waypoints, *self.docks.approach(dock, start if way.is_known else far)]
+
+    def _require_unbounded(self, dock: Destination) -> None:
+        if self.robot.settings.safety.geofence or self.robot.part(Zones).all():
+            raise SafetyRejectedError(
+                f"Only the docking server knows where {dock.place!r} is, so the way there cannot be checked "
+                "against the geofence and the zones.",
+                "Put the robot on that dock, and call save_place with the dock's name.",
+                rule="docking",
+            )
+
+    async def foresee(self, outlook: Outlook) -> None:
+        await super().foresee(outlook)
+        if not self.goal.is_placed:
+            self.step = dataclasses.replace(
+                self.step, envelope="where the dock is, which only the robot knows"
+            )
+
+    def describe(self) -> str:
+        if self.goal.manoeuvre == "stay":
+            return "Stay on the dock, where the base already is."
+        if self.goal.is_placed:
+            return f"{super().describe()} The goal is a charger, so the base will dock there."
+        safety = self.robot.settings.safety
+        return (
+            f"Have {self.backend.name} drive the base to the dock {self.goal.place!r} of its database, and "
+            "dock. Reins does not know where that is. The base is stopped "
+            f"{safety.max_navigation_distance_m:g} m from here, and above {safety.max_navigation_mps:g} m/s."
+        )
+
+    async def verify(self) -> None:
+        if not await self.shows_wanted_state():
+            raise RobotError(
+                f"{self.backend.name} reported success, but the robot is not charging.",
+                "Ask the person to check that the dock has power and that the contacts meet.",
+                stop_reason="not_charging",
+            )
+
+
+class Undock(_ByCharging):
+    wants_charge = False
+    needs_charge = False
+
+    def __init__(self, robot: Robot, backend: Backend, docks: Docks, known: Sequence[Destination]) -> None:
+        """`known` are the docks whose poses are known."""
+        super().__init__(robot, backend, docks, known)
+        self.step = dataclasses.replace(self.step, summary="Leave the dock.")
+
+    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+        if self.is_docked:
+            return [await self.docks.way_out(planner.origin)]
+        docks = await super().choose_goals(planner, way)
+        if not docks or any(_is_near(planner.origin, dock, _AT_DOCK_M / 2) for dock in docks):
+            raise NotReadyError(
+                "The robot is not charging, so Reins cannot tell whether it stands on a dock.",
+                "Ask the person. If it does, drive it off with move.",
+            )
+        return [self.stay(planner.origin)]
+
+    async def foresee(self, outlook: Outlook) -> None:
+        await super().foresee(outlook)
+        if self.step.envelope:
+            self.forget_goals()
+
+    def describe(self) -> str:
+        if self.goal.manoeuvre == "stay":
+            return "Stay where the base is, since it is on no dock."
+        return f"Leave the dock. {super().describe()}"
+
+    async def verify(self) -> None:
+        if not await self.shows_wanted_state():
+            raise RobotError(
+                f"{self.backend.name} reported success, but the robot is still on its charger.",
+                stop_reason="still_docked",
+            )
+        await super().verify()
+
+    def report(self) -> dict[str, Any]:
+        return {key: value for key, value in super().report().items() if key != "waypoints_reached"}
+
+
+def _is_near(pose: Transform, dock: Destination, within_m: float = _AT_DOCK_M) -> bool:
+    return math.dist(pose.translation[:2], (dock.x, dock.y)) < within_m

@@ -1,0 +1,100 @@
+"""The robot's occupancy grid, and the places that belong to it."""
+
+import hashlib
+from array import array
+from dataclasses import dataclass
+
+from reins_mcp.components.navigation.places import SavedPlaces
+from reins_mcp.errors import SensorStaleError
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.robot.discovery.capability import Absent, require
+from reins_mcp.robot.feeds import Reading
+from reins_mcp.robot.robot import Robot
+from reins_mcp.robot.transforms import frame_name
+from reins_mcp.sim.places import PLACES as SIMULATOR_PLACES
+from reins_mcp.sim.places import STATIONS
+
+GRID_TYPE = "nav_msgs/msg/OccupancyGrid"
+_WAIT_SEC = 10
+_MAPPERS = ("slam", "cartographer", "gmapping", "hector", "rtabmap", "karto")
+
+
+@dataclass(frozen=True)
+class Grid:
+    frame: str
+    width: int
+    height: int
+    resolution: float
+    origin: Transform
+    cells: bytes
+    """Signed bytes, row by row from the origin: -1 is unknown, 0 free and 100 occupied."""
+
+    @classmethod
+    def read(cls, reading: Reading, topic: str) -> "Grid":
+        try:
+            message, info = reading.message, reading.message["info"]
+            corner = info["origin"]
+            if not any(corner["orientation"].values()):  # Some mappers leave it unset.
+                corner = {**corner, "orientation": {"x": 0, "y": 0, "z": 0, "w": 1}}
+            cells = array("b", message["data"]).tobytes()
+            if not cells or len(cells) != info["width"] * info["height"] or not info["resolution"] > 0:
+                raise ValueError(
+                    f"{len(cells)} cells for {info['width']} by {info['height']} at {info['resolution']} m"
+                )
+            frame = frame_name(message["header"]["frame_id"]) or "map"
+            return cls(
+                frame,
+                info["width"],
+                info["height"],
+                info["resolution"],
+                Transform.from_message(corner),
+                cells,
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise SensorStaleError(f"The map on {topic} is not usable: {error}.") from error
+
+    @property
+    def fingerprint(self) -> str:
+        x, y, _ = self.origin.translation
+        layout = f"{self.width} {self.resolution:.4f} {x:.3f} {y:.3f} {self.origin.yaw:.3f}"
+        return hashlib.sha256(layout.encode() + self.cells).hexdigest()[:12]
+
+
+async def read_grid(robot: Robot, topic: str) -> Reading:
+    feed = await robot.feeds.open(topic, GRID_TYPE)
+    reading = feed.latest or await robot.feeds.wait(feed, _WAIT_SEC)
+    if reading is None:
+        raise SensorStaleError(
+            f"No map came on {topic} in {_WAIT_SEC} s.", "Check that the map server is active."
+        )
+    return reading
+
+
+async def saved_places(robot: Robot) -> SavedPlaces:
+    settings = robot.settings
+    given = {**(SIMULATOR_PLACES if settings.target.is_simulator else {}), **settings.navigation.places}
+    stations = STATIONS if settings.target.is_simulator else {}
+    if name := settings.navigation.map_name:
+        return SavedPlaces(robot.home, name, given, stations)
+    whose = f" of {settings.target.name}" if settings.target.name else ""
+    if name := await _fixed_map(robot):
+        return SavedPlaces(robot.home, name + whose, given, stations)
+    places = SavedPlaces(robot.home, settings.target.address + whose, given, stations)
+    places.warning = (
+        "The robot has no fixed map, so its places are right only until the map's origin changes, as it does "
+        "when mapping starts again. navigation.map_name keeps them with a map of that name."
+    )
+    return places
+
+
+async def _fixed_map(robot: Robot) -> str | None:
+    """A name made of the map's content, unless it is still being drawn."""
+    found = await robot.discovery.current()
+    finding = found.findings["map"]
+    if isinstance(finding, Absent) and not finding.is_configured:
+        return None
+    topic = require(finding).topic
+    publishers = (await found.survey.endpoints(topic)).publishers
+    if any(word in end.node.lower() for end in publishers for word in _MAPPERS):
+        return None
+    return f"map-{Grid.read(await read_grid(robot, topic), topic).fingerprint}"

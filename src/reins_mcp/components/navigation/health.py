@@ -1,0 +1,31 @@
+"""Checks of what navigating depends on."""
+
+from reins_mcp.components.navigation.discovery import own_servers
+from reins_mcp.components.navigation.localization import SET_THE_POSE, is_lost
+from reins_mcp.robot.health import Finding
+from reins_mcp.robot.robot import Robot
+
+
+async def localization(robot: Robot) -> Finding | None:
+    await robot.discovery.current()
+    return Finding.failure(reason, SET_THE_POSE) if (reason := await is_lost(robot)) else None
+
+
+async def recovery(robot: Robot) -> Finding | None:
+    """move_base's rotate recovery is one loop that looks at no cancel until it has turned a full circle."""
+    survey = (await robot.discovery.current()).survey
+    for node in await own_servers(survey) if survey.reader.ros_version == 1 else ():
+        is_enabled, is_allowed, listed = [
+            await survey.reader.get_parameter(f"{node}/{name}")
+            for name in ("recovery_behavior_enabled", "clearing_rotation_allowed", "recovery_behaviors")
+        ]
+        rotates = "RotateRecovery" in str(listed) if listed else is_allowed is True
+        if is_enabled is not False and rotates:
+            return Finding.warning(
+                f"When {node} is stuck it turns the base a full circle, and no stop ends that turn. Reins "
+                "can only slow it, by sending zeros between its commands.",
+                f"Take RotateRecovery out of {node}/recovery_behaviors."
+                if listed
+                else f"Set {node}/clearing_rotation_allowed to false before move_base starts.",
+            )
+    return None

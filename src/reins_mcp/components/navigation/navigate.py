@@ -1,0 +1,356 @@
+"""A navigation as a command. The robot chooses its own path and speed, so Reins watches both."""
+
+import asyncio
+import dataclasses
+import math
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from reins_mcp.components.base.interface import (
+    MOVING_MARGIN_M,
+    UNKNOWN_START,
+    Way,
+    Zones,
+    distance_outside,
+    entry_error,
+    first_zone,
+    stopping_distance,
+)
+from reins_mcp.components.navigation.backend import Backend, Destination
+from reins_mcp.components.navigation.route import DISTANCE_RULE, GO_ROUND, Planner, Route, describe_routes
+from reins_mcp.errors import ReinsError, RobotError, SafetyStopError, as_safety_stop
+from reins_mcp.links.track import describe_goal
+from reins_mcp.links.writes import Goal
+from reins_mcp.messages.geometry import Point, Transform, path_length, wrap_angle
+from reins_mcp.robot.odometry import describe_pose
+from reins_mcp.robot.robot import Robot
+from reins_mcp.safety.handle import Handle
+from reins_mcp.safety.job import Job
+from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.step import Course, Step
+
+_TICK_SEC = 0.05
+_OVERSPEED_SEC = 0.1
+_CANCEL_SEC = 0.4
+"""How far ahead the geofence is looked for: the time for a cancel to reach the wheels."""
+_LOCALIZATION_JITTER_M = 0.1
+_TRAIL_M = 0.01
+_SLOWEST_MPS, _SPARE_SEC = 0.1, 60
+_USUAL_MPS, _TURNING_SEC = 0.3, 3
+_BETWEEN_LEGS_SEC = 0.3
+"""How long a server may still list the goal that it has ended."""
+
+
+class LastRoute:
+    """The route that was plotted last, for the map to show."""
+
+    def __init__(self, robot: Robot) -> None:
+        self.path: list[Point] | None = None
+        self.frame = ""
+
+
+class Navigate(Job):
+    """Drives to each destination in turn. `topic` is that of a raw goal, whose name's rules apply too."""
+
+    needs_charge = True
+    raw_goal: Goal | None = None
+    """The goal that it stands in for. Its result then also has the keys that every action's has."""
+
+    def __init__(
+        self, robot: Robot, backend: Backend, wanted: Sequence[Destination], topic: str | None = None
+    ) -> None:
+        self.step = Step(
+            summary=" ".join(f"Navigate to ({to.x:.2f}, {to.y:.2f}) in {to.frame}." for to in wanted),
+            category="navigation",
+            names=(*backend.names, *([topic] if topic else [])),
+            components=backend.components,
+        )
+        self.robot, self.backend, self.wanted = robot, backend, wanted
+        self.routes: list[Route] = []
+        self._safety = robot.settings.safety
+        self._foreseen: Sequence[Destination] = ()
+        """In a mission, the goals that were approved."""
+        self._handle: Handle | None = None
+        self._leg = 0
+        self._ahead: list[Point] | None = None
+        """What is left of the present leg's path."""
+        self._pose: Transform | None = None
+        self._outside_m = math.inf
+        self._zones = robot.part(Zones)
+        self._trail: deque[Point] = deque(maxlen=2)
+        """Its latest two positions on the map that were a little apart."""
+        self._slow_at = 0.0
+        self._ending: dict[str, Any] = {}
+
+    @property
+    def goal(self) -> Destination:
+        return self.routes[-1].goal
+
+    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+        """The end of each leg, on the map. `way` leads to the start."""
+        return [planner.place(each) for each in self.wanted]
+
+    async def plan(self, way: Way) -> None:
+        """Work out `routes`, which is all that a dry run does."""
+        planner = self._planner = Planner(self.backend, self.robot.settings, self._zones.all())
+        await planner.prepare([each.frame for each in self.wanted], way)
+        self.routes = await planner.routes(self._foreseen or await self.choose_goals(planner, way))
+        self._pose = planner.now
+        last = self.robot.part(LastRoute)
+        last.path, last.frame = self.path, self.backend.frame
+
+    @property
+    def path(self) -> list[Point] | None:
+        """On the map. A leg whose path is not known counts as straight, unless none is known."""
+        return _joined(self.routes) if any(route.path for route in self.routes) else None
+
+    async def check(self) -> None:
+        await self._check(Way())
+
+    async def foresee(self, outlook: Outlook) -> None:
+        way, self._foreseen = outlook.of(Way, self.step.components[0].name), ()
+        await self._check(way)
+        self._foreseen = [route.goal for route in self.routes]
+        if not way.is_known:
+            self.step = dataclasses.replace(self.step, envelope=f"its path and {UNKNOWN_START}")
+        seen_from = self._planner.now.inverse()
+        path = [seen_from.apply((x, y, 0))[:2] for x, y in _joined(self.routes)]
+        way.follow(path, seen_from @ self.goal.pose, sum(route.length_m for route in self.routes))
+        way.is_known = self.goal.is_placed and (way.is_known or self.goal.manoeuvre not in ("stay", "undock"))
+
+    def forget_goals(self) -> None:
+        """After `foresee`: choose the goals anew when its turn comes. The step must have an envelope."""
+        self._foreseen = ()
+
+    async def _check(self, way: Way) -> None:
+        backend = self.backend
+        backend.needs_charge = self.needs_charge and not way.has_docked
+        await self.plan(way)
+        await backend.check_ready()
+        (x, y, _), goals = self._planner.now.translation, [route.goal for route in self.routes]
+        basis = {"x": x, "y": y}
+        for leg, goal in enumerate(goals):
+            basis |= {f"x {leg}": goal.x, f"y {leg}": goal.y}
+            if not goal.is_heading_free:
+                basis |= {f"cos {leg}": math.cos(goal.yaw or 0), f"sin {leg}": math.sin(goal.yaw or 0)}
+        goals = self.plan_to_keep(goals, basis)
+        self.routes = [dataclasses.replace(r, goal=goal) for r, goal in zip(self.routes, goals, strict=True)]
+        writes = [write for goal in goals if goal.manoeuvre != "stay" for write in await backend.writes(goal)]
+        length_m = sum(route.length_m for route in self.routes)
+        farthest_m = length_m if self.goal.is_placed else self._safety.max_navigation_distance_m
+        self.timeout_sec = math.ceil(farthest_m / _SLOWEST_MPS + _SPARE_SEC * len(goals))
+        self.step = dataclasses.replace(
+            self.step,
+            summary=" ".join([self.describe(), *backend.warnings]),
+            names=tuple(dict.fromkeys([*self.step.names, *(write.name for write in writes)])),
+            writes=tuple(writes),
+            plan=goals,
+            basis=basis,
+            course=self._sketch(),
+            duration_sec=length_m / _USUAL_MPS + _TURNING_SEC * len(writes),
+            envelope=None,
+            # A behaviour tree of the caller's own may do anything.
+            limited=all(goal.manoeuvre or not any((goal.extras or {}).values()) for goal in goals),
+        )
+
+    def _sketch(self) -> Course | None:
+        if not (path := self.path):
+            return None
+        start = self.routes[0].start
+        path = [start.inverse().apply((x, y, 0))[:2] for x, y in path]
+        turn = wrap_angle((self.goal.yaw or 0) - start.yaw)
+        return Course(path, turn, self.robot.settings.base.radius_m, self.backend.obstacles)
+
+    def describe(self) -> str:
+        """For the person who approves it."""
+        return describe_routes(self.routes, self.backend.name, self._safety.max_navigation_mps)
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        with self.backend.following():
+            yield
+
+    async def run(self, handle: Handle) -> None:
+        self._handle, self._slow_at = handle, time.monotonic()
+        handle.supervise()
+        for leg, route in enumerate(self.routes):
+            self._leg = leg
+            if leg:
+                await self._leave_waypoint(handle)
+            if route.goal.manoeuvre != "stay":
+                await self._drive(handle)
+
+    async def _leave_waypoint(self, handle: Handle) -> None:
+        """The next leg is planned and checked again, from where the base has come to."""
+        await handle.sleep(_BETWEEN_LEGS_SEC)
+        self._require_arrival(self.routes[self._leg - 1].goal, "waypoint")
+        with as_safety_stop():
+            self.routes[self._leg] = await handle.watch(
+                self._planner.route(self.routes[self._leg].goal, None)
+            )
+        handle.has_finished, self.backend.remaining_m = False, None
+
+    async def _drive(self, handle: Handle) -> None:
+        route, whole_m = self.routes[self._leg], sum(each.length_m for each in self.routes)
+        self._ahead = route.path
+        driving = asyncio.create_task(self.backend.drive(handle, route.goal))
+        try:
+            while not (await asyncio.wait([driving], timeout=_TICK_SEC))[0]:
+                handle.supervise()
+                left = self._remaining_m()
+                handle.progress(1 - left / max(whole_m, 0.01), f"{left:.1f} m to go")
+            driving.result()
+        finally:
+            driving.cancel()
+
+    def now(self) -> float:
+        return self.backend.now()
+
+    def is_taken_over(self) -> bool:
+        return self.backend.is_taken_over
+
+    def monitor(self) -> None:
+        with as_safety_stop():
+            speed = self.backend.monitor()
+            self._pose = self.backend.locate(self.backend.frame)
+            self._check_speed(speed)
+            self._check_distance(self._pose)
+            self._check_fence(speed)
+            self._check_zones(self._pose, speed)
+
+    def _check_speed(self, speed: float) -> None:
+        limit = self._safety.max_navigation_mps
+        if speed <= limit:
+            self._slow_at = time.monotonic()
+        elif time.monotonic() - self._slow_at > _OVERSPEED_SEC:
+            raise SafetyStopError(
+                f"The base was moving at {speed:.2f} m/s, over the limit of {limit:g} m/s "
+                "(safety.max_navigation_mps).",
+                f"Lower the top speed in the configuration of {self.backend.name}.",
+                stop_reason="overspeed",
+            )
+
+    def _check_distance(self, pose: Transform) -> None:
+        limit = self._safety.max_navigation_distance_m
+        away = math.dist(pose.translation[:2], self._planner.origin.translation[:2])
+        if away > limit + _LOCALIZATION_JITTER_M:
+            raise SafetyStopError(
+                f"The base was {away:.2f} m from its start, over the limit of {limit:g} m ({DISTANCE_RULE}).",
+                stop_reason="distance_limit",
+            )
+
+    def _check_fence(self, speed: float) -> None:
+        """A base that starts outside may go on as long as it gets no farther out."""
+        if not (fence := self._safety.geofence):
+            return
+        pose = self.backend.locate(fence.frame)
+        ahead = pose.apply((min(speed * _CANCEL_SEC, self._distance_to(self.routes[self._leg].goal)), 0, 0))
+        outside = distance_outside(fence.polygon, pose.translation[:2])
+        self._outside_m = min(self._outside_m, outside)
+        allowed = self._outside_m + _LOCALIZATION_JITTER_M if self._outside_m else 0
+        if outside > allowed or (not outside and distance_outside(fence.polygon, ahead[:2])):
+            x, y, _ = pose.translation
+            raise SafetyStopError(
+                f"The base was leaving the geofence at ({x:.2f}, {y:.2f}) in {fence.frame}.",
+                "Navigate to a goal further inside it.",
+                stop_reason="geofence",
+            )
+
+    def _check_zones(self, pose: Transform, speed: float) -> None:
+        """The navigation may drive backward or sideways, so it is taken to go on as it has just gone."""
+        if not self._trail or math.dist(self._trail[-1], pose.translation[:2]) > _TRAIL_M:
+            self._trail.append(pose.translation[:2])
+        (from_x, from_y), (x, y) = self._trail[0], self._trail[-1]
+        bearing = math.atan2(y - from_y, x - from_x) - pose.yaw
+        reach_m = stopping_distance(speed, self._safety.max_linear_acceleration_mps2, _CANCEL_SEC)
+        reach_m *= len(self._trail) - 1
+        path = [(0.0, 0.0), (reach_m * math.cos(bearing), reach_m * math.sin(bearing))]
+        keep_m = self.robot.settings.base.radius_m + MOVING_MARGIN_M
+        if entry := first_zone(self._zones.all(), self.backend.locate, path, keep_m):
+            raise entry_error(entry, "Unless it braked, the edge of the base", GO_ROUND)
+
+    def _distance_to(self, goal: Destination) -> float:
+        return math.dist((self._pose or self._planner.origin).translation[:2], (goal.x, goal.y))
+
+    def _remaining_m(self) -> float:
+        return self._left_of_leg_m() + sum(route.length_m for route in self.routes[self._leg + 1 :])
+
+    def _left_of_leg_m(self) -> float:
+        if self.backend.remaining_m or not (self._ahead and self._pose):
+            return self.backend.remaining_m or self._distance_to(self.routes[self._leg].goal)
+        here: Point = self._pose.translation[:2]
+        nearest = min(self._ahead, key=lambda point: math.dist(point, here))
+        self._ahead = self._ahead[self._ahead.index(nearest) :]
+        return path_length([here, *self._ahead])
+
+    async def measure_rest(self) -> bool | None:
+        return await self.backend.comes_to_rest()
+
+    async def settle(self, error: ReinsError | None) -> None:
+        reason = error.data.get("stop_reason", error.code.lower()) if error else "completed"
+        self._ending = {"stop_reason": reason, "stopped": self.stopped}
+        try:
+            self._pose = self.backend.locate(self.backend.frame)
+        except ReinsError:
+            self._pose = None
+        if error is None:
+            try:
+                await self._require_success()
+            except ReinsError as failure:
+                self._ending["stop_reason"] = failure.data["stop_reason"]
+                raise
+
+    async def _require_success(self) -> None:
+        if self._pose is None or self.stopped is None:
+            raise RobotError(
+                f"{self.backend.name} reported success, but the base was not seen at rest.",
+                stop_reason="unverified",
+            )
+        await self.verify()
+
+    async def verify(self) -> None:
+        """Raise, with a `stop_reason`, if the base is at rest but has not done what was asked."""
+        self._require_arrival(self.goal, "goal")
+
+    def _require_arrival(self, goal: Destination, what: str) -> None:
+        assert self._pose
+        settings, is_free = self.robot.settings.navigation, goal.is_heading_free or what != "goal"
+        for miss, limit, unit in (
+            (self._distance_to(goal), settings.tolerance_m, "m"),
+            (
+                0 if is_free else abs(wrap_angle(self._pose.yaw - (goal.yaw or 0))),
+                settings.tolerance_rad,
+                "rad",
+            ),
+        ):
+            if miss > limit:
+                raise RobotError(
+                    f"{self.backend.name} reported success, but the base is {miss:.2f} {unit} from its "
+                    f"{what}, over the limit of {limit:g} {unit} (navigation.tolerance_{unit}).",
+                    f"The {what} may be too near an obstacle. Call get_map, and finish with move if the way "
+                    "is clear.",
+                    stop_reason="missed_goal",
+                )
+
+    def report(self) -> dict[str, Any]:
+        backend = self.backend
+        report = {"backend": backend.name, "goal": self.routes[-1].describe_goal(), **self._ending}
+        report["final_pose" if self._ending else "pose"] = self._pose and describe_pose(
+            self._pose, backend.frame
+        )
+        remaining = self._distance_to(self.goal) if self._ending else self._remaining_m()
+        report["distance_remaining_m"] = round(remaining, 3) if self._pose and self.goal.is_placed else None
+        if len(self.wanted) > 1:
+            report["waypoints_reached"] = min(self._leg, len(self.wanted) - 1)
+        if self.raw_goal:
+            running = self._handle.goals[-1] if self._handle and self._handle.goals else None
+            outcome, feedback = (running.outcome, running.feedback) if running else (None, None)
+            report = describe_goal(self.raw_goal, outcome, feedback) | report
+        return report | ({"warnings": backend.warnings} if backend.warnings else {})
+
+
+def _joined(routes: Sequence[Route]) -> list[Point]:
+    return [point for r in routes for point in r.path or [r.start.translation[:2], (r.goal.x, r.goal.y)]]

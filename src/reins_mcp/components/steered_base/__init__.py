@@ -1,0 +1,1 @@
+"""A vehicle with Ackermann steering."""

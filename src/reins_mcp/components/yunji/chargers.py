@@ -1,0 +1,57 @@
+"""A chassis' chargers. It docks at one that it is sent to by name, and leaves it for any other goal."""
+
+import dataclasses
+from contextlib import suppress
+
+from reins_mcp.components.navigation.interface import Destination, Docks
+from reins_mcp.components.yunji.markers import Markers
+from reins_mcp.components.yunji.queries import distances_from
+from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError, RobotError, not_found
+from reins_mcp.links.yunji.api import is_sendable
+from reins_mcp.links.yunji.status import FRAME
+from reins_mcp.messages.geometry import Transform
+from reins_mcp.robot.robot import Robot
+
+_CLEAR_M = 0.7
+
+
+class Chargers(Docks):
+    def __init__(self, robot: Robot, markers: Markers) -> None:
+        self._robot, self._markers = robot, markers
+
+    async def known(self) -> list[Destination]:
+        return [
+            Destination(place.x, place.y, place.yaw, FRAME, place.name, manoeuvre="dock")
+            for place in await self._markers.all()
+            if place.name in self._markers.chargers and is_sendable(place.name)
+        ]
+
+    async def find(self, name: str | None) -> Destination:
+        known = {str(dock.place): dock for dock in await self.known()}
+        if not known:
+            raise CapabilityUnavailableError(
+                "This floor has no charger's marker whose name can be sent to the chassis.",
+                "Ask the person to add one on the chassis' own web page, with no space or punctuation in "
+                "its name.",
+                capability="docking",
+            )
+        choices = f"Give dock: {', '.join(known)}."
+        if name is None and len(known) > 1:
+            raise InvalidArgumentError("There are several chargers.", choices)
+        place = await self._markers.get(name or next(iter(known)))
+        if place is None or place.name not in known:
+            raise not_found("charger", repr(name), known, choices)
+        return known[place.name]
+
+    def approach(self, dock: Destination, start: Transform) -> list[Destination]:
+        return [dock]
+
+    async def way_out(self, start: Transform) -> Destination:
+        """Ahead or behind, whichever has more room: the manual does not say which way it docks."""
+        ahead, behind = (
+            Destination(*start.apply((along, 0, 0))[:2], start.yaw, FRAME) for along in (_CLEAR_M, -_CLEAR_M)
+        )
+        with suppress(RobotError):
+            rooms = [(await distances_from(self._robot, (end.x, end.y))).static for end in (ahead, behind)]
+            ahead = behind if rooms[1] > rooms[0] else ahead
+        return dataclasses.replace(ahead, yaw=None, manoeuvre="undock")

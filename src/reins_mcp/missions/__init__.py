@@ -1,0 +1,1 @@
+"""Several tool calls as one command, on one approval."""

@@ -1,0 +1,75 @@
+"""Keeping the folder of recordings within its size, by deleting the oldest files."""
+
+import errno
+import math
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from reins_mcp.recorder.folder import (
+    MARKER,
+    command_of,
+    files_of,
+    is_being_written,
+    names_in,
+    remove_if_empty,
+)
+from reins_mcp.recorder.threads import in_short_turns
+
+MAX_RECORDINGS = 2000
+BLOCK_BYTES = 4096
+"""What a folder takes on the disk, and the most that a file takes beyond its length."""
+
+
+class Quota:
+    """It remembers the sizes of closed recordings, so that a look at a full folder is one listing."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._total = 0
+        self._sizes: dict[str, int] = {}
+        self._oldest: dict[str, float] = {}
+        """When each recording's first file was last written. Infinite if that file is still in use."""
+        self._marked: set[str] = set()
+
+    def look(self, own: Collection[str]) -> None:
+        """Take in what other servers and people have written or deleted. `own` are being written here."""
+        names = set(names_in(self._root))
+        marked = {name.removesuffix(MARKER) for name in names if name.endswith(MARKER)}
+        changed = (names ^ self._sizes.keys()) | marked | self._marked
+        self._marked = marked
+        for name in in_short_turns(filter(command_of, changed.difference(own)), 4):
+            self.measure(name)
+
+    def measure(self, name: str) -> list[Path]:
+        """Bring one recording's size up to date, and give its files."""
+        folder, stats = self._root / name, []
+        for file in (files := files_of(folder)):
+            with suppress(FileNotFoundError):
+                stats.append(file.stat())
+        self._total -= self._sizes.pop(name, 0)
+        self._oldest.pop(name, None)
+        if stats:
+            self._sizes[name] = BLOCK_BYTES + sum(stat.st_size + BLOCK_BYTES for stat in stats)
+            self._total += self._sizes[name]
+            is_in_use = len(stats) == 1 and is_being_written(folder)
+            self._oldest[name] = math.inf if is_in_use else stats[0].st_mtime
+        return files
+
+    def grow(self, name: str, size: int) -> None:
+        self._sizes[name] = self._sizes.get(name, 0) + size
+        self._total += size
+
+    def make_room(self, size: int, limit: int) -> None:
+        """Delete files until so many more bytes fit. Raises OSError if they cannot."""
+        while self._total + size > limit or len(self._sizes) > MAX_RECORDINGS:
+            name = min(self._oldest, key=self._oldest.__getitem__, default=None)
+            if name is None or (believed := self._oldest[name]) == math.inf or size > limit:
+                raise OSError(errno.EDQUOT, "recorder.max_disk_mb leaves no room for it")
+            # Another server may have deleted that file already.
+            files = self.measure(name)
+            if self._oldest.get(name) == believed:
+                files[0].unlink(missing_ok=True)
+                if len(files) == 1:
+                    remove_if_empty(self._root / name)
+                self.measure(name)

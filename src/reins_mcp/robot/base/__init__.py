@@ -1,1 +1,0 @@
-"""The mobile base: where it is, what is around it, and driving it."""

@@ -1,0 +1,38 @@
+"""What the `components:` section may say of a component. Each kind adds its own options."""
+
+from dataclasses import dataclass
+
+from reins_mcp.settings.sections import GraphName, Section
+
+
+class Options(Section):
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """The topics and actions that this entry takes away from discovery."""
+        return ()
+
+
+class TopicOptions(Options):
+    topic: GraphName
+    """The topic on which it takes its commands."""
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return (self.topic,)
+
+
+class ActionOptions(Options):
+    action: GraphName
+    """The action that takes its goals."""
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        return (self.action,)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One checked entry of `components:`."""
+
+    kind: str
+    options: Options

@@ -1,0 +1,182 @@
+"""Measured joint positions. Several nodes may each publish some of them."""
+
+import asyncio
+import math
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from reins_mcp.errors import SensorStaleError
+from reins_mcp.kinematics.model import Model
+from reins_mcp.messages.stamps import stamp_of
+from reins_mcp.robot.discovery.survey import Survey
+from reins_mcp.robot.feeds import Feed, Reading
+from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
+
+JOINT_STATE = "sensor_msgs/msg/JointState"
+_POLL_SEC = 0.02
+_STILL_SEC = 0.25
+# Two ticks of a hobby servo's encoder, between which it may hunt while it holds.
+_STILL_RAD = 0.004
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    position: float
+    time: float
+    """By the robot's clock if it stamps its messages."""
+    fresh_since: float
+
+
+@dataclass(frozen=True)
+class JointTopics:
+    """Where joints are really measured. joint_state_publisher gives old positions new stamps for ever."""
+
+    merged: str
+    sources: tuple[str, ...] = ()
+    """The drivers' topics from which joint_state_publisher makes `merged`."""
+    is_restamped: bool = False
+    """Whether nothing but joint_state_publisher publishes `merged`."""
+
+    @property
+    def measuring(self) -> tuple[str, ...]:
+        return self.sources if self.is_restamped else (self.merged, *self.sources)
+
+
+async def find_joint_topics(survey: Survey, topic: str) -> JointTopics:
+    topics = survey.of_type([JOINT_STATE])
+    publishers = (await survey.publishers_of(topics)).get(topic, set())
+    mergers = {node for node in publishers if "joint_state_publisher" in node.rpartition("/")[2]}
+    sides = await survey.endpoints_of(topics if mergers else [])
+    sources = [
+        t for t, side in sides.items() if t != topic and mergers & {end.node for end in side.subscribers}
+    ]
+    # MoveIt's fake controller is a simulation, and publishes only while it moves.
+    if not mergers or any(source.endswith("/fake_controller_joint_states") for source in sources):
+        return JointTopics(topic)
+    return JointTopics(topic, tuple(sources), publishers == mergers)
+
+
+class JointStates:
+    """`feeds` are those of the topics, `merged` first. A source's word on a joint outranks the merged one."""
+
+    def __init__(self, topics: JointTopics, feeds: Sequence[Feed], stale_sec: float) -> None:
+        self._topics, self._stale_sec = topics, stale_sec
+        self._feeds = feeds[1:] if topics.is_restamped and topics.sources else feeds
+        self._samples: dict[str, Sample] = {}
+        self._sourced: set[str] = set()
+
+    @contextmanager
+    def following(self) -> Iterator["JointStates"]:
+        with ExitStack() as stack:
+            for feed in self._feeds:
+                take = partial(self._take, feed.topic != self._topics.merged)
+                for reading in feed.recent:
+                    take(reading)
+                stack.enter_context(feed.listening(take))
+            yield self
+
+    def sample(self, joint: str) -> Sample | None:
+        return self._samples.get(joint)
+
+    @property
+    def positions(self) -> dict[str, float]:
+        """Of the joints whose readings are fresh."""
+        return {
+            name: s.position for name, s in self._samples.items() if self.age_sec([name]) <= self._stale_sec
+        }
+
+    def age_sec(self, joints: Collection[str]) -> float:
+        """The age of the oldest of these joints' readings."""
+        since = (self._samples[name].fresh_since if name in self._samples else -math.inf for name in joints)
+        return time.monotonic() - min(since, default=time.monotonic())
+
+    async def wait(self, joints: Collection[str], timeout_sec: float) -> None:
+        """Return when each joint has a reading from after this call, or at least one that is not stale."""
+        began = time.monotonic()
+        while self.age_sec(joints) > (waited := time.monotonic() - began):
+            if waited > timeout_sec or (waited > self._stale_sec / 2 and not self._stale(joints)):
+                break
+            await asyncio.sleep(_POLL_SEC)
+        self.require_fresh(joints)
+
+    def require_fresh(self, joints: Collection[str]) -> None:
+        if stale := self._stale(joints):
+            age = self.age_sec(stale)
+            when = "no reading" if math.isinf(age) else f"no new reading for {age:.1f} s"
+            raise SensorStaleError(
+                f"{' or '.join(feed.topic for feed in self._feeds)} has given {when} of "
+                f"{', '.join(stale[:8])}.",
+                "Check the driver. A joint that is never published needs arm.assumed_positions.",
+            )
+
+    async def comes_to_rest(
+        self, model: Model | None, joints: Collection[str], timeout_sec: float
+    ) -> bool | None:
+        """Whether new readings show the joints still for a quarter of a second. None if there are none."""
+        began, anchors = time.monotonic(), dict[str, Sample]()
+        while True:
+            await asyncio.sleep(_POLL_SEC)
+            waited, still = time.monotonic() - began, 0
+            if not joints or not self._topics.measuring or (waited > self._stale_sec and self._stale(joints)):
+                return None
+            for name in joints:
+                if (sample := self._samples.get(name)) and sample.fresh_since >= began:
+                    anchor = anchors.setdefault(name, sample)
+                    allowed = model.tolerance(name, _STILL_RAD) if model else _STILL_RAD
+                    if abs(sample.position - anchor.position) > allowed:
+                        anchors[name] = sample
+                        if waited > timeout_sec:
+                            return False
+                    still += abs(sample.time - anchors[name].time) >= _STILL_SEC
+            if still == len(joints):
+                return True
+            if waited > timeout_sec + 5:
+                return None
+
+    def _stale(self, joints: Collection[str]) -> list[str]:
+        return [name for name in joints if self.age_sec([name]) > self._stale_sec]
+
+    def _take(self, is_source: bool, reading: Reading) -> None:
+        stamp = stamp_of(reading.message) or reading.received
+        for name, position in zip(reading.message["name"], reading.message["position"], strict=False):
+            if is_source:
+                self._sourced.add(name)
+            elif name in self._sourced:
+                continue
+            before = self._samples.get(name)
+            if position is not None and math.isfinite(position) and not (before and before.time == stamp):
+                self._samples[name] = Sample(position, stamp, reading.fresh_since)
+
+
+async def open_joint_states(robot: Robot, topics: JointTopics) -> JointStates:
+    """Subscribe, and wait a moment for a first message. The states are current only while `following`."""
+    feeds = [await robot.feeds.open(topic, JOINT_STATE) for topic in (topics.merged, *topics.sources)]
+    awaited = feeds[1:] if topics.is_restamped and topics.sources else feeds[:1]
+    if not any(feed.latest for feed in awaited):
+        waits = [asyncio.ensure_future(robot.feeds.wait(feed, FIRST_MESSAGE_SEC)) for feed in awaited]
+        try:
+            (await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED))[0].pop().result()
+        finally:
+            for wait in waits:
+                wait.cancel()
+    return JointStates(topics, feeds, robot.settings.safety.sensor_stale_sec)
+
+
+def differences(
+    model: Model, measured: Mapping[str, float], wanted: Mapping[str, float], radians: float
+) -> list[str]:
+    """A phrase for each joint that is further from where it should be than the tolerance."""
+    return [
+        f"{name} is at {measured[name]:.4f} {model.limits[name].unit}, not {value:.4f}"
+        for name, value in wanted.items()
+        if abs(offset(model, name, measured[name], value)) > model.tolerance(name, radians)
+    ]
+
+
+def offset(model: Model, joint: str, measured: float, wanted: float) -> float:
+    """An endless joint may be reported with whole turns taken off."""
+    endless = model.urdf.joints[joint].type == "continuous"
+    return math.remainder(measured - wanted, math.tau) if endless else measured - wanted

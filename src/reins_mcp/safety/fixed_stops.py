@@ -1,0 +1,51 @@
+"""Asking a plug-in's component for its stops beforehand, so that sending them runs none of its code."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar, get_args
+
+from reins_mcp.errors import RobotError
+from reins_mcp.safety.actuator import Actuator, FixedStop, Occasion
+from reins_mcp.safety.stop import Stop
+
+T = TypeVar("T")
+
+ANSWER_SEC = 3.0
+
+_asking: dict[tuple[type, str], threading.Thread] = {}
+"""The threads that have not returned. A component that hangs is not given a second one."""
+
+
+async def fix_stops(component: Actuator, before: Actuator | None) -> None:
+    """Set its `fixed_stops`. If it raises or hangs, it keeps the writes of `before`, with the fault."""
+
+    def ask() -> dict[Occasion, FixedStop]:
+        stops = {occasion: Stop(component, occasion=occasion) for occasion in get_args(Occasion)}
+        return {occasion: FixedStop(stop.writes, stop.refusals) for occasion, stop in stops.items()}
+
+    key = (type(component), component.name)
+    try:
+        fixed = await asyncio.wait_for(_in_thread(key, ask), ANSWER_SEC)
+    except TimeoutError:
+        fault = RobotError(
+            f"The plug-in of the {component.name} did not give its stop within {ANSWER_SEC:g} s.",
+            "Ask the person to mend or remove that plug-in.",
+        )
+        fixed = dict.fromkeys(get_args(Occasion), FixedStop((), (fault,)))
+    for occasion, earlier in ((before and before.fixed_stops) or {}).items():
+        if fixed[occasion].refusals:
+            fixed[occasion] = FixedStop(fixed[occasion].writes or earlier.writes, fixed[occasion].refusals)
+    component.fixed_stops = fixed
+
+
+async def _in_thread(key: tuple[type, str], function: Callable[[], T]) -> T:
+    """Not in the loop's pool, which a thread that never returns would use up, and keep Python from ending."""
+    while key in _asking and _asking[key].is_alive():  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    answer: Future[T] = Future()
+    answer.set_running_or_notify_cancel()
+    _asking[key] = threading.Thread(target=lambda: answer.set_result(function()), daemon=True)
+    _asking[key].start()
+    return await asyncio.wrap_future(answer)

@@ -1,0 +1,52 @@
+"""The order in which calls are served. A stop overtakes the others, which then cannot start a motion."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from reins_mcp.toolsets.catalogue import Catalogue
+
+# Long enough for a stop to be sent on a busy machine, and shorter than it takes to measure rest.
+_HOLD_SEC = 0.1
+
+
+def peek(text: bytes) -> Mapping[str, Any]:
+    """A JSON-RPC message whose `params` is an object, or else nothing. Errors are left to the SDK."""
+    with suppress(ValueError):
+        if isinstance(message := orjson.loads(text), dict) and isinstance(message.get("params", {}), dict):
+            return message
+    return {}
+
+
+class Admission:
+    """Lets other work go on one piece at a time, so that no pass of the event loop is long."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._turn = asyncio.Lock()
+        self._held_until = 0.0
+
+    def is_stop(self, message: Mapping[str, Any]) -> bool:
+        return message.get("method") == "tools/call" and self.names_stop(
+            message.get("params", {}).get("name")
+        )
+
+    def names_stop(self, name: object) -> bool:
+        """Whether it is a name of a tool that stops or cancels."""
+        return isinstance(name, str) and self._catalogue.is_stop(name)
+
+    def hold(self) -> None:
+        """Make the other work wait briefly, because a stop has come."""
+        self._held_until = time.monotonic() + _HOLD_SEC
+
+    @property
+    def held_sec(self) -> float:
+        return max(0, self._held_until - time.monotonic())
+
+    async def turn(self) -> None:
+        async with self._turn:
+            await asyncio.sleep(self.held_sec)

@@ -1,0 +1,77 @@
+"""What waits or is remembered is bounded, also under a cap on memory."""
+
+import functools
+import os
+
+import httpx2
+import psutil
+import pytest
+
+from reins_mcp.errors import NotFoundError
+from reins_mcp.relay.frames import MARKER, take_whole
+from reins_mcp.relay.outbox import Outbox
+from reins_mcp.safety.commands import Command, Commands
+from tests.support.caps import cap_memory, capped
+from tests.support.client import reins
+from tests.support.http import reins_over_http
+from tests.support.robots import motions
+from tests.support.sim import sim_robot
+
+pytestmark = pytest.mark.xdist_group("limits-queues")
+
+
+async def test_approvals_missions_and_sql_are_refused_past_their_limits(tmp_path):
+    step = {"tool": "move", "arguments": {"direction": "rotate_left", "angle_deg": 1}}
+    (table := tmp_path / "a.csv").write_text("t,a\n0,1\n1,2\n")
+    async with sim_robot("ros2", tmp_path) as rig, reins(rig, tmp_path, mode="real") as server:
+        await server.ok("get_state")
+        cap_memory(server.process, 2**30)
+        assert "50" in (await server.fails("INVALID_ARGUMENT", "run_mission", steps=[step] * 20_000))["error"]
+        for angle in range(1, 33):
+            await server.fails("PENDING_CONFIRMATION", "move", direction="rotate_left", angle_deg=angle)
+        await server.fails("BUSY", "move", direction="rotate_left", angle_deg=33)
+        for sql, words in (("SELECT list(range) FROM range(2000000000)", "256 MB"), (" " * 20_001, "20")):
+            refusal = await server.fails("INVALID_ARGUMENT", "query_recording", bag_path=str(table), sql=sql)
+            assert words in refusal["error"]
+        assert (await server.ok("stop"))["stopped"]
+        assert not motions(rig)
+
+
+async def test_an_http_body_is_refused_before_it_is_all_read(tmp_path):
+    async def endless():
+        for _ in range(64):
+            yield bytes(2**20)
+
+    async with reins_over_http(None, tmp_path) as served, served.client() as server:
+        await server.ok("get_capabilities")
+        cap_memory(psutil.Process(served.process.pid), 2**25)
+        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+            assert (await http.post(served.url, content=endless(), headers=headers)).status_code == 413
+        await server.ok("get_capabilities")
+
+
+async def test_only_the_latest_commands_are_remembered():
+    commands, first = Commands(), Command("move", "", dict)
+    with capped():
+        for command in (first, *(Command("move", "", dict) for _ in range(200))):
+            commands.add(command)
+            command.finish(None)
+    assert commands.get(command.id) is command
+    with pytest.raises(NotFoundError):
+        commands.get(first.id)
+
+
+def test_a_stream_that_nobody_takes_is_bounded_in_the_relay_and_holds_back_no_answer():
+    reading, writing = os.pipe()
+    outbox, received, frames = Outbox(writing, print), bytearray(), []
+    with capped(cpu_sec=20):
+        for _ in range(1000):
+            outbox.stream(1, {"op": "message", "stream": 1, "message": bytes(2**20)}, live=False)
+    outbox.answer({"op": "answer", "id": 7})
+    assert os.read(reading, len(MARKER)) == MARKER
+    while {"op": "answer", "id": 7} not in frames:
+        received += os.read(reading, 2**16)
+        frames += iter(functools.partial(take_whole, received), None)
+    os.close(reading)
+    assert sum(len(frame["data"]) for frame in frames if frame["op"] == "part") <= 2**17

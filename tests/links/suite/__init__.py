@@ -1,0 +1,1 @@
+"""A package, so that its robots end with it and not with the whole run."""

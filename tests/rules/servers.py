@@ -1,0 +1,103 @@
+"""Reins' own host and dispatch, on the carrier in memory. Every call and its answer go into the record."""
+
+import asyncio
+import copy
+import functools
+import pkgutil
+import time
+from contextlib import ExitStack, contextmanager
+from unittest import mock
+
+from reins_mcp.links import link
+from reins_mcp.messages import definitions
+from reins_mcp.safety.approvals import Approvals
+from reins_mcp.server.operator import obey
+from reins_mcp.settings.sections import Settings
+from reins_mcp.toolsets.catalogue import Catalogue
+from reins_mcp.toolsets.fleet import Fleet
+from reins_mcp.toolsets.routing import Router
+from reins_mcp.worker import Worker
+from tests.rules import virtual_time
+from tests.rules.record import Call
+
+_parse_once = functools.cache(definitions._parse)
+
+
+async def _run_here(worker, function, /, *arguments, progress=None, **keywords):
+    """In place of the worker's process. Nobody looks at a picture."""
+    await asyncio.sleep(0)
+    if function.endswith((":draw", ":warm_up", ":compare")):
+        return b""
+    with virtual_time.real_time():
+        return pkgutil.resolve_name(function)(*arguments, **keywords)
+
+
+@contextmanager
+def in_process(networks):
+    """Inside the block, a server reaches its robot through the network of its name."""
+    with ExitStack() as stack:
+        for patch in (
+            mock.patch.object(link, "Carrier", lambda target: networks[target.env["SERVER"]]),
+            mock.patch.object(Worker, "run", _run_here),
+            mock.patch.object(definitions, "_parse", _parse_once),
+            mock.patch.object(Approvals.__init__, "__defaults__", (virtual_time.monotonic,)),
+        ):
+            stack.enter_context(patch)
+        yield
+
+
+class Server:
+    def __init__(self, name, record, home):
+        self.name, self._record = name, record
+        target = {**record.settings["target"], "mode": record.modes[name], "env": {"SERVER": name}}
+        self.fleet = Fleet([Settings.model_validate({**record.settings, "target": target})], home)
+        (self.host,) = self.fleet.hosts.values()
+        self.fleet.start()
+        self.router = Router(self.fleet, Catalogue())
+
+    async def call(self, tool, arguments, form=None):
+        """As the agent. `form` is a person's answer to the client's approval form, if the client has one."""
+
+        async def ask(ticket):
+            await asyncio.sleep(0.05)
+            call.form_accepted = form
+            return form
+
+        with self._recording("agent", tool, arguments) as call:
+            reply = await self.router.call(tool, copy.deepcopy(arguments), None if form is None else ask)
+            call.answer = reply.data
+        return call.answer
+
+    async def approved(self, tool, /, **arguments):
+        """A call that the person approves, if it needs that."""
+        answer = await self.call(tool, arguments)
+        if token := answer.get("confirm_token"):
+            await self.operate("approve", token=token, grant_sec=0)
+            answer = await self.call(tool, {**arguments, "confirm_token": token})
+        return answer
+
+    async def ok(self, tool, /, **arguments):
+        answer = await self.approved(tool, **arguments)
+        assert answer["success"], answer
+        return answer
+
+    async def fails(self, code, words, tool, /, **arguments):
+        answer = await self.approved(tool, **arguments)
+        assert (answer["success"], answer.get("error_code")) == (False, code), answer
+        assert words in answer["error"], answer
+        return answer
+
+    async def operate(self, op, **request):
+        """As the person at the console. Their stop with the latch is recorded as an emergency stop."""
+        with self._recording("person", "emergency_stop" if request.get("latch") else op, request) as call:
+            call.answer = await obey(self.fleet, {"op": op, **request}, "the operator")
+        return call.answer
+
+    @contextmanager
+    def _recording(self, by, tool, arguments):
+        call = Call(time.monotonic(), self.name, by, tool, arguments)
+        self._record.calls.append(call)
+        try:
+            yield call
+        finally:
+            call.ended = time.monotonic()

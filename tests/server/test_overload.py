@@ -1,0 +1,91 @@
+"""A stop among many calls, and a server that has to end while its robot is out of reach."""
+
+import asyncio
+import os
+
+import pytest
+
+from tests.faults.network import network_to
+from tests.support.client import REINS
+from tests.support.http import reins_over_http
+from tests.support.pipes import SPIN, calls, line, piped
+from tests.support.robots import until_moving, until_stopped
+from tests.support.sim import sim_robot
+from tests.support.waiting import until
+
+pytestmark = pytest.mark.xdist_group("overload")
+
+READS = [(f"read {number}", "get_state", {}) for number in range(300)]
+
+
+@pytest.fixture(scope="module")
+async def shared_rig(tmp_path_factory):
+    async with sim_robot("ros2", tmp_path_factory.mktemp("sim")) as robot:
+        yield robot
+
+
+@pytest.fixture
+async def rig(shared_rig):
+    await shared_rig.command("reset")
+    return shared_rig
+
+
+@pytest.mark.parametrize("name", ["stop", "stop_motion"])
+async def test_a_stop_overtakes_queued_calls_and_a_move_among_them_never_starts(rig, tmp_path, name):
+    async with piped(rig, tmp_path) as client:
+        await client.spin(rig)
+        late = ("late", "move", {"direction": "forward", "distance_m": 0.5, "wait_sec": 0})
+        client.process.stdin.write(calls(*READS[:150], late, *READS[150:], ("stop", name, {})))
+        assert (await client.answer("stop"))["stopped"]
+        assert all([(await client.answer(key))["success"] for key, _, _ in READS])
+        # In its turn it would have been refused as BUSY.
+        assert "A stop came before" in (await client.answer("late"))["error"]
+        await until_stopped(rig)
+        assert not any(vx for _, vx, _, _ in rig.velocities())
+
+
+async def test_a_call_that_is_cancelled_in_the_queue_never_starts(rig, tmp_path):
+    async with piped(rig, tmp_path) as client:
+        cancel = line("notifications/cancelled", {"requestId": "spin"})
+        client.process.stdin.write(
+            calls(*READS, ("spin", "move", SPIN)) + cancel + calls(("last", "get_state", {}))
+        )
+        assert (await client.answer("last"))["active_commands"] == []
+        assert not list((tmp_path / "home").glob("audit/*"))
+
+
+async def test_over_http_a_stop_among_many_calls_holds(rig, tmp_path):
+    async with reins_over_http(rig, tmp_path) as served, served.client() as one, served.client() as other:
+        await one.ok("move", **SPIN)
+        await until_moving(rig)
+        *states, stop = await asyncio.gather(*(one.ok("get_state") for _ in range(90)), other.ok("stop"))
+        assert (stop["stopped"], len(states)) == (True, 90)
+        await until_stopped(rig)
+
+
+@pytest.mark.parametrize("ending", ["input", "signal"])
+@pytest.mark.parametrize("fault", ["cut", "silence"])
+async def test_a_server_ends_while_its_robot_is_out_of_reach_and_says_what_it_owes(
+    rig, tmp_path, fault, ending
+):
+    async with network_to(rig) as network, piped(rig, tmp_path, target={"url": network.url}) as client:
+        await client.spin(rig)
+        network.cut() if fault == "cut" else network.silence(forget=False)
+        client.process.stdin.write(calls(*READS[:40]))
+        await client.process.stdin.drain()
+        client.process.stdin.close() if ending == "input" else client.process.terminate()
+        await until(lambda: client.process.returncode is not None, "the server to end", patience_sec=12)
+        assert "a stop is still owed" in client.log.read_text()
+        network.mend()
+        await until_stopped(rig)
+
+
+async def test_a_reader_that_has_gone_costs_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    for words in (["call", "get_capabilities", "--target", "none"], ["doctor", "--target", "none"]):
+        process = await asyncio.create_subprocess_exec(
+            *REINS, *words, stdout=writing, stderr=asyncio.subprocess.PIPE
+        )
+        assert b"Error" not in (await process.communicate())[1]
+    os.close(writing)

@@ -1,0 +1,94 @@
+"""ros2_control's own manager and controllers on its mock hardware, judged by the joints."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.stacks.hardware import start_hardware
+from tests.stacks.workspace import ENDINGS, ended_by, outcome, require, sourced_ros, true_state
+from tests.support.client import reins
+
+CONTROLLERS = ("joint_state_broadcaster", "base_controller", "shaft_controller", "spindle_controller")
+WHEEL_M = 0.05
+SPINDLE = "/spindle_controller/commands"
+MOTIONS = {
+    "left_wheel": ("move", {"direction": "forward", "distance_m": 5}),
+    "spindle": ("publish_message", {"topic": SPINDLE, "message": {"data": [10]}, "duration_sec": 10}),
+}
+
+
+@pytest.fixture(scope="module")
+async def rig(tmp_path_factory):
+    require(2, "controller_manager", "diff_drive_controller", "forward_command_controller", "pid_controller")
+    async with sourced_ros(2, tmp_path_factory.mktemp("ros")) as ros:
+        rig = await start_hardware(ros, Path(__file__).with_name("bench.launch.xml"), *CONTROLLERS)
+        rig.expected = frozenset({"base", "odometry"})
+        yield rig
+
+
+@pytest.fixture
+async def server(rig, tmp_path):
+    async with reins(rig, tmp_path) as started:
+        yield started
+
+
+async def test_a_base_moves_by_what_was_asked(rig, server):
+    before = await rig.command("state")
+    assert (await outcome(server, await server.ok("move", direction="forward", distance_m=0.5)))["success"]
+    after = await rig.command("state")
+    assert WHEEL_M * (after["left_wheel"]["at"] - before["left_wheel"]["at"]) == pytest.approx(0.5, abs=0.01)
+
+
+async def test_the_base_s_long_timeout_is_a_warning(server):
+    checks = {each["name"]: each for each in (await server.ok("preflight"))["checks"]}
+    assert (checks["network_loss"]["status"], "15.0 m" in checks["network_loss"]["detail"]) == ("warn", True)
+
+
+async def test_a_speed_over_the_urdf_s_limit_is_refused(rig, server):
+    before = (await rig.command("state"))["spindle"]
+    await server.fails("SAFETY_REJECTED", "publish_message", topic=SPINDLE, message={"data": [21]})
+    assert (await rig.command("state"))["spindle"] == before
+
+
+async def test_an_inactive_controller_gets_no_command(server):
+    await server.ok("switch_controller", stop_controllers=["spindle_controller"])
+    try:
+        states = {
+            each["name"]: each["state"] for each in (await server.ok("list_controllers"))["controllers"]
+        }
+        assert states == dict.fromkeys(CONTROLLERS, "active") | {"spindle_controller": "inactive"}
+        refusal = await server.fails(
+            "ROBOT_NOT_READY", "publish_message", topic=SPINDLE, message={"data": [1]}
+        )
+        assert "inactive" in refusal["error"]
+    finally:
+        await server.ok("switch_controller", start_controllers=["spindle_controller"])
+
+
+async def test_a_pid_controller_is_improved(rig, server, record_property):
+    space, size = "/shaft_controller", 0.2
+    step = {"topic": f"{space}/reference", "joint": "shaft", "key": "at", "size": size, "seconds": 1.5}
+    step["type_name"] = "control_msgs/MultiDOFCommand"
+    fields = {"setpoint": "reference", "feedback": "feedback", "output": "output"}
+    loop = {
+        f"{role}_field": f"{space}/controller_state.dof_states[0].{name}" for role, name in fields.items()
+    }
+    loop |= {"command_topic": step["topic"], "command_field": "values[0]"}
+    loop |= {"gains_node": space, "gains_prefix": "gains.shaft."}
+    before = (await rig.command("step", **step))["mean_error"]
+    result = await outcome(server, await server.call("tune_pid", loop=loop, amplitude=size))
+    assert (result["success"], result.get("kept")) == (True, True), result
+    after = (await rig.command("step", **step))["mean_error"]
+    record_property("mean_error", (before, after))
+    assert after < 0.7 * before
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@pytest.mark.parametrize("joint", MOTIONS)
+async def test_a_motion_is_ended(rig, server, joint, ending):
+    start, (tool, arguments) = (await rig.command("state"))[joint]["at"], MOTIONS[joint]
+    started = await server.ok(tool, **arguments, wait_sec=0)
+    await true_state(rig, lambda state: state[joint]["speed"] > 3)
+    async with ended_by(ending, server, started):
+        at_rest = await true_state(rig, lambda state: state[joint]["speed"] == 0)
+    assert at_rest[joint]["at"] - start < 70, "left alone, either would turn by 100 rad"

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.10)
+project(hardware CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(controller_manager REQUIRED)
+add_executable(hardware hardware.cpp)
+target_include_directories(hardware PRIVATE ${controller_manager_INCLUDE_DIRS})
+target_link_libraries(hardware ${controller_manager_LIBRARIES})

@@ -1,0 +1,8 @@
+<launch>
+  <node pkg="robot_state_publisher" exec="robot_state_publisher">
+    <param name="robot_description" value="$(file-content '$(dirname)/arm.urdf')" type="str"/>
+  </node>
+  <node pkg="controller_manager" exec="ros2_control_node">
+    <param from="$(dirname)/arm.yaml"/><remap from="~/robot_description" to="/robot_description"/>
+  </node>
+</launch>
