@@ -1,7 +1,8 @@
 """Mixed calls for a long time, to show what leaks: python -m benchmarks.load [--minutes N].
 
 The server and its children are measured at the end of a round of calls, every minute, and once more when
-the idle subscriptions have had time to go.
+the idle subscriptions have had time to go. The monitors wait as long as in the tests, and a round that fails
+is printed and counted, so that other work on the machine does not end a long run.
 """
 
 import argparse
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from tests.faults.motions import GIMBAL_STATE
 from tests.faults.observer import GIMBAL_COMMAND
-from tests.support.client import DEFAULT_MONITORS, reins
+from tests.support.client import reins
 from tests.support.robots import twist
 from tests.support.sim import sim_robot
 
@@ -83,24 +84,31 @@ async def run(minutes, folder):
     options = {"command": [sys.executable, "-c", COUNTING], "env": {"TASKS": str(tasks)}}
     async with (
         sim_robot("ros2", folder) as rig,
-        reins(rig, folder, safety=DEFAULT_MONITORS, arm={"execution_enabled": True}, **options) as server,
+        reins(rig, folder, arm={"execution_enabled": True}, **options) as server,
     ):
         headings = "server MB, children MB, children, threads, tasks, descriptors, sockets, subscriptions"
         print(f"{'minute (round)':>16}" + "".join(f"{name:>14}" for name in headings.split(", ")))
-        began, shown = time.monotonic(), -1
+        began, shown, failed = time.monotonic(), -1, 0
         for number in itertools.count():
-            await one_round(rig, server, number)
+            try:
+                await one_round(rig, server, number)
+            except AssertionError as error:
+                print(f"Round {number + 1} failed: {error!s:.300}", flush=True)
+                failed += 1
+                await server.call("stop")
+                await rig.command("reset")
             if (minute := int((time.monotonic() - began) / 60)) > shown and number % 10 != 5:
                 await show(f"{(shown := minute)} ({number + 1})", rig, server, tasks)
                 if minute >= minutes:
                     break
         await asyncio.sleep(45)
         await show("idle", rig, server, tasks)
+        print(f"{failed} of {number + 1} rounds failed.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=int, default=30)
+    parser.add_argument("--minutes", type=int, default=80)
     with tempfile.TemporaryDirectory() as folder:
         asyncio.run(run(parser.parse_args().minutes, Path(folder)))
 
