@@ -31,6 +31,7 @@ pytestmark = pytest.mark.timeout(400)
 # These need ROS, another machine, or the rights to change this one.
 NOT_RUN = {"ros2", "gz", "roslaunch", "rosrun", "source", "ssh", "ssh-copy-id", "sudo", ".ci/run"}
 NOT_RUN |= {"examples/gazebo/start.sh"}  # tests/stacks/gazebo runs it.
+NOT_RUN |= {"docker", "buildah", "debootstrap"}  # tests/stacks/containers builds and runs the images.
 PARSERS = {"json": json.loads, "yaml": yaml.safe_load, "toml": tomllib.loads}
 STEP = {"direction": "rotate_left", "angle_deg": 5}
 
@@ -109,16 +110,13 @@ class Reader:
         match words:
             case []:
                 pass
+            case ["reins-mcp", "--version" | "--help" as flag]:
+                assert (await run_cli(flag, home=self.folder / "home"))[0] == 0
             case ["reins-mcp", *given] | ["claude" | "codex", "mcp", "add", _, "--", "reins-mcp", *given]:
                 code = re.search(r" #.*?\b([A-Z]+_[A-Z_]+|BUSY|TIMEOUT)\b", line)
                 await self.reins(on_the_simulator(given), variables, code and code[1])
-            case ["uv", "tool", "install", *given]:
-                # An extra is gigabytes, so it is only looked for.
-                for extra in re.findall(r"\[(\w+)]", " ".join(given)):
-                    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-                    assert extra in project["optional-dependencies"]
-                plain = [re.sub(r"\[\w+]", "", word) for word in given]
-                await self.shell(shlex.join([str(UV), "tool", "install", *plain]), ROOT)
+            case ["uv", "tool" | "build", *_]:
+                await self.uv(words[1:])
             case ["make", *targets]:
                 await self.shell(shlex.join(["make", "--dry-run", *targets]), ROOT)
             case ["uv", "run", "pytest", *given]:
@@ -127,6 +125,18 @@ class Reader:
                 await self.shell(line, self.folder)
             case [program, *_]:
                 assert program in NOT_RUN, f"nothing runs this: {line}"
+
+    async def uv(self, words):
+        """Build or install from the checkout, into the reader's folder."""
+        # An extra is gigabytes, so it is only looked for.
+        for extra in re.findall(r"\[(\w+)]", " ".join(words)):
+            project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+            assert extra in project["optional-dependencies"]
+        if any(word.startswith("git+") for word in words):
+            return  # tests/test_packaging.py installs from a repository of its own.
+        words = [*words, "--out-dir", "dist/"] if words[0] == "build" else words
+        words = [str(self.folder / word) if word.startswith("dist/") else word for word in words]
+        await self.shell(shlex.join([str(UV), *(re.sub(r"\[\w+]", "", word) for word in words)]), ROOT)
 
     async def shell(self, line, folder):
         env = {**os.environ, **tool_folders(self.folder)}
@@ -211,7 +221,6 @@ async def test_what_it_says_to_type_works(page, tmp_path, monkeypatch):
 
 async def test_so_do_the_commands_within_sentences(tmp_path, monkeypatch):
     """Each is run once, unless a block has it. One with a placeholder is not a whole command."""
-    monkeypatch.chdir(tmp_path)
     quoted = {span.content for page in PAGES for span in spans(page) if span.type == "code_inline"}
     lines = [line for page in PAGES for _, text in blocks(page) for line in text.splitlines()]
     untyped = quoted - {line.partition(" #")[0].strip() for line in lines}
@@ -219,4 +228,6 @@ async def test_so_do_the_commands_within_sentences(tmp_path, monkeypatch):
     assert commands
     async with AsyncExitStack() as stack:
         for number, line in enumerate(sorted(commands)):
-            await Reader(tmp_path / str(number), stack).type(line)
+            reader = Reader(tmp_path / str(number), stack)
+            monkeypatch.chdir(reader.folder)
+            await reader.type(line)

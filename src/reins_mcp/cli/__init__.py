@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from reins_mcp.cli import call, console, demo, doctor, operator, script, serve
+from reins_mcp.cli import call, console, demo, doctor, init, operator, script, serve
 from reins_mcp.errors import ReinsError
 from reins_mcp.sim import main as sim
 
@@ -20,6 +20,7 @@ class _Version(argparse.Action):
 
 
 def make_parser() -> argparse.ArgumentParser:
+    """The parser of `reins-mcp`. Each command sets `run` to the function that carries it out."""
     parser = argparse.ArgumentParser(
         prog="reins-mcp",
         description="An MCP server that lets an AI agent work a robot without being able to run it away.",
@@ -33,6 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("sim", "run the simulator alone, on loopback", sim.add_arguments, sim.run),
         ("call", "call one tool and print its result", call.add_arguments, call.run),
         ("doctor", "check a robot, and print the client configuration", doctor.add_arguments, doctor.run),
+        ("init", "write cautious settings and a client entry for a robot", init.add_arguments, init.run),
         (
             "approve",
             "show what is pending, and ask whether to allow it",
@@ -51,6 +53,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, by default `serve`, and return its exit status. An error of Reins gives status 2."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or (words[0].startswith("-") and words[0] not in ("-h", "--help", "--version")):
         words.insert(0, "serve")

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `call`."""
     parser.add_argument("tool", metavar="TOOL")
     parser.add_argument(
         "json", metavar="JSON", nargs="?", default="{}", help="the arguments, as a JSON object"
@@ -27,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Call the tool, print its result as JSON, and exit with 0 if it succeeded and 1 if it failed."""
     arguments, robots = _parse(args.json), settings_from(args)
 
     from reins_mcp.toolsets.catalogue import Catalogue

@@ -10,12 +10,14 @@ from reins_mcp.terminal import has_terminal, printable
 
 
 def port_number(text: str) -> int:
+    """Parse a TCP port for argparse."""
     if not (text.isdecimal() and int(text) <= 65535):
         raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
     return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `console`."""
     add = parser.add_argument
     add("server", metavar="SERVER", nargs="?", help="its target or process id (default: each that runs)")
     add("--port", type=port_number, default=0, metavar="N", help="listen here, as for an SSH tunnel")
@@ -23,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print a link to the console of each chosen server, and open it in a browser. Needs a terminal."""
     if not has_terminal():
         raise PermissionDeniedError(
             "The console can approve, so opening it needs a terminal.",

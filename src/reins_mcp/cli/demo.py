@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `demo`."""
     parser.add_argument(
         "--as", dest="dialect", choices=("ros2", "ros1"), default="ros2", help="what the robot speaks"
     )
 
 
 def run(args: argparse.Namespace) -> int:
+    """Start a server on the simulator, call a few tools, and print their results. Keeps no file."""
     import asyncio
 
     from mcp import Client, StdioServerParameters

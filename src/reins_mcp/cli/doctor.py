@@ -1,36 +1,34 @@
-"""`reins-mcp doctor`: preflight for people, and the client configuration to paste."""
+"""`reins-mcp doctor`: check a robot, and print the results and the entry for an MCP client."""
 
 import argparse
-import json
-import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from reins_mcp.cli.client_entry import SETTING_VARIABLES, client_configuration, tool_flags
 from reins_mcp.cli.robot_options import add_robot_options, run_and_exit, settings_from
 from reins_mcp.terminal import printable
 
 if TYPE_CHECKING:
     from reins_mcp.robot.robot import Robot
+    from reins_mcp.settings.sections import Settings
     from reins_mcp.toolsets.fleet import Fleet
-
-# A client starts its servers with hardly any environment, so these would not arrive by themselves.
-_PASSED_ON = (
-    *("REINS_TARGET", "REINS_MODE", "REINS_CONFIG", "REINS_HOME", "ROSBRIDGE_URL", "ROSBRIDGE_MCP_READONLY"),
-    *("TARGET_MODE", "ROBOT_TYPE", "ROS_MCP_BASE_FRAME", "ROS_DISTRO_SETUP"),
-)
-_ROS = ("ROS_DOMAIN_ID", "RMW_IMPLEMENTATION", "CYCLONEDDS_URI", "ROS_MASTER_URI", "ROS_IP", "ROS_HOSTNAME")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `doctor`."""
     add_robot_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print each robot's checks and the client's entry. Exit with 0 if every robot is ready, else with 1."""
     robots = settings_from(args)
+    config = args.config and str(Path(args.config).expanduser().absolute())
+    flags = [("--target", target) for target in args.target or ()]
+    flags += [("--mode", args.mode), ("--config", config), *tool_flags(args)]
 
     async def examine(fleet: "Fleet") -> int:
         import asyncio
@@ -39,12 +37,11 @@ def run(args: argparse.Namespace) -> int:
 
         reports = await asyncio.gather(*map(_examine, fleet.robots))
         is_ready = all(ready for ready, _ in reports)
-        entry = _client_entry(args, {each.target.scheme for each in robots})
         lines = [
             "\n\n".join("\n".join(report) for _, report in reports),
             *(f"\n{printable(failure)}" for failure in toolset_failures().values()),
             f"\n{'Ready' if is_ready else 'Not ready'}. For your MCP client's configuration:\n",
-            json.dumps({"mcpServers": {"reins": entry}}, indent=2),
+            client_configuration(robots, flags, SETTING_VARIABLES),
         ]
         sys.stdout.write("\n".join(lines) + "\n")
         return 0 if is_ready else 1
@@ -57,12 +54,12 @@ async def _examine(robot: "Robot") -> tuple[bool, list[str]]:
     from reins_mcp.robot.component import own_components
     from reins_mcp.robot.preflight.checks import preflight
 
-    report, target = await preflight(robot), robot.settings.target
+    report = await preflight(robot)
     column = max(len(check["name"]) for check in report["checks"])
     return report["ready"], [
-        f"{f'{target.name}: ' if target.name else ''}{target.address}, in {report['mode']} mode\n",
+        f"{heading(robot.settings)}\n",
         *(line for check in report["checks"] for line in _describe(check, column)),
-        *_list_components([each.describe() for each in own_components(robot)]),
+        *list_components([each.describe() for each in own_components(robot)]),
         *_suggest_fleet(robot),
     ]
 
@@ -85,7 +82,14 @@ def _suggest_fleet(robot: "Robot") -> Iterator[str]:
         yield "\nThe checks above and the entry below take them for one robot. Run doctor with that file."
 
 
-def _list_components(components: list[dict[str, Any]]) -> Iterator[str]:
+def heading(settings: "Settings") -> str:
+    """A line with a robot's name, its address without secrets, and its mode."""
+    target = settings.target
+    return printable(f"{f'{target.name}: ' if target.name else ''}{target.address}, in {settings.mode} mode")
+
+
+def list_components(components: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """The lines that say where each component is commanded and measured. No line if there is none."""
     if components:
         yield "\nComponents:"
     for each in components:
@@ -107,19 +111,3 @@ def _describe(check: dict[str, Any], column: int) -> Iterator[str]:
                 width, first, indent, break_long_words=False, break_on_hyphens=False
             )
             yield wrapper.fill(printable(text))
-
-
-def _client_entry(args: argparse.Namespace, schemes: set[str]) -> dict[str, Any]:
-    config = args.config and str(Path(args.config).expanduser().absolute())
-    flags = {"--mode": args.mode, "--config": config}
-    flags["--toolsets"] = None if args.toolsets == "auto" else args.toolsets
-    names = _PASSED_ON + _ROS * bool(schemes & {"ros1", "ros2"}) + ("SSH_AUTH_SOCK",) * ("ssh" in schemes)
-    given = [*(("--target", target) for target in args.target or ()), *flags.items()]
-    environment = {name: os.environ[name] for name in names if os.environ.get(name)}
-    for name in environment.keys() & {"REINS_CONFIG", "REINS_HOME"}:
-        environment[name] = str(Path(environment[name]).expanduser().absolute())
-    return {
-        "command": shutil.which("reins-mcp", path=str(Path(sys.executable).parent)) or "reins-mcp",
-        "args": [word for flag, value in given if value for word in (flag, value)],
-        **({"env": environment} if environment else {}),
-    }

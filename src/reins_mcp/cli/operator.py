@@ -21,6 +21,7 @@ def _duration(text: str) -> float:
 
 
 def add_approve(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `approve`."""
     parser.add_argument("token", metavar="TOKEN", nargs="?", help="by default, each that is pending")
     parser.add_argument(
         "--for",
@@ -33,14 +34,19 @@ def add_approve(parser: argparse.ArgumentParser) -> None:
 
 
 def add_deny(parser: argparse.ArgumentParser) -> None:
+    """Add the argument of `deny`."""
     parser.add_argument("token", metavar="TOKEN")
 
 
 def add_stop(parser: argparse.ArgumentParser) -> None:
+    """Add the option of `stop`."""
     parser.add_argument("--latch", action="store_true", help="also set the emergency stop")
 
 
 def approve(args: argparse.Namespace) -> int:
+    """Show each pending request and ask whether to allow it. Needs a terminal. Returns 0 if all
+    were allowed.
+    """
     if not has_terminal():
         raise PermissionDeniedError(
             "Approving needs a terminal.", "A person must run this, in a terminal of their own."
@@ -82,6 +88,7 @@ def _decide(server: RunningServer, target: str, ticket: dict[str, Any], grant_se
 
 
 def deny(args: argparse.Namespace) -> int:
+    """Refuse the pending request with this token. Raises NotFoundError if no server has it."""
     if not any(answer["success"] for _, answer in ask_all({"op": "deny", "token": args.token})):
         raise NotFoundError(
             f"No approval is pending for {args.token}.", "If it is already running: reins-mcp stop"
@@ -91,6 +98,7 @@ def deny(args: argparse.Namespace) -> int:
 
 
 def stop(args: argparse.Namespace) -> int:
+    """Stop the robots of every running server, and print each outcome. Returns 1 if any stop failed."""
     answers = [answer for _, answer in ask_all({"op": "stop", "latch": args.latch}, _STOP_TIMEOUT_SEC)]
     # A fleet answers for each of its robots.
     for answer in [each for whole in answers for each in whole.get("robots", [whole])]:

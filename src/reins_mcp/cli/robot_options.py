@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 
 def add_robot_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that choose the robot, the mode, the file of settings and the tools."""
     add = parser.add_argument
     add(
         "--target",
@@ -38,7 +39,7 @@ def add_robot_options(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(args: argparse.Namespace) -> list["Settings"]:
-    """Of each robot."""
+    """The checked settings of each robot, from the flags, the environment and the file."""
     from reins_mcp.settings.loading import load_robots
 
     robots = load_robots(os.environ, args.config, args.target or (), args.mode)
@@ -53,7 +54,10 @@ def settings_from(args: argparse.Namespace) -> list["Settings"]:
 def run_and_exit(
     robots: Sequence["Settings"], work: Callable[["Fleet"], Coroutine[Any, Any, int]], on_signal: int
 ) -> NoReturn:
-    """Exit with the work's status once the robots are let go, without waiting for threads that read input."""
+    """Connect to the robots, run `work`, disconnect, and end the process with the status that it returned.
+
+    After a signal the status is `on_signal`. Threads that are reading input are not waited for.
+    """
     import asyncio
 
     from reins_mcp.server.lifetime import run_fleet

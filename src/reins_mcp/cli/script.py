@@ -11,6 +11,7 @@ from reins_mcp.terminal import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments of `script`."""
     add = parser.add_argument
     add("log", metavar="LOG", type=Path, nargs="?", help="an audit log (default: the latest)")
     add("--mission", action="store_true", help="print the arguments of run_mission, in place of Python")
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Print an audit log's commands as a Python program, or as the arguments of `run_mission`."""
     from reins_mcp.api.scripts import as_mission, as_script, read_run
 
     folder = home_folder() / "audit"

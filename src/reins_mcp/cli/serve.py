@@ -1,4 +1,4 @@
-"""`reins-mcp serve`."""
+"""`reins-mcp serve`: the MCP server, over stdio or HTTP."""
 
 import argparse
 import functools
@@ -21,6 +21,7 @@ def _address(text: str) -> tuple[str, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `serve`."""
     add_robot_options(parser)
     add = parser.add_argument_group("streamable HTTP, in place of stdio").add_argument
     add("--http", type=_address, metavar="HOST:PORT", help="serve at /mcp; off loopback a token is required")
@@ -35,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    """Serve until the input ends or a signal comes. Then stop what Reins was driving, and exit."""
     gc.disable()  # Importing makes many objects, and little garbage.
     robots, token = settings_from(args), _token(args.http_token_file)
 

@@ -13,12 +13,14 @@ from reins_mcp.settings.home import home_folder
 
 @dataclass(frozen=True)
 class RunningServer:
+    """A server of this user, as its file in `REINS_HOME/servers` describes it."""
+
     pid: int
     port: int
     secret: str
 
     def ask(self, request: dict[str, Any], timeout_sec: float = 5) -> dict[str, Any] | None:
-        """The server's answer, or None if it is gone: a killed server leaves its card behind."""
+        """The server's answer, or None if it is gone: a killed server leaves its file behind."""
         try:
             with socket.create_connection(("127.0.0.1", self.port), timeout_sec) as connection:
                 connection.sendall(json.dumps({**request, "secret": self.secret}).encode() + b"\n")
