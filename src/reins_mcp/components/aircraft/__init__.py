@@ -1,1 +1,1 @@
-"""An aircraft, which Reins recognises in order to refuse."""
+"""An aircraft, which Reins recognises only so that it can refuse to command it."""

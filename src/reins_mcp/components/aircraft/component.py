@@ -1,4 +1,4 @@
-"""The kind `aircraft`. Reins sends one nothing, not even a stop: a zero velocity may not be a safe hover."""
+"""The kind `aircraft`. Reins never writes to one, not even a stop: zero velocity may not be a safe hover."""
 
 import re
 from collections.abc import Sequence
@@ -29,12 +29,17 @@ _SPACES = ("mavros", "fmu")
 
 
 class AircraftOptions(TopicOptions):
+    """The settings of an `aircraft` entry under `components:`."""
+
     odom_topic: GraphName | None = None
     """Its odometry."""
 
 
 class Aircraft(Component):
-    """`space` is the namespace in which every name is its own. It is empty if it has none to itself."""
+    """A drone, whose state can be read and whose commands are all refused.
+
+    Every name in the namespace `space` belongs to it. `space` is empty if it has no namespace to itself.
+    """
 
     kind = "aircraft"
     precedence = 10
@@ -54,6 +59,7 @@ class Aircraft(Component):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """Find aircraft by the settings, by autopilot namespaces and types, and by takeoff and land names."""
         found = [
             cls(
                 robot,
@@ -75,27 +81,37 @@ class Aircraft(Component):
         return found
 
     def claims(self, write: Write) -> bool:
+        """Whether the write goes to one of its commands, or to a name in its namespace.
+
+        Names in the namespace that an entry of `components:` lists are left to that entry.
+        """
         is_inside = bool(self._space) and write.name.startswith(f"{self._space}/")
         return write.name in self.commands or (is_inside and write.name not in self._released)
 
     def check(self, write: Write) -> None:
+        """Always raise SafetyRejectedError."""
         _refuse(write.name)
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """Refuse every raw write with SafetyRejectedError."""
         _refuse(write.name)
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
+        """Refuse every waveform with SafetyRejectedError."""
         _refuse(template.topic)
 
     @classmethod
     async def prepare_unclaimed(cls, robot: Robot, write: Write, duration_sec: float | None) -> None:
+        """Refuse a write whose type is from the package of an autopilot or of a drone's driver."""
         if write.type.startswith(_PACKAGES):
             _refuse(write.name)
 
     async def measure_rest(self) -> bool | None:
+        """Whether its odometry shows it at rest. None if that is not measured."""
         return await rest_by_odometry(self.robot, self.measured_by)
 
     async def state(self, frame: str | None) -> dict[str, Any]:
+        """Its pose and velocity, from its first odometry topic."""
         if not self.measured_by:
             return unknown_motion(f"The {self.name} has no odometry.")
         return await describe_motion(self.robot, self.measured_by[0], None, frame)
@@ -111,7 +127,7 @@ def _refuse(name: str) -> NoReturn:
 
 
 async def _signs(survey: Survey) -> dict[str, list[str]]:
-    """The names that show an aircraft, by the namespace of that aircraft."""
+    """The topics, services and actions that indicate an aircraft, grouped by its namespace."""
     names = {*survey.topics, *await survey.services(), *await survey.actions()}
     signs: dict[str, list[str]] = {}
     words = re.compile("|".join(map(re.escape, (*_SPACES, "takeoff", "take_off"))))
@@ -132,7 +148,7 @@ async def _signs(survey: Survey) -> dict[str, list[str]]:
 
 
 async def _topics_of(survey: Survey, space: str, signs: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Its commands and its odometry: those in its namespace, and those of the nodes that show it."""
+    """An aircraft's command and odometry topics: those in its namespace, and those of its driver nodes."""
     marked = [
         name for name in signs if survey.topics.get(name, "").startswith(_SIGNS) or name.endswith("/land")
     ]

@@ -1,4 +1,4 @@
-"""An arm as the gate sees it: its one stop, and whether it is at rest."""
+"""An arm as the gate sees it: its stop, and whether it is at rest."""
 
 import time
 from collections.abc import Sequence
@@ -22,11 +22,16 @@ _LOOK_SEC = 0.5
 
 
 def stop_event(space: str) -> Insistent:
-    """What stops the MoveIt of a namespace. It loses one that comes before its motion begins."""
+    """The `stop` event for the MoveIt in a namespace.
+
+    It is sent repeatedly, because MoveIt loses one that comes before its motion begins.
+    """
     return Insistent(f"{space}/{STOP_EVENT}", "std_msgs/msg/String", {"data": "stop"})
 
 
 class ArmActuator(Component):
+    """An arm with its trajectory actions and jog topics. Its grippers are separate components."""
+
     families = ("arm",)
     grant_class = "arm moves"
 
@@ -38,10 +43,11 @@ class ArmActuator(Component):
 
     @property
     def resources(self) -> frozenset[str]:
+        """The arm, its planning scene, and all its actions and jog topics."""
         return arm_resources(self.wiring) | set(self.commands)
 
     def claims(self, write: Write) -> bool:
-        """A trajectory controller also takes its goals on a topic."""
+        """Whether the write goes to one of its commands, or to a trajectory controller's command topic."""
         space, _, leaf = write.name.rpartition("/")
         by_topic = (
             leaf in ("command", "joint_trajectory")
@@ -50,10 +56,11 @@ class ArmActuator(Component):
         return write.name in self.commands or by_topic
 
     def stop_writes(self) -> Sequence[StopStep]:
-        """Every goal, whoever sent it. The controllers are cancelled too, for MoveIt may have died.
+        """Stop MoveIt, zero the jog topics and cancel every goal, whoever sent it.
 
-        MoveIt 2 takes a cancel of `execute_trajectory` only when the motion has ended. It would stop nothing,
-        and waiting for its answer would hold back the repeats of the event that does, so it is never sent.
+        The controllers' goals are cancelled too, because MoveIt may have died. MoveIt 2 takes a cancel of
+        `execute_trajectory` only when the motion has ended. It would stop nothing, and waiting for its answer
+        would delay the repeats of the stop event, so it is never sent.
         """
         wiring = self.wiring
         spaces = {
@@ -70,15 +77,20 @@ class ArmActuator(Component):
         ]
 
     def zero_jog(self, topic: str) -> Publish:
-        """Servo takes a JointJog that names no joint for a zero velocity of all."""
+        """The zero velocity for a jog topic. Servo reads a JointJog with no joints as zero for all."""
         kind = self.wiring.jog_topics[topic]
         return Publish(topic, kind, {"header": {}} if kind == JOINT_JOG else Velocity().to_message(kind, {}))
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """Nothing: a trajectory that has ended leaves the arm at rest."""
         return ()
 
     async def measure_rest(self) -> bool | None:
-        """With no description, every joint is looked at, and one that moves may not be the arm's."""
+        """Whether the joints come to rest and MoveIt has no active goal. None if that is not known.
+
+        Without a robot description every published joint is watched. One that moves may not be the arm's, so
+        the result is then None instead of False.
+        """
         robot, model = self.robot, await self.model()
         planners = [
             await open_status(robot, name) for name in self.actions if name not in self.wiring.controllers
@@ -107,7 +119,7 @@ class ArmActuator(Component):
                     return False if rest is False and model else None
 
     async def model(self) -> Model | None:
-        """The one that was last read, if any. None if the robot gives no description."""
+        """The arm's kinematic model, cached if it was read before. None if it cannot be read."""
         if (loaded := self.robot.part(ArmMemory).models.get(self.wiring.space)) and loaded.model:
             return loaded.model
         with suppress(ReinsError):

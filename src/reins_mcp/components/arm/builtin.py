@@ -1,4 +1,4 @@
-"""Reins' own planner as a back end. Its scene is kept here, and its work is done in the worker."""
+"""Reins' own planner as a back end. Its scene is kept here, and it computes in the worker process."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from reins_mcp.safety.job import Job, LocalChange
 
 
 async def compute(robot: Robot, function: str, *arguments: object) -> Any:
-    """Call a function of the planner in the worker."""
+    """Call the named function of `kinematics.planner` in the worker process, and return its result."""
     return await robot.worker.run(f"reins_mcp.kinematics.planner:{function}", *arguments)
 
 
@@ -33,13 +33,15 @@ class _Kept:
 
 
 class _Scenes(dict[str | None, _Kept]):
-    """By the arm's namespace. They outlast a reconnection."""
+    """The built-in planner's scenes, by the arm's namespace. They survive a reconnection."""
 
     def __init__(self, robot: Robot) -> None:
         super().__init__()
 
 
 class Builtin(Backend):
+    """The back end that needs no MoveIt. It sends trajectories straight to the arm's controller."""
+
     name = "builtin"
 
     def __init__(self, robot: Robot, model: Model, wiring: ArmWiring) -> None:
@@ -47,6 +49,7 @@ class Builtin(Backend):
         self._kept = robot.part(_Scenes).setdefault(wiring.space, _Kept())
 
     async def scene(self) -> Scene:
+        """The configured obstacles and the added objects. Those fixed in a TF frame are placed by TF now."""
         obstacles = list(await self._robot.part(ConfiguredObstacles).all(self._model))
         objects = dict(self._kept.objects)
         held = tuple(each for each, _ in self._kept.held.values())
@@ -69,6 +72,8 @@ class Builtin(Backend):
         return LocalChange(summary, apply)
 
     async def put(self, object_id: str, shape: Shape, anchor: str | None, frame: Pose) -> Job:
+        """The job that stores the object in Reins. With an `anchor`, it stays fixed in that TF frame."""
+
         async def change() -> None:
             self._kept.objects[object_id] = moved([shape], Pose() if anchor else frame), anchor
 
@@ -77,6 +82,8 @@ class Builtin(Backend):
         )
 
     async def remove(self, object_id: str) -> Job:
+        """The job that deletes the object from Reins' scene. Nothing is sent to the robot."""
+
         async def change() -> None:
             self._kept.objects.pop(object_id, None)
 
@@ -85,12 +92,16 @@ class Builtin(Backend):
         )
 
     def attach(self, held: Held, *, is_new: bool) -> Job:
+        """The job that records the object as attached, and takes it out of the obstacles."""
+
         async def change() -> None:
             self._kept.held[held.id] = held, self._kept.objects.pop(held.id, ((), None))[1]
 
         return self._change(f"Plan as if {held.link} held {held.id!r}.", change)
 
     def detach(self, held: Held, link_pose: Pose | None) -> Job:
+        """The job that makes the object an obstacle again, in its old frame, or with no pose drops it."""
+
         async def change() -> None:
             _, anchor = self._kept.held.get(held.id, (held, None))
             if link_pose:
@@ -101,22 +112,29 @@ class Builtin(Backend):
         return self._change(f"Plan as if {held.link} no longer held {held.id!r}.", change)
 
     async def contacts(self, problem: Problem, group: str) -> list[Contact]:
+        """The collisions in the start state, by Reins' own collision checker."""
         return cast(list[Contact], await compute(self._robot, "contacts_at_start", problem))
 
     async def solve(self, problem: Problem, group: str, link: str, target: Target, avoid: bool) -> Positions:
+        """Solve the inverse kinematics with Reins' own solver."""
         return cast(Positions, await compute(self._robot, "solve_pose", problem, link, target, avoid))
 
     async def plan_to_joints(self, problem: Problem, group: str, goal: Positions) -> Motion:
+        """Plan to joint positions with Reins' own planner."""
         return cast(Motion, await compute(self._robot, "plan_to_joints", problem, goal))
 
     async def plan_to_pose(self, problem: Problem, group: str, link: str, target: Target) -> Motion:
+        """Plan to a pose of `link` with Reins' own planner."""
         return cast(Motion, await compute(self._robot, "plan_to_pose", problem, link, target))
 
     async def plan_line(self, problem: Problem, group: str, link: str, waypoints: Sequence[Target]) -> Motion:
+        """Plan straight lines through the waypoints with Reins' own planner."""
         return cast(Motion, await compute(self._robot, "plan_line", problem, link, waypoints))
 
     async def check(self, problem: Problem, group: str, trajectory: Trajectory) -> Verdict:
+        """Check the trajectory's limits and collisions in the worker process."""
         return cast(Verdict, await compute(self._robot, "check_trajectory", problem, trajectory))
 
     async def goal(self, problem: Problem, trajectory: Trajectory) -> Goal:
+        """The goal for the one controller that moves the trajectory's joints."""
         return await controller_goal(self._robot, self._name, problem.start, trajectory)

@@ -22,6 +22,8 @@ from reins_mcp.safety.step import Step
 
 
 class Arm(ArmActuator):
+    """A manipulator with trajectory controllers, MoveIt or jog topics."""
+
     kind = "arm"
     precedence = 20
     options_type = ArmOptions
@@ -29,29 +31,36 @@ class Arm(ArmActuator):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """One component for each arm that has an action, a jog topic or MoveIt."""
         arms = (cls(robot, wiring) for wiring in await read_arms(survey))
         return [arm for arm in arms if arm.commands or arm.wiring.move_groups]
 
     @classmethod
     async def capabilities(cls, survey: Survey) -> Sequence[Finding]:
+        """The `arm` capability."""
         return [await find_arm(survey)]
 
     @classmethod
     def checks(cls, robot: Robot) -> Sequence[Check]:
+        """The check that each arm can be planned for and is measured."""
         return [health.arm]
 
     @classmethod
     async def check_query(cls, robot: Robot, request: Write) -> None:
+        """Refuse a MoveIt request that names an unknown joint, which would crash move_group."""
         await raw.require_known_joints(robot, request)
 
     @classmethod
     async def prepare_unclaimed(cls, robot: Robot, write: Write, duration_sec: float | None) -> Job | None:
+        """Apply the arm's rules to an unowned write that would move an arm or change its scene."""
         return await raw.raw_job(robot, write)
 
     def check(self, write: Write) -> None:
+        """Refuse a Twist over the tool's speed limits. Trajectories are checked by their job."""
         jog.check_tool_speed(self.robot, write)
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """The job for a raw jog message, trajectory or goal, or for a MoveGroup goal that only plans."""
         if isinstance(write, Publish) and write.type == self.wiring.jog_topics.get(write.name):
             require_permitted(self.robot)
             return jog.Jog(self, write, duration_sec or DEFAULT_HOLD_SEC)
@@ -72,6 +81,7 @@ class Arm(ArmActuator):
         return await super().prepare(write, duration_sec)
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
+        """The limits for a waveform on a jog topic. The arm's other topics refuse waveforms."""
         if template.topic not in self.wiring.jog_topics:
             return await super().drive_field(template, rest)
         jogged = await jog.JoggedArm.open(self.robot, self.wiring, template.topic)
@@ -86,6 +96,7 @@ class Arm(ArmActuator):
         return Driven(jogged, template, ending, jogged.arm is not None, check, unit=unit, before=0)
 
     async def state(self, frame: str | None) -> dict[str, Any]:
+        """The position of every joint in the arm's joint states, and whether the arm is moving."""
         with (await joint_states_of(self.robot, self.wiring)).following() as states:
             moving = await super().state(frame)
             return {

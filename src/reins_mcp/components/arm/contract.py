@@ -1,4 +1,4 @@
-"""What must hold for a plan to be executed."""
+"""The conditions that must hold for a plan to be executed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ _SETTLE_SEC = 0.5
 
 
 def changes(arm: Manipulator, plan: Plan, scene: Scene, now: Problem) -> list[ReinsError]:
-    """How the world differs from the one that the plan was made for."""
+    """An error for each thing that has changed since planning: the model, the scene or the start state."""
     found: list[ReinsError] = []
     if (plan.backend, plan.problem.model) != (arm.backend.name, arm.model):
         text = "The robot's description or its back end has changed since the plan was made."
@@ -36,14 +36,17 @@ def changes(arm: Manipulator, plan: Plan, scene: Scene, now: Problem) -> list[Re
 
 
 async def present(arm: Manipulator, plan: Plan) -> tuple[Scene, Problem]:
-    """The scene, and the plan's problem as it stands now."""
+    """The current scene, and the plan's problem updated with that scene and the measured joints."""
     scene = await arm.backend.scene()
     start = plan.problem.start if arm.is_offline else await arm.state(arm.needed(plan.problem.joints))
     return scene, replace(plan.problem, start=start, obstacles=scene.obstacles, held=scene.held)
 
 
 async def path_faults(arm: Manipulator, plan: Plan, now: Problem) -> list[ReinsError]:
-    """The path is checked again, since other joints, an octomap or a frame may have moved."""
+    """Check the trajectory again, and return an error for each finding.
+
+    Other joints, an octomap or a frame may have moved since planning.
+    """
     verdict = await arm.backend.check(now, plan.group.name, plan.motion.trajectory)
     return [
         SafetyRejectedError(f"The trajectory is not safe: {text}.", _AGAIN, rule="trajectory")
@@ -52,6 +55,7 @@ async def path_faults(arm: Manipulator, plan: Plan, now: Problem) -> list[ReinsE
 
 
 async def require_still(arm: Manipulator, joints: Sequence[str]) -> None:
+    """Raise NotReadyError unless these joints are measured at rest, or SensorStaleError if stale."""
     async with arm.watching() as watch:
         rest = await watch.comes_to_rest(arm.model, joints, _SETTLE_SEC)
         watch.require_fresh(joints)

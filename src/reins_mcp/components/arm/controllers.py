@@ -26,7 +26,10 @@ async def joints_of(robot: Robot, action: str) -> tuple[str, ...]:
 
 
 async def own_joints(robot: Robot, wiring: ArmWiring) -> set[str]:
-    """The joints of an arm that shares its description, if its controllers tell them. Otherwise none."""
+    """The joints of an arm that shares its robot description with another, as its controllers list them.
+
+    Empty if the description is not shared, or if a controller does not list its joints.
+    """
     follows = [
         action for action, kind in wiring.actions.items() if kind == FOLLOW and wiring.shares_description
     ]
@@ -37,7 +40,11 @@ async def own_joints(robot: Robot, wiring: ArmWiring) -> set[str]:
 async def controller_goal(
     robot: Robot, arm: str, state: Positions, trajectory: Trajectory, effort: float | None = None
 ) -> Goal:
-    """`effort` is a gripper's greatest, in N."""
+    """The goal for the one controller that moves the trajectory's joints.
+
+    The controller's other joints are held at `state`. A gripper gets only the last point, with `effort` as
+    its maximum in N. Raises CapabilityUnavailableError unless exactly one controller fits.
+    """
     arms = await read_arms((await robot.discovery.current()).survey)
     own = [each for each in arms if each.name == arm] or arms
     wanted, kinds = set(trajectory.joints), {a: kind for each in own for a, kind in each.controllers.items()}
@@ -68,7 +75,7 @@ async def controller_goal(
 
 
 def _holding(trajectory: Trajectory, others: Positions) -> Trajectory:
-    """A controller rejects a goal that leaves out some of its joints."""
+    """Add `others` as joints that stand still. A controller rejects a goal that leaves out some joints."""
     still = (0.0,) * len(others)
     return replace(
         trajectory,

@@ -1,4 +1,4 @@
-"""A plan on its way through the gate to the arm, and the judging of how it ended."""
+"""Executing a plan: the checks before it, the monitors during it, and verifying how it ended."""
 
 import asyncio
 import math
@@ -40,17 +40,20 @@ _TOO_LATE_SEC = 1.0
 
 @dataclass
 class ArmOutlook:
-    """What the earlier steps of a mission leave of an arm."""
+    """The predicted state of an arm after the earlier steps of a mission."""
 
     positions: dict[str, float] = field(default_factory=dict)
     plans: set[str] = field(default_factory=set)
     changes_scene: bool = False
     is_holding: bool | None = None
-    """None while that is as it is now."""
+    """Whether the gripper holds something by then. None if no earlier step changes that."""
 
 
 class Execution(Job):
-    """Sends `goal`, which must be the plan's trajectory. `also` are more names that the policy must allow."""
+    """Sends one plan to the arm, and watches the joints follow it.
+
+    `goal` must hold the plan's trajectory. `also` lists more names that the policy must allow.
+    """
 
     share = (0.0, 1.0)
     """Where its part of the command's progress begins, and how large that is."""
@@ -59,7 +62,7 @@ class Execution(Job):
     def __init__(
         self, arm: Manipulator, plan: Plan, goal: Goal, also: Sequence[str] = (), plans: Plans | None = None
     ) -> None:
-        """`plans` has the plan, if that is not among those that the tools give out."""
+        """`plans` is the store that holds the plan, by default the one that the planning tools use."""
         self._arm, self._plan, self._goal, self._plans = arm, plan, goal, plans or arm.memory.plans
         self._earlier_goals = 0
         self._trajectory = trajectory = plan.motion.trajectory
@@ -93,10 +96,11 @@ class Execution(Job):
 
     @property
     def positions(self) -> dict[str, float]:
-        """As last measured."""
+        """The joint positions as last measured."""
         return self._positions
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Refuse a plan that a mission's earlier steps make invalid, and record where it leaves the arm."""
         arm, plan, ahead = self._arm, self._plan, outlook.of(ArmOutlook, self._arm.wiring.name)
         start = self._trajectory.state(0)
         if ahead.changes_scene or plan.id in ahead.plans:
@@ -118,10 +122,13 @@ class Execution(Job):
         ahead.plans.add(plan.id)
 
     def watch_with(self, states: JointStates) -> None:
-        """In place of `check` and `following`, for a stage of a job that has done both."""
+        """Use joint states that are already followed. A `Stages` job calls this in place of `check`."""
         self._states = states
 
     async def check(self) -> None:
+        """Raise unless the plan is unused and still valid, and the arm may move and is at rest at
+        its start.
+        """
         arm, plan = self._arm, self._plan
         require_permitted(arm.robot)
         self._plans.require_ready(plan.id)
@@ -135,10 +142,12 @@ class Execution(Job):
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to the joint states."""
         with self._states.following():
             yield
 
     async def run(self, handle: Handle) -> None:
+        """Reserve the plan, check its start and scene again, send the goal and wait for it to succeed."""
         arm, plan = self._arm, self._plan
         require_permitted(arm.robot)
         self._plans.reserve(plan.id)
@@ -177,6 +186,7 @@ class Execution(Job):
         )
 
     def monitor(self) -> None:
+        """Raise SafetyStopError if the joint states are stale, or the arm leaves its path or is too fast."""
         if self._clock and self._handle:
             self._require_sight(self._states, self._clock)
             self._positions = self._states.positions
@@ -185,10 +195,11 @@ class Execution(Job):
                 self._pace.check(self._states)
 
     def now(self) -> float:
+        """The arm's progress in trajectory time, so that the deadline waits for a slowed controller."""
         return self._pace.now()
 
     def _stop_event(self) -> StopStep | None:
-        """What stops MoveIt 2, in place of a cancel."""
+        """The stop event that replaces the cancel of a MoveIt 2 goal. None for any other goal."""
         is_deaf = self._goal.type == EXECUTE and self._arm.wiring.ros_version == 2
         return stop_event(namespace(self._goal.name)) if is_deaf else None
 
@@ -202,7 +213,11 @@ class Execution(Job):
             raise SafetyStopError(str(error), error.remediation, stop_reason="sensor_stale") from None
 
     def _follow(self, handle: Handle) -> None:
-        """Find the nearest point of the path, whenever it was due: a controller may run slow."""
+        """Stop an arm that has left its path, and report progress.
+
+        It compares with the nearest point of the path, not the one that is due, because a controller may run
+        slow.
+        """
         model, joints = self._arm.model, self._trajectory.joints
 
         def distance(mark: Sequence[float]) -> float:
@@ -242,6 +257,11 @@ class Execution(Job):
             )
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Mark the plan as used if it was sent, and verify that the arm reached the goal.
+
+        If it is not certain that the motion has ended, quarantine the arm: nothing is executed until Reins
+        restarts.
+        """
         running, memory = self._running, self._arm.memory
         if self._handle:
             unused = running is None or not running.track.sent or _was_refused(running)
@@ -265,6 +285,7 @@ class Execution(Job):
             )
 
     async def measure_rest(self) -> bool | None:
+        """Whether the trajectory's joints come to rest. It also records their final positions."""
         self._positions = {}
         stopped = await self._states.comes_to_rest(self._arm.model, self._trajectory.joints, REST_SEC)
         self._positions = self._states.positions
@@ -306,7 +327,7 @@ class Execution(Job):
             )
 
     def _holds_something(self) -> bool:
-        """MoveIt does not pass on that a gripper stalled. Its fingers have then gone a part of their way."""
+        """Whether a gripper went only part of its way. MoveIt does not pass on that it stalled."""
         starts, ends = self._trajectory.state(0), self._trajectory.state(-1)
         shares = [
             (self._positions[name] - starts[name]) / (end - starts[name])
@@ -316,6 +337,7 @@ class Execution(Job):
         return self._is_grip and bool(shares) and all(0.05 < share < 1.05 for share in shares)
 
     def report(self) -> dict[str, Any]:
+        """The plan's id, the goal's status, and the measured joint positions and link pose."""
         plan, outcome = self._plan, self._running.outcome if self._running else None
         report = {"plan_id": plan.id, "stopped": self.stopped, **self._notes}
         if plan.kind == "raw" and self._handle:
@@ -331,7 +353,10 @@ class Execution(Job):
 
 
 def components_of(arm: Manipulator, goal: Goal, *, with_grippers: bool) -> tuple[Actuator, ...]:
-    """The goal's owner, and whatever else it moves. Discovery may not have known the action's type."""
+    """The components that a goal may move, its owner first.
+
+    The arm is built anew with the goal's type, because discovery may not have known that.
+    """
     wiring, discovery = arm.wiring, arm.robot.discovery
     if goal.name in wiring.grippers and (owner := discovery.owner(goal)):
         return (owner,)
@@ -348,13 +373,17 @@ def components_of(arm: Manipulator, goal: Goal, *, with_grippers: bool) -> tuple
 
 
 def _was_refused(running: RunningGoal) -> bool:
-    """Through rosbridge, a rejection is only silence. MoveIt rejects nothing, but may queue a goal."""
+    """Whether the server rejected the goal.
+
+    Through rosbridge, a rejection shows only as silence. MoveIt rejects nothing, but may queue a goal.
+    """
     if running.outcome:
         return running.outcome.status == "rejected"
     return running.seems_rejected and running.track.goal.type != EXECUTE
 
 
 async def execution_of(arm: Manipulator, plan: Plan, also: Sequence[str] = ()) -> Execution:
+    """The job that executes a stored plan. Raises if execution is not allowed or the plan is used."""
     require_permitted(arm.robot)
     arm.memory.plans.require_ready(plan.id)
     state = await arm.state(arm.needed(plan.group.joints))

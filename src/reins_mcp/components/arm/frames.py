@@ -14,7 +14,10 @@ _TRANSFORM_STALE_SEC = 5
 
 @dataclass(frozen=True)
 class Place:
-    """A position, and perhaps an orientation, in a link's frame or one of TF's. By default the root's."""
+    """A position in metres, and optionally a quaternion, in a link's frame or a TF frame.
+
+    The default frame is the root link's.
+    """
 
     position: Vector
     orientation: Vector | None = None
@@ -22,13 +25,13 @@ class Place:
 
 
 def link_named(model: Model, frame: str | None) -> str | None:
-    """The link that a frame is, or None if it is outside the robot."""
+    """The URDF link that a frame name refers to, or None if the frame is outside the robot."""
     name = (frame or model.urdf.root).lstrip("/")
     return model.urdf.root if name in model.fixed_frames else name if name in model.urdf.links else None
 
 
 async def transform_of(robot: Robot, model: Model, frame: str) -> Pose:
-    """The pose of one of TF's frames in the root link's."""
+    """The pose of a TF frame in the root link's frame. Raises TransformError if it is not known."""
     if robot.settings.target.url == "none":
         raise TransformError(
             f"{frame} is not a link of the robot.{did_you_mean(frame, model.urdf.links)}",
@@ -41,8 +44,11 @@ async def transform_of(robot: Robot, model: Model, frame: str) -> Pose:
 async def targets(
     robot: Robot, problem: Problem, link: str, places: Sequence[Place], relative: bool
 ) -> list[Target]:
-    """A link's frame is taken as it is at the start. A `relative` place is an offset and a turn, along
-    its frame's axes, from the place before it or else from where `link` starts."""
+    """Convert places to targets for `link`, in the root link's frame.
+
+    A link's frame is taken as it is in the start state. A `relative` place is an offset and a rotation, along
+    its frame's axes, from the place before it or else from where `link` starts.
+    """
     model, found = problem.model, []
     before = link_pose(model.urdf, link, problem.start)
     for place in places:

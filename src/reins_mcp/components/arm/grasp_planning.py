@@ -22,24 +22,28 @@ _LIFT_M, _DROP_M = 0.05, 0.004
 
 @dataclass(frozen=True)
 class Reach:
+    """The planned motions of one pick or place, with the object that is carried and the target."""
+
     out: Trajectory
     """From the start to above the goal."""
     up: Trajectory
     """From the goal to above it. The way down is its reverse."""
     back: Trajectory
     tool: Pose
-    """At the goal."""
+    """The tool's pose at the goal."""
     held: Held
     thing: Thing
 
     @property
     def duration_sec(self) -> float:
+        """The time of all four arm motions, without the gripper's."""
         return self.out.duration + 2 * self.up.duration + self.back.duration
 
 
 async def plan_pick(
     arm: Manipulator, group: Group, link: str, hand: Hand, problem: Problem, thing: Thing
 ) -> Reach:
+    """Plan to grasp `thing` from above and carry it back. Raises NoSolutionError if no grasp works."""
     (_, _, bottom), (_, _, top) = bounds(thing.shapes)
     point = (*thing.rest[:2], max(top - _GRIP_DEPTH_M, (top + bottom) / 2))
     turns = facings(hand.axes(link), _bearing(problem, point), thing.yaw, len(group.joints))
@@ -60,7 +64,10 @@ async def plan_pick(
 async def plan_place(
     arm: Manipulator, group: Group, hand: Hand, problem: Problem, held: Held, upright: Vector, thing: Thing
 ) -> Reach:
-    """`upright` is an orientation of the tool in which what it holds stands as it should."""
+    """Plan to set `held` down on `thing` and go back. Raises NoSolutionError if no pose works.
+
+    `upright` is an orientation of the tool in which the held object stands upright.
+    """
     before = _among(problem, (*thing.surroundings, *thing.relief))
     pointing = rotate(upright, hand.axes(held.link)[1])
     poses = list(_set_down(problem, held, upright, math.atan2(pointing[1], pointing[0]), thing.rest))
@@ -97,7 +104,11 @@ async def _reach(
     afterwards: Callable[[Pose], tuple[Held, Problem]],
     thing: Thing,
 ) -> Reach:
-    """By the first pose that works. `afterwards` gives the object, and the problem of the way back."""
+    """Plan by the first of `poses` that works.
+
+    `afterwards` takes the tool's pose at the goal, and returns the held object and the problem of the way
+    back.
+    """
     backend, home, reasons = arm.backend, {name: problem.start[name] for name in group.joints}, []
     for up in await compute(arm.robot, "lifts", problem, link, poses, height_m):
         if findings := (await backend.check(problem, group.name, up.reversed())).findings:
@@ -124,7 +135,7 @@ async def _reach(
 
 
 def _bearing(problem: Problem, point: Vector) -> float:
-    """From the arm's first joint."""
+    """The horizontal direction in radians from the arm's first joint to a point."""
     urdf = problem.model.urdf
     x, y, _ = link_pose(urdf, urdf.joints[problem.joints[0]].child, problem.start).position
     return math.atan2(point[1] - y, point[0] - x)

@@ -16,6 +16,8 @@ from reins_mcp.safety.outlook import Outlook
 
 
 class SetGripper(Stages):
+    """Moves a gripper's joints to `wanted`, with at most `effort` newtons."""
+
     timeout_sec = 30
 
     def __init__(self, arm: Manipulator, hand: Hand, wanted: Positions, effort: float | None) -> None:
@@ -27,7 +29,7 @@ class SetGripper(Stages):
         self._wanted = wanted
 
     async def prepare(self, words: str) -> None:
-        """`words` are `Open`, `Close` or `Move`."""
+        """Build `step`. `words` is the verb of its summary: `Open`, `Close` or `Move`."""
         limits = self.arm.model.limits
         ends = ", ".join(f"{name} to {at:g} {limits[name].unit}" for name, at in self._wanted.items())
         effort = f", with up to {self._effort:g} N" if self._effort else ""
@@ -38,10 +40,12 @@ class SetGripper(Stages):
         self.step = dataclasses.replace(self.step, plan=(self._wanted, self._effort), duration_sec=1)
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Check the gripper, and record its new position for the later steps of a mission."""
         await self.check()
         outlook.of(ArmOutlook, self.arm.wiring.name).positions.update(self._wanted)
 
     async def run(self, handle: Handle) -> None:
+        """Move the fingers. When they close, also find out whether they hold something."""
         if is_closing := self._is_closing():
             await self.close(handle, "Closing", self._wanted)
         else:
@@ -49,7 +53,7 @@ class SetGripper(Stages):
             self.holding = is_closing
 
     def _is_closing(self) -> bool | None:
-        """None if the description does not show which way closes."""
+        """Whether the motion closes the gripper. None if the description does not show which way closes."""
         with suppress(CapabilityUnavailableError):
             opened, now = self.hand.state("open"), self._states.positions
             gaps = [

@@ -1,4 +1,4 @@
-"""Picking an object up and putting it down. The fingers tell whether it is held."""
+"""Picking an object up and putting it down. The fingers' position shows whether it is held."""
 
 import dataclasses
 import math
@@ -32,13 +32,15 @@ _PLACED_M = 0.03
 
 
 class Picks(dict[str, tuple[Vector, str | None]]):
-    """For each object that `pick` has attached: the tool's orientation then, and its label if it has one."""
+    """For each object that `pick` has attached: the tool's orientation at the grasp, and any camera label."""
 
     def __init__(self, robot: Robot) -> None:
         super().__init__()
 
 
 class _Handling(Stages):
+    """The planning and the checks that picking and placing share."""
+
     group: Group
     stage_count = 7
     takes: bool
@@ -50,13 +52,15 @@ class _Handling(Stages):
         self.link, self.picks = link, arm.robot.part(Picks)
 
     @abstractmethod
-    async def plan(self, problem: Problem, scene: Scene) -> Reach: ...
+    async def plan(self, problem: Problem, scene: Scene) -> Reach:
+        """Find the target, and plan the motions to it and back."""
 
     @abstractmethod
     async def require_target(self, scene: Scene) -> None:
-        """Raise if what it is for cannot be there, wherever the robot goes first."""
+        """Raise if the target cannot be found, wherever the robot goes first."""
 
     def held_in(self, scene: Scene) -> Held | None:
+        """The object that is attached to this gripper in the scene, or None."""
         return next((each for each in scene.held if each.link in (self.link, *self.hand.links)), None)
 
     def _require_gripper(self, *, is_holding: bool) -> None:
@@ -70,6 +74,7 @@ class _Handling(Stages):
             )
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Check only the gripper's state and the target. The path is planned when the step's turn comes."""
         ahead, scene = outlook.of(ArmOutlook, self.arm.wiring.name), await self.arm.backend.scene()
         await super().check()
         self._require_gripper(
@@ -87,6 +92,7 @@ class _Handling(Stages):
         )
 
     async def check(self) -> None:
+        """Check the arm and the gripper, plan the motions, and put them in `step`."""
         await super().check()
         problem, scene = await pose_problem(self.arm, self.group, Options())
         self._require_gripper(is_holding=bool(self.held_in(scene)))
@@ -125,7 +131,10 @@ class _Handling(Stages):
             self.step = dataclasses.replace(self.step, picture=picture)
 
     async def require_grip(self, handle: Handle, doing: str) -> None:
-        """Close again: some controllers hold a position, and their fingers would not show a loss."""
+        """Close the gripper again. If it is empty, remove the object from the scene and raise RobotError.
+
+        Some controllers hold a position, so their fingers would not otherwise show that the object is lost.
+        """
         if not await self.close(handle, doing):
             await self.change_scene(handle, self.arm.backend.detach(self.reach.held, None))
             raise RobotError(
@@ -135,10 +144,13 @@ class _Handling(Stages):
             )
 
     def report(self) -> dict[str, Any]:
+        """Add the object's id and the scene's revision."""
         return super().report() | {"object_id": self.reach.held.id, "scene_revision": self.revision}
 
 
 class Pick(_Handling):
+    """Picks up the scene object `name` or, with `is_label`, the nearest such object that the camera sees."""
+
     takes = True
 
     def __init__(
@@ -149,6 +161,7 @@ class Pick(_Handling):
         self.words = f"Pick up the nearest {name!r} that the camera sees" if is_label else f"Pick up {name!r}"
 
     async def require_target(self, scene: Scene) -> None:
+        """Require object detection for a label, or else a scene object that may be moved."""
         if self._is_label:
             await self.arm.robot.discovery.require("object_detection")
         else:
@@ -156,6 +169,7 @@ class Pick(_Handling):
             require_object(scene, self._name)
 
     async def plan(self, problem: Problem, scene: Scene) -> Reach:
+        """Locate the object and plan the grasp. One that the camera sees gets an id that is not in use."""
         await self.require_target(scene)
         if self._is_label:
             thing = (await targets.seen(self.arm, self._name))[0]
@@ -167,6 +181,7 @@ class Pick(_Handling):
         return await plan_pick(self.arm, self.group, self.link, self.hand, problem, thing)
 
     async def run(self, handle: Handle) -> None:
+        """Open, reach, grasp, attach the object and carry it back. After a miss, go back and raise."""
         reach, opened = self.reach, self.hand.state("open")
         await self.grip(handle, opened, "Opening")
         self.holding = False
@@ -189,7 +204,10 @@ class Pick(_Handling):
 
 
 class PutDown(_Handling):
-    """`where` is a point for the middle of its underside, or the id or label of what to put it on."""
+    """Puts down the object that the gripper holds.
+
+    `where` is a point for the middle of its underside, or the id or label of what to put it on.
+    """
 
     takes = False
 
@@ -203,10 +221,12 @@ class PutDown(_Handling):
             self.words = f"Put what the gripper holds down at {list(where.position)} in {frame!r}"
 
     async def require_target(self, scene: Scene) -> None:
+        """Require object detection if `where` is a name that is not in the scene."""
         if isinstance(self._where, str) and self._where not in scene.ids:
             await self.arm.robot.discovery.require("object_detection")
 
     async def plan(self, problem: Problem, scene: Scene) -> Reach:
+        """Locate the target, and plan to set the object down upright, as it stood when it was picked."""
         held = self.held_in(scene)
         assert held
         now = link_pose(self.arm.model.urdf, held.link, problem.start).orientation
@@ -236,6 +256,10 @@ class PutDown(_Handling):
         ]
 
     async def run(self, handle: Handle) -> None:
+        """Carry, lower, release and detach the object, and go back.
+
+        If the camera found both the object and the target, it then verifies where the object is.
+        """
         reach = self.reach
         self.holding = True  # By the scene, until the fingers say otherwise.
         await self.require_grip(handle, "Checking the grip")

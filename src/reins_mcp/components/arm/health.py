@@ -1,4 +1,4 @@
-"""Whether the arm could be planned for and moved."""
+"""The `preflight` check of an arm."""
 
 from reins_mcp.components.arm.manipulator import manipulator_of, may_execute
 from reins_mcp.components.arm.wiring import ArmWiring, read_arms
@@ -8,6 +8,7 @@ from reins_mcp.robot.robot import Robot
 
 
 async def arm(robot: Robot) -> Finding | None:
+    """Check each arm's model, joint states, planning scene and quarantine. None if there is no arm."""
     found = await robot.discovery.current()
     if "arm" not in found.present():
         return None

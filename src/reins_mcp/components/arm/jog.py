@@ -49,7 +49,7 @@ _SETTLE_SEC, _REST_SEC, _COLLISION_SEC = 0.5, 3, 0.05
 
 
 class JoggedArm(ArmActuator):
-    """An arm for the length of one jog, with its joints followed. `open` makes it."""
+    """An arm during one jog, with its joints monitored. Create it with `open`."""
 
     def __init__(
         self, robot: Robot, wiring: ArmWiring, topic: str, states: JointStates, arm: Manipulator | None
@@ -64,7 +64,7 @@ class JoggedArm(ArmActuator):
 
     @classmethod
     async def open(cls, robot: Robot, wiring: ArmWiring, topic: str) -> Self:
-        """Raises unless the arm may move, and is measured at rest."""
+        """Prepare a jog on `topic`. Raises unless the arm may move and is measured at rest."""
         require_permitted(robot)
         states, arm = await joint_states_of(robot, wiring), None
         with suppress(CapabilityUnavailableError):
@@ -85,10 +85,11 @@ class JoggedArm(ArmActuator):
 
     @property
     def resources(self) -> frozenset[str]:
-        """The obstacles stay where they were only while the base does."""
+        """Also the base, because the scene's obstacles are valid only while the base stands still."""
         return super().resources | whole_robot(self.robot)
 
     def check(self, write: Write) -> None:
+        """Refuse joint speeds or tool speeds over the limits, and a JointJog with displacements."""
         if write.name == self._topic and write.type == JOINT_JOG:
             self._check_joint_jog(write.message)
         else:
@@ -112,10 +113,12 @@ class JoggedArm(ArmActuator):
             require_at_most(f"For {name}, a speed", abs(speed), share * limits.velocity, unit, rule)
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """A zero velocity on the jog topic."""
         return (self.zero_jog(self._topic),)
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to the joint states, and check for collisions ahead in the background."""
         looking = asyncio.create_task(self._look_for_collisions())
         try:
             with self.states.following():
@@ -124,6 +127,9 @@ class JoggedArm(ArmActuator):
             looking.cancel()
 
     def monitor(self) -> None:
+        """Raise SafetyStopError for stale joint states, overspeed, or a joint limit or collision
+        just ahead.
+        """
         with as_safety_stop():
             self.states.require_fresh(self.joints)
             if self._fault:
@@ -153,7 +159,7 @@ class JoggedArm(ArmActuator):
             )
 
     def _speeds(self) -> dict[str, float]:
-        """In radians or metres a second, over the last few ticks."""
+        """Each joint's speed in rad/s or m/s, over the last few ticks."""
         if len(self._history) < 2:
             return {}
         first, last = self._history[0], self._history[-1]
@@ -189,6 +195,7 @@ class JoggedArm(ArmActuator):
         }
 
     async def measure_rest(self) -> bool | None:
+        """Whether the jogged joints come to rest. None if that is not measured."""
         with self.states.following():
             return await self.states.comes_to_rest(
                 self.arm.model if self.arm else None, self.joints, _REST_SEC
@@ -196,6 +203,7 @@ class JoggedArm(ArmActuator):
 
 
 def check_tool_speed(robot: Robot, write: Write) -> None:
+    """Refuse a Twist over `arm.max_tool_mps` or `arm.max_tool_rps`. Other types pass."""
     if write.type in VELOCITY_TYPES:
         velocity, limits = Velocity.from_message(write.type, write.message), robot.settings.arm
         require_at_most("A tool speed", velocity.linear, limits.max_tool_mps, "m/s", "arm.max_tool_mps")
@@ -205,7 +213,10 @@ def check_tool_speed(robot: Robot, write: Write) -> None:
 
 
 class Jog(HeldMessage):
-    """Servo drops a command whose stamp is old, so each is stamped as it is sent."""
+    """Publishes one jog message repeatedly for `duration_sec`.
+
+    Servo drops a command whose stamp is old, so each is stamped as it is sent.
+    """
 
     period_sec = 0.04
 
@@ -236,10 +247,12 @@ class Jog(HeldMessage):
         )
 
     async def check(self) -> None:
+        """Require an arm that may move and is at rest, and say in the summary what is monitored."""
         self._jogged = await JoggedArm.open(self._arm.robot, self._arm.wiring, self.write.name)
         self.step = self._step(self._jogged, WATCHED if self._jogged.arm else UNWATCHED)
 
     def report(self) -> dict[str, Any]:
+        """Add the measured joint positions."""
         measured: Mapping[str, float] = self._jogged.states.positions if self._jogged else {}
         return super().report() | {
             "positions": {name: round(value, 5) + 0.0 for name, value in measured.items()}

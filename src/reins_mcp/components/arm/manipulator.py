@@ -39,6 +39,8 @@ _QUARANTINES: dict[str, str] = {}
 
 @dataclass
 class LoadedModel:
+    """The cached kinematic model of one arm, and where it came from."""
+
     model: Model | None = None
     source: tuple[object, float] = (None, 0.0)
     """The session and MoveIt that the model was read from, and when."""
@@ -57,26 +59,30 @@ class ArmMemory:
         self.drawn: tuple[str, bytes] | None = None
         """The last plan that was drawn, and its picture."""
         self.models: dict[str | None, LoadedModel] = {}
-        """By the arm's namespace."""
+        """The cached models, by the arm's namespace."""
         self._target = robot.settings.target.label + robot.settings.target.scope
 
     @property
     def quarantine(self) -> str | None:
-        """Why nothing more is executed until Reins restarts."""
+        """Why no arm motion is allowed until Reins restarts, or None if there is no quarantine."""
         return _QUARANTINES.get(self._target)
 
     def impose_quarantine(self, why: str) -> None:
+        """Forbid all arm motion on this target until Reins restarts. The first reason is kept."""
         _QUARANTINES.setdefault(self._target, why)
 
 
 def may_execute(robot: Robot) -> bool:
-    """The word of whatever answers at an address, that it is a simulator, does not turn execution on."""
+    """Whether arms may move: `arm.execution_enabled`, which by default is on only for Reins' simulator.
+
+    A remote server that claims to be a simulator does not turn execution on.
+    """
     enabled = robot.settings.arm.execution_enabled
     return robot.settings.target.is_simulator if enabled is None else enabled
 
 
 def require_permitted(robot: Robot) -> None:
-    """Raise unless the robot's arms may be moved, in whatever way."""
+    """Raise if arm execution is off or the arm is quarantined. This applies to every way of moving it."""
     if not may_execute(robot):
         raise PermissionDeniedError(
             "Arm execution is off, so Reins only plans.",
@@ -92,11 +98,12 @@ def require_permitted(robot: Robot) -> None:
 
 
 def arm_resources(wiring: ArmWiring) -> frozenset[str]:
-    """What a motion or a change of the scene holds. Arms of one description share their scene."""
+    """The resources that a motion or a scene change holds. Arms of one description share their scene."""
     return frozenset({f"the {wiring.name}", f"scene of {wiring.space or '/'}"})
 
 
 async def joint_states_of(robot: Robot, wiring: ArmWiring) -> JointStates:
+    """Subscribe to an arm's joint states. Raises if their topic is missing or ambiguous."""
     await robot.link.reader()
     if len(wiring.joint_states) > 1:
         require(Capability.ambiguous("arm", "arm.joint_states_topic", wiring.joint_states))
@@ -109,13 +116,15 @@ async def joint_states_of(robot: Robot, wiring: ArmWiring) -> JointStates:
 
 @dataclass(frozen=True)
 class Manipulator:
+    """Everything needed to plan for one arm: its model, its back end, its topics and the stored plans."""
+
     robot: Robot
     model: Model
     backend: Backend
     wiring: ArmWiring
     memory: ArmMemory
     own_joints: Collection[str] = ()
-    """Where it shares its description with other arms."""
+    """This arm's joints, if it shares its robot description with other arms. Otherwise empty."""
 
     def group(self, name: str | None) -> Group:
         """The named planning group, or else this arm's longest chain."""
@@ -124,10 +133,11 @@ class Manipulator:
 
     @property
     def is_offline(self) -> bool:
+        """Whether there is no robot (the target is `none`), so that Reins can only plan."""
         return self.robot.settings.target.url == "none"
 
     def tip(self, group: Group, link: str | None = None) -> str:
-        """The link that a pose is for."""
+        """`link`, or by default the group's tip link. Raises if the link is unknown or there is no tip."""
         if link is None and group.tip is None:
             raise InvalidArgumentError(
                 f"Group {group.name} is not one chain, so it has no tool.", "Give target_link."
@@ -140,7 +150,10 @@ class Manipulator:
         return [driver(self.model.urdf, joint)[0] for joint in self.model.urdf.chain(link) if joint.moves]
 
     def needed(self, joints: Collection[str]) -> list[str]:
-        """These joints, and all that a collision check depends on. A wheel is the same however it turns."""
+        """These joints, and all others that a collision check depends on.
+
+        A continuous joint outside every group, such as a wheel, is left out: it is the same however it turns.
+        """
         above = {
             name for link, shapes in self.model.urdf.links.items() if shapes for name in self.carrying(link)
         }
@@ -153,11 +166,17 @@ class Manipulator:
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[JointStates]:
+        """Give the arm's joint states, kept up to date inside the block."""
         with (await joint_states_of(self.robot, self.wiring)).following() as states:
             yield states
 
     async def measure(self, joints: Collection[str]) -> tuple[dict[str, float], float]:
-        """The fresh positions, which include these joints or their assumed ones, and the oldest's age."""
+        """Wait for fresh joint states. Return the positions, and the age in seconds of the oldest of
+        `joints`.
+
+        A joint in `arm.assumed_positions` is not waited for, and has its assumed position unless it is
+        published.
+        """
         assumed = self.robot.settings.arm.assumed_positions
         wanted = [name for name in joints if name not in assumed]
         async with self.watching() as watch:
@@ -168,7 +187,11 @@ class Manipulator:
             )
 
     async def state(self, needed: Collection[str], given: Positions | None = None) -> dict[str, float]:
-        """Every joint: as given, else as measured. With no robot, the rest are as near zero as can be."""
+        """A position for every joint: as given, else as measured, else as assumed, else as near zero as it
+        can be.
+
+        Nothing is measured if `given` has all of `needed`, or if there is no robot.
+        """
         given = given or {}
         for name in given:
             self.model.limits_of(name)
@@ -203,6 +226,11 @@ async def _choose(found: Discovered, name: str | None) -> ArmWiring:
 
 
 async def manipulator_of(robot: Robot, wiring: ArmWiring) -> Manipulator:
+    """Choose the back end for an arm, and load its model or use the cached one.
+
+    Raises CapabilityUnavailableError if MoveIt is required or was seen before, but is now missing or
+    ambiguous.
+    """
     choice, memory = (
         robot.settings.arm.backend,
         robot.part(ArmMemory).models.setdefault(wiring.space, LoadedModel()),

@@ -1,4 +1,4 @@
-"""MoveIt as a back end. Its successes are verified, and its failures, which all look alike, explained."""
+"""MoveIt as a back end. Reins verifies its results, and explains its failures, which all look alike."""
 
 import asyncio
 import math
@@ -44,6 +44,8 @@ _UNSCALED_CARTESIAN = ("foxy", "galactic", "humble", "iron", None)
 
 
 class MoveIt(Backend):
+    """The back end that plans through move_group's services, and executes with `execute_trajectory`."""
+
     name = "moveit"
 
     def __init__(self, move_group: MoveGroup) -> None:
@@ -51,9 +53,11 @@ class MoveIt(Backend):
         self.scene_names = (f"{move_group.space}/apply_planning_scene",)
 
     async def scene(self) -> Scene:
+        """Read the planning scene from move_group."""
         return await self._move_group.scene()
 
     async def scene_for_planning(self) -> Scene:
+        """Read the scene, after putting back any missing configured obstacles if the gate allows that."""
         scene = await self.scene()
         if not scene.lacking:
             return scene
@@ -66,20 +70,25 @@ class MoveIt(Backend):
         return await self.scene()
 
     async def put(self, object_id: str, shape: Shape, anchor: str | None, frame: Pose) -> Job:
+        """The job that adds the object in the root link's frame. `anchor` is not used."""
         return SceneChange(
             self._move_group, [Obstacle(object_id, (replace(shape, pose=frame @ shape.pose),))]
         )
 
     async def remove(self, object_id: str) -> Job:
+        """The job that removes the object through `apply_planning_scene`."""
         return SceneChange(self._move_group, removed=[object_id])
 
     def attach(self, held: Held, *, is_new: bool) -> Job:
+        """The job that makes it an attached collision object in MoveIt's scene."""
         return Attachment(self._move_group, held, is_new=is_new)
 
     def detach(self, held: Held, link_pose: Pose | None) -> Job:
+        """The job that detaches the object where MoveIt has it. With no `link_pose`, it is also removed."""
         return Attachment(self._move_group, held, is_new=None, forgets=link_pose is None)
 
     async def contacts(self, problem: Problem, group: str) -> list[Contact]:
+        """Ask `check_state_validity`. Pairs of links that always touch are marked as permanent."""
         request = {"robot_state": messages.robot_state(problem), "group_name": group}
         reply = await self._move_group.ask("check_state_validity", "GetStateValidity", request)
         found = {}
@@ -98,6 +107,7 @@ class MoveIt(Backend):
         return list(found.values()) or [Contact("the robot", "something", 0.0)]
 
     async def solve(self, problem: Problem, group: str, link: str, target: Target, avoid: bool) -> Positions:
+        """Ask `compute_ik`. If it fails or misses the target, use Reins' own solver."""
         turn = target.orientation or link_pose(problem.model.urdf, link, problem.start).orientation
         request = messages.ik_request(problem, group, link, Pose(target.position, turn), avoid)
         reply = await self._move_group.ask("compute_ik", "GetPositionIK", request)
@@ -114,7 +124,10 @@ class MoveIt(Backend):
     async def _own_solution(
         self, problem: Problem, group: str, link: str, target: Target, avoid: bool
     ) -> Positions:
-        """Reins' solver needs no meshes, takes any orientation where none is given, and says why it fails."""
+        """Solve the inverse kinematics with Reins' solver, and have MoveIt check for collisions.
+
+        That solver needs no meshes, takes any orientation where none is given, and says why it fails.
+        """
         nearest: list[Contact] = []
         for found in await compute(self._robot, "pose_solutions", problem, link, target):
             contacts = await self.contacts(_at(problem, found), group) if avoid else []
@@ -126,6 +139,7 @@ class MoveIt(Backend):
         )
 
     async def plan_to_joints(self, problem: Problem, group: str, goal: Positions) -> Motion:
+        """Check the goal's limits, plan, and verify the end. A failure names a start or goal in collision."""
         # MoveIt would move the goal to the limit, and only log a warning.
         failures.require_goal_in_range(problem.model, goal, problem.start)
         try:
@@ -141,7 +155,10 @@ class MoveIt(Backend):
         return motion
 
     async def plan_to_pose(self, problem: Problem, group: str, link: str, target: Target) -> Motion:
-        """By the nearest solution. Given the pose, MoveIt would draw any, however far the arm swings."""
+        """Plan to the nearest IK solution, and give MoveIt the pose itself only if that fails.
+
+        Given the pose, MoveIt would sample any solution, however far the arm swings.
+        """
         await self._require_clear(problem, group, "start")
         try:
             goal = await self._own_solution(problem, group, link, target, True)
@@ -168,6 +185,7 @@ class MoveIt(Backend):
         return await self._tamed(problem, response["trajectory"])
 
     async def plan_line(self, problem: Problem, group: str, link: str, waypoints: Sequence[Target]) -> Motion:
+        """Ask `compute_cartesian_path`. A partial path, or one that leaves the line, is refused."""
         await self._require_clear(problem, group, "start")
         poses = [link_pose(problem.model.urdf, link, problem.start)]
         for waypoint in waypoints:
@@ -196,7 +214,10 @@ class MoveIt(Backend):
         return motion
 
     async def check(self, problem: Problem, group: str, trajectory: Trajectory) -> Verdict:
-        """MoveIt checks nothing while it executes, so states along the way are put to it one by one."""
+        """Check the limits, then ask MoveIt about collisions at states along the trajectory.
+
+        MoveIt checks nothing while it executes.
+        """
         if findings := await compute(self._robot, "limits_broken", problem, trajectory):
             return Verdict(tuple(findings))
         times = trajectory.spaced(lambda name: problem.model.tolerance(name, _CHECK_STEP_RAD))
@@ -210,6 +231,7 @@ class MoveIt(Backend):
         return Verdict()
 
     async def goal(self, problem: Problem, trajectory: Trajectory) -> Goal:
+        """The ExecuteTrajectory goal for move_group."""
         message = trajectory.message((await self._robot.link.reader()).ros_version)
         return Goal(
             f"{self._move_group.space}/execute_trajectory",
@@ -234,7 +256,9 @@ class MoveIt(Backend):
 
 
 def _unwound(problem: Problem, trajectory: Trajectory) -> Trajectory:
-    """MoveIt keeps a continuous joint within ±π, and a driver counts on. Go on from the driver's angle."""
+    """Make continuous joints go on from the driver's angle. MoveIt wraps them to ±π, and a driver
+    does not.
+    """
     rows = [tuple(problem.start[name] for name in trajectory.joints)]
     for row in trajectory.positions:
         pairs = zip(trajectory.joints, row, rows[-1], strict=True)

@@ -1,5 +1,7 @@
-"""MoveIt's requests and replies. Each request has only fields that MoveIt 1, Humble and Jazzy all have,
-but for the scaling of a Cartesian path."""
+"""Building MoveIt's requests and reading its replies.
+
+Each request has only fields that MoveIt 1, Humble and Jazzy all have, except the scaling of a Cartesian path.
+"""
 
 import struct
 from collections.abc import Iterable, Sequence
@@ -39,15 +41,21 @@ _MEANINGS = {
 
 
 def code_of(reply: Message) -> int:
+    """The MoveItErrorCodes value of a reply, or 0 if it has none."""
     return int(reply.get("error_code", {}).get("val", 0))
 
 
 def meaning(code: int) -> str:
+    """A MoveItErrorCodes value in words, followed by its number."""
     return f"{_MEANINGS.get(code, 'it failed')} (code {code})"
 
 
 def robot_state(problem: Problem) -> Message:
-    """A difference, or attached objects are dropped. A name that MoveIt lacks would kill move_group."""
+    """The problem's start as a RobotState, with the objects that MoveIt's scene does not have.
+
+    It is a diff, since attached objects would otherwise be dropped. An unknown joint name raises here,
+    because it would crash move_group.
+    """
     names = [name for name in problem.start if problem.model.limits_of(name)]
     state = {"is_diff": True, "joint_state": {"name": names, "position": [problem.start[n] for n in names]}}
     # A request cannot add to the world, but an object that is attached to the root stands just as still.
@@ -59,7 +67,11 @@ def robot_state(problem: Problem) -> Message:
 
 
 def attached(held: Held, *, is_new: bool) -> Message:
-    """With no shapes, MoveIt takes the object of that id out of its world, meshes and all."""
+    """An AttachedCollisionObject.
+
+    Unless `is_new` it has no shapes, and MoveIt then takes the object of that id from its world, with its
+    meshes.
+    """
     given = _added(held.id, held.shapes if is_new else ())
     return {
         "link_name": held.link,
@@ -99,7 +111,7 @@ def _header(problem: Problem) -> Message:
 
 
 def _scaling(problem: Problem) -> Message:
-    """Left out, these mean full speed."""
+    """The scaling factors of a request. If they are left out, MoveIt uses full speed."""
     return {
         "max_velocity_scaling_factor": problem.velocity_scaling,
         "max_acceleration_scaling_factor": problem.acceleration_scaling,
@@ -107,6 +119,7 @@ def _scaling(problem: Problem) -> Message:
 
 
 def ik_request(problem: Problem, group: str, link: str, pose: Pose, avoid: bool) -> Message:
+    """A GetPositionIK request for a pose in the root link's frame, seeded with the start state."""
     request = {
         "group_name": group,
         "robot_state": robot_state(problem),
@@ -119,12 +132,16 @@ def ik_request(problem: Problem, group: str, link: str, pose: Pose, avoid: bool)
 
 
 def joint_goal(goal: Positions) -> Message:
+    """The Constraints message for a goal in joint space."""
     rest = {"tolerance_above": _JOINT_TOLERANCE, "tolerance_below": _JOINT_TOLERANCE, "weight": 1.0}
     return {"joint_constraints": [{"joint_name": name, "position": at, **rest} for name, at in goal.items()]}
 
 
 def pose_goal(problem: Problem, link: str, target: Target) -> Message:
-    """One entry for both: separate entries would be alternatives."""
+    """The Constraints message for a pose of `link`.
+
+    The position and the orientation share one message, because separate ones would be alternatives.
+    """
     common = {"header": _header(problem), "link_name": link, "weight": 1.0}
     region = {
         "primitives": [{"type": _SPHERE, "dimensions": [POSITION_TOLERANCE_M / 2]}],
@@ -139,6 +156,7 @@ def pose_goal(problem: Problem, link: str, target: Target) -> Message:
 
 
 def plan_request(problem: Problem, group: str, goal: Message) -> Message:
+    """A MotionPlanRequest from the problem's start to the Constraints in `goal`."""
     return {
         "group_name": group,
         "start_state": robot_state(problem),
@@ -152,6 +170,7 @@ def plan_request(problem: Problem, group: str, goal: Message) -> Message:
 def cartesian_request(
     problem: Problem, group: str, link: str, poses: Sequence[Pose], scalable: bool
 ) -> Message:
+    """A GetCartesianPath request. `scalable` says whether this MoveIt has the scaling fields."""
     return {
         "header": _header(problem),
         "start_state": robot_state(problem),
@@ -165,7 +184,7 @@ def cartesian_request(
 
 
 def scene_change(frame: str, added: Iterable[Obstacle] = (), removed: Iterable[str] = ()) -> Message:
-    """A difference: anything else replaces the whole scene."""
+    """An ApplyPlanningScene request. It is a diff, because anything else replaces the whole scene."""
     objects: list[Message] = [{"id": name, "operation": REMOVE} for name in removed]
     objects += [_added(obstacle.id, obstacle.shapes) for obstacle in added]
     if not all(each["id"] for each in objects):
@@ -175,7 +194,10 @@ def scene_change(frame: str, added: Iterable[Obstacle] = (), removed: Iterable[s
 
 
 def read_object(message: Message, frame: Pose) -> Obstacle:
-    """A collision object whose frame has that pose. A mesh is read without its triangles, and a plane not."""
+    """Convert a CollisionObject, whose header's frame has the pose `frame`, to an obstacle.
+
+    A mesh is read as its bounding box, without its triangles. Planes are left out.
+    """
     pose = frame @ Pose.from_message(message.get("pose", {}))
     shapes = [
         Shape(_KINDS[solid["type"] - 1], tuple(solid["dimensions"]), pose @ Pose.from_message(at))

@@ -30,13 +30,15 @@ class MoveGroup:
     def __init__(self, robot: Robot, model: Model, space: str, resources: frozenset[str]) -> None:
         self.robot, self.model, self.space = robot, model, space
         self.resources = resources
-        """What a change of its scene holds."""
+        """The resources that a command holds while it changes this scene."""
 
     async def ask(self, service: str, kind: str, request: Message, more_sec: float = 0) -> Message:
+        """Call a read-only service of type `moveit_msgs/srv/<kind>`. `more_sec` extends the timeout."""
         question = Request(f"{self.space}/{service}", f"moveit_msgs/srv/{kind}", request)
         return await self.robot.link.query(question, ANSWER_SEC + more_sec)
 
     async def scene(self) -> Scene:
+        """Read the planning scene, in the root link's frame. Its revision is a hash of its content."""
         wanted = {"components": {"components": messages.SCENE_COMPONENTS}}
         scene = (await self.ask("get_planning_scene", "GetPlanningScene", wanted))["scene"]
         objects = sorted(scene["world"]["collision_objects"], key=lambda each: each["id"])
@@ -56,7 +58,10 @@ class MoveGroup:
         )
 
     async def _frame(self, name: str) -> Pose:
-        """Objects come in the planning frame, which a virtual joint can set apart from the root link."""
+        """The pose of an object's frame in the root link's frame.
+
+        Objects come in the planning frame, which a virtual joint can set apart from the root link.
+        """
         root = self.model.urdf.root
         if link_named(self.model, name) == root:
             return Pose()
@@ -82,7 +87,7 @@ def _same(a: Obstacle, b: Obstacle) -> bool:
 
 
 class SceneChange(Job):
-    """Succeeds only if the scene, read again, shows the change."""
+    """Adds or removes objects in MoveIt's scene. Succeeds only if the scene then shows the change."""
 
     def __init__(
         self, move_group: MoveGroup, added: Sequence[Obstacle] = (), removed: Sequence[str] = ()
@@ -113,10 +118,12 @@ class SceneChange(Job):
         self.timeout_sec = 3 * ANSWER_SEC
 
     def as_configured(self) -> "SceneChange":
+        """Mark the step as one that the settings ask for, such as restoring `arm.obstacles`."""
         self.step = replace(self.step, configured=True)
         return self
 
     async def run(self, handle: Handle) -> None:
+        """Call `apply_planning_scene`, read the scene again, and raise RobotError if it lacks the change."""
         accepted = (await handle.call(self._request, ANSWER_SEC))["success"]
         scene = await self._move_group.scene()
         self._revision = scene.revision
@@ -126,6 +133,7 @@ class SceneChange(Job):
             raise RobotError(f"MoveIt {how}: {', '.join(wrong)}.")
 
     def report(self) -> dict[str, Any]:
+        """The scene's revision after the change."""
         return {"scene_revision": self._revision}
 
 
@@ -145,6 +153,7 @@ class Attachment(SceneChange):
         self.step = replace(self.step, summary=f"Have MoveIt plan as if {held.link} {verb} {held.id!r}.")
 
     async def run(self, handle: Handle) -> None:
+        """Apply the change, and also verify that the object is now attached or detached."""
         await super().run(handle)
         if (self._id in (await self._move_group.scene()).attached) != self._attaches:
             raise RobotError(

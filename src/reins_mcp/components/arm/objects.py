@@ -17,6 +17,7 @@ from reins_mcp.safety.limits import require_at_most
 
 
 def require_changeable(robot: Robot, object_id: str) -> None:
+    """Refuse an empty id, and the id of an obstacle in `arm.obstacles`."""
     if not object_id.strip():
         raise InvalidArgumentError("An object's id cannot be empty: to MoveIt that means every object.")
     if object_id in robot.settings.arm.obstacles:
@@ -29,6 +30,7 @@ def require_changeable(robot: Robot, object_id: str) -> None:
 
 
 def require_room(robot: Robot, scene: Scene, new: Collection[str]) -> None:
+    """Refuse new ids that would take the scene over `arm.max_objects`. Configured ones do not count."""
     settings = robot.settings.arm
     if not set(new) <= set(scene.ids):
         count = len({*scene.ids, *new} - set(settings.obstacles))
@@ -44,7 +46,7 @@ async def put_object(
     place: Place,
     replace: bool,
 ) -> Job:
-    """The job that adds a primitive, or with `dimensions` as its scale a mesh file."""
+    """The job that adds a primitive or a mesh file to the scene. For a mesh, `dimensions` is its scale."""
     robot, model = arm.robot, arm.model
     require_changeable(robot, object_id)
     if object_id in model.urdf.links:
@@ -70,6 +72,7 @@ async def put_object(
 
 
 async def remove_object(arm: Manipulator, object_id: str) -> Job:
+    """The job that removes an object. Raises if it is configured or unknown, or the arm is busy."""
     require_changeable(arm.robot, object_id)
     if object_id not in (known := (await arm.backend.scene()).ids):
         raise not_found("object", object_id, known, "get_planning_scene lists the objects.")
@@ -78,13 +81,14 @@ async def remove_object(arm: Manipulator, object_id: str) -> Job:
 
 
 def require_object(scene: Scene, object_id: str) -> Obstacle:
+    """The scene's obstacle with this id. Raises NotFoundError if there is none."""
     if object_id not in scene.ids:
         raise not_found("object", object_id, scene.ids, "get_planning_scene lists the objects.")
     return scene.obstacles[scene.ids.index(object_id)]
 
 
 async def attach_object(arm: Manipulator, object_id: str, link: str | None, *, detach: bool) -> Job:
-    """The job that makes an object move with the tool from where it is now, or leaves it there."""
+    """The job that attaches an object, where it is now, to `link` or the tool, or that detaches it."""
     require_changeable(arm.robot, object_id)
     arm.robot.gate.commands.check_free(arm_resources(arm.wiring))
     scene, urdf = await arm.backend.scene(), arm.model.urdf

@@ -13,7 +13,10 @@ _MARGIN = 1.5
 
 
 class Pace:
-    """`scaling` is the share of each joint's top speed that is allowed."""
+    """Tracks an arm's progress along a trajectory, and its joint speeds.
+
+    `scaling` is the fraction of each joint's top speed that is allowed.
+    """
 
     def __init__(self, model: Model, joints: Sequence[str], scaling: float) -> None:
         self._model, self._scaling = model, scaling
@@ -23,10 +26,14 @@ class Pace:
         self._reached_at = time.monotonic()
 
     def now(self) -> float:
-        """The trajectory's own time, which a speed slider stretches. It runs on while the arm stands."""
+        """The trajectory time that the arm has reached, plus the real seconds since it last advanced.
+
+        A speed slider on the controller slows this clock. It runs on while the arm stands still.
+        """
         return self.reached_sec + time.monotonic() - self._reached_at
 
     def reach(self, seconds: float) -> None:
+        """Record that the arm has come to this time of the trajectory. Progress never goes back."""
         if seconds > self.reached_sec:
             self.reached_sec, self._reached_at = seconds, time.monotonic()
 

@@ -19,6 +19,8 @@ _PLANNING_SEC = 5
 
 @dataclass(frozen=True)
 class Options:
+    """A caller's choices for one plan. None means the default, and for `start` the measured state."""
+
     start: Positions | None = None
     velocity_scaling: float | None = None
     acceleration_scaling: float | None = None
@@ -28,7 +30,11 @@ class Options:
 async def pose_problem(
     arm: Manipulator, group: Group, options: Options, *, planning: bool = True
 ) -> tuple[Problem, Scene]:
-    """The problem of moving a group, from its start and in the scene as it is now."""
+    """Build the planning problem for a group in the current scene, and return it with that scene.
+
+    Raises if an option is over its configured limit. With `planning`, missing configured obstacles are put
+    back.
+    """
     settings = arm.robot.settings.arm
     velocity = options.velocity_scaling or min(settings.default_scaling, settings.max_velocity_scaling)
     acceleration = options.acceleration_scaling or min(
@@ -63,6 +69,7 @@ async def pose_problem(
 
 
 async def plan_to_joints(arm: Manipulator, group: Group, goal: Positions, options: Options) -> Plan:
+    """Plan to joint positions, and store the plan. Joints that `goal` leaves out stay where they start."""
     problem, scene = await pose_problem(arm, group, options)
     whole = {name: _short_way(problem, name, goal.get(name, problem.start[name])) for name in group.joints}
     motion = await arm.backend.plan_to_joints(problem, group.name, whole)
@@ -79,6 +86,7 @@ def _short_way(problem: Problem, joint: str, goal: float) -> float:
 async def plan_to_pose(
     arm: Manipulator, group: Group, link: str, place: Place, relative: bool, options: Options
 ) -> Plan:
+    """Plan to a pose of `link`, and store the plan."""
     require_moves(arm, group, link)
     problem, scene = await pose_problem(arm, group, options)
     (target,) = await targets(arm.robot, problem, link, [place], relative)
@@ -89,6 +97,7 @@ async def plan_to_pose(
 async def plan_line(
     arm: Manipulator, group: Group, link: str, places: Sequence[Place], relative: bool, options: Options
 ) -> Plan:
+    """Plan straight lines of `link` through `places`, and store the plan."""
     require_moves(arm, group, link)
     require_at_most(
         "A path", len(places), arm.robot.settings.arm.max_waypoints, "waypoints", "arm.max_waypoints"
@@ -100,6 +109,7 @@ async def plan_line(
 
 
 def require_moves(arm: Manipulator, group: Group, link: str) -> None:
+    """Raise InvalidArgumentError unless a joint of the group moves `link`."""
     if not _moves(arm, group, link):
         raise InvalidArgumentError(f"Group {group.name} does not move {link}.")
 
@@ -117,6 +127,7 @@ def keep(
     motion: Motion,
     scene: Scene,
 ) -> Plan:
+    """Store a motion as a new plan and return it, with warnings about what was not checked for collisions."""
     link = link or group.tip or arm.model.urdf.joints[group.joints[-1]].child
     warnings = []
     if bare := [name for name in arm.model.urdf.bare_links if _moves(arm, group, name)]:

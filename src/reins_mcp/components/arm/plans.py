@@ -17,6 +17,8 @@ _NONE_MADE = (
 
 @dataclass(frozen=True)
 class Plan:
+    """A planned motion, with the problem and the scene revision that it was made for."""
+
     kind: str
     """`joint`, `pose`, `cartesian`, or `raw` for one that came as a message."""
     backend: str
@@ -33,6 +35,8 @@ class Plan:
 
 
 class Plans:
+    """A store of at most `most` plans. Each is `ready`, `reserved` while it is sent, or `consumed`."""
+
     def __init__(self, most: int) -> None:
         self._most = most
         self._plans: dict[str, Plan] = {}
@@ -52,20 +56,24 @@ class Plans:
             self.discard(min(idle, key=lambda key: self._status[key] != "consumed"))
 
     def get(self, plan_id: str) -> Plan:
+        """The plan with this id. Raises NotFoundError if it is not kept."""
         if plan_id not in self._plans:
             remedy = f"Plan again. Only the last {self._most} are kept." if self._plans else _NONE_MADE
             raise not_found("plan", plan_id[:100], (), remedy)
         return self._plans[plan_id]
 
     def status(self, plan_id: str) -> Status:
+        """Whether the plan is ready, reserved or consumed. Raises NotFoundError if it is not kept."""
         return self._status[self.get(plan_id).id]
 
     def discard(self, plan_id: str) -> None:
+        """Delete a plan. Raises BusyError while it is being sent to the arm."""
         if self.status(plan_id) == "reserved":
             raise BusyError(f"{plan_id} is being sent to the arm.")
         del self._plans[plan_id], self._status[plan_id]
 
     def require_ready(self, plan_id: str) -> None:
+        """Raise SafetyRejectedError if the plan is being sent or has been used."""
         if self.status(plan_id) != "ready":
             raise SafetyRejectedError(
                 f"{plan_id} has already been sent to the arm, and a plan is used once.",
@@ -74,10 +82,11 @@ class Plans:
             )
 
     def reserve(self, plan_id: str) -> None:
+        """Mark a ready plan as being sent, so that no other command can use it."""
         self.require_ready(plan_id)
         self._status[plan_id] = "reserved"
 
     def settle(self, plan_id: str, *, consumed: bool) -> None:
-        """End a reservation."""
+        """End a reservation. The plan is ready again unless it was `consumed`."""
         if self._status.get(plan_id) == "reserved":
             self._status[plan_id] = "consumed" if consumed else "ready"

@@ -86,7 +86,10 @@ def _refuse_unchecked(write: Write) -> None:
 
 
 async def require_known_joints(robot: Robot, write: Write) -> None:
-    """A joint that move_group does not know kills it, even in a question."""
+    """Raise NotFoundError if a MoveIt message names a joint that is not in the URDF.
+
+    An unknown joint crashes move_group, even in a read-only request.
+    """
     if write.type.startswith("moveit_msgs/") and write.type != EXECUTE:
         names = [
             value
@@ -106,11 +109,15 @@ async def _arm_near(robot: Robot, name: str) -> Manipulator:
 
 
 def only_plans(goal: Goal) -> bool:
+    """Whether it is a MoveGroup goal with `plan_only` set, which moves nothing."""
     return goal.type == MOVE_GROUP and bool(goal.message.get("planning_options", {}).get("plan_only"))
 
 
 async def raw_job(robot: Robot, write: Write, wiring: ArmWiring | None = None) -> Job | None:
-    """The job for a raw write that moves an arm or changes its scene. `wiring` is the arm's, if known."""
+    """The job for a raw write that moves an arm or changes its scene, or None for any other write.
+
+    `wiring` is the arm's, if known. Raises SafetyRejectedError for an arm command that Reins cannot check.
+    """
     if write.type == TRAJECTORY and wiring:
         # Sent as a goal to the same controller, it can be followed and cancelled.
         goal = Goal(f"{namespace(write.name)}/follow_joint_trajectory", FOLLOW, {"trajectory": write.message})
@@ -168,7 +175,7 @@ def _trajectory(goal: Goal) -> Trajectory:
 
 
 async def _grip(arm: Manipulator, goal: Goal) -> Trajectory:
-    """A gripper's goal as a slow straight move: its speed is its own affair."""
+    """A gripper's goal as a slow straight move, for checking. The gripper chooses its real speed."""
     joints, command = (await joints_of(arm.robot, goal.name))[:1], goal.message.get("command", {})
     position = command.get("position", 0.0 if goal.type == GRIP else [])
     ends = (position,) if goal.type == GRIP else tuple(position)
@@ -188,7 +195,7 @@ async def _grip(arm: Manipulator, goal: Goal) -> Trajectory:
 
 
 async def _planned_first(arm: Manipulator, goal: Goal) -> Job:
-    """MoveGroup would plan and move in one step, so that nobody could see the path. It is done in two."""
+    """Split a MoveGroup goal into planning and execution, so that the path can be seen before it runs."""
     request, backend = goal.message.get("request", {}), arm.backend
     if not isinstance(backend, MoveIt) or namespace(goal.name) != arm.wiring.move_group:
         raise _refusal(f"{goal.name} is not of the MoveIt that Reins plans with.")

@@ -26,11 +26,15 @@ _SHOW_SEC = 3
 
 
 def is_set(message: object) -> bool:
-    """Whether a part of a message says anything but that it is a difference."""
+    """Whether a part of a message has any value other than zero or empty, apart from `is_diff` flags."""
     return any(value and not path.endswith("is_diff") for path, value in leaves({"": message}))
 
 
 async def scene_job(robot: Robot, write: Publish | Request) -> Job | None:
+    """The job for a raw write to MoveIt's scene, or None if the write is of another type.
+
+    Raises unless it is a diff that changes only objects, and none of the configured obstacles.
+    """
     if (scene := _as_scene(write)) is None:
         return None
     state, world = scene.get("robot_state", {}), scene.get("world", {})

@@ -18,7 +18,10 @@ from reins_mcp.robot.robot import Robot
 async def mesh_shape(
     robot: Robot, model: Model, filename: str, scale: Sequence[float], origin: Pose
 ) -> Shape:
-    """The file is looked for as a link's mesh is. `origin` is the pose of the file's own frame."""
+    """Read a mesh file as a shape. `origin` is the pose of the file's own frame.
+
+    The file is looked for as a link's mesh is, first locally and then on the robot.
+    """
     if len(scale) != 3 or not all(1e-4 <= factor <= 1e4 for factor in scale):
         raise InvalidArgumentError(
             f"A mesh's dimensions are its scale [x, y, z], each from 0.0001 to 10000, not {list(scale)}.",
@@ -40,13 +43,14 @@ async def mesh_shape(
 
 
 class ConfiguredObstacles:
-    """Those of `arm.obstacles`. Each mesh is read once in a run of Reins."""
+    """The obstacles of `arm.obstacles`. Each mesh is read only once while Reins runs."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._meshes: dict[str, Shape] = {}
 
     async def all(self, model: Model) -> tuple[Obstacle, ...]:
+        """The obstacles, in the root link's frame. Raises SettingsError if a mesh cannot be read."""
         obstacles = []
         for name, given in self._robot.settings.arm.obstacles.items():
             pose = Pose.from_origin(Origin(given.position, given.rpy))

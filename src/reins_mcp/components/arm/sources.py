@@ -17,7 +17,11 @@ _LIMITS = "robot_description_planning.joint_limits"
 
 
 async def load_model(robot: Robot, space: str, *, moveit: bool) -> Model:
-    """MoveIt's own description outranks the files: a joint name that it lacks would kill it."""
+    """Build the model from the URDF, the SRDF and the joint limits of MoveIt and of the settings.
+
+    With `moveit`, the running description is preferred to the configured files, because a joint name that
+    move_group does not know would crash it.
+    """
 
     async def text(name: str) -> str | bytes | None:
         if moveit:
@@ -56,7 +60,7 @@ def _as_configured(model: Model, settings: Settings) -> Model:
 
 
 async def _moveit_limits(robot: Robot, space: str) -> Mapping[str, Mapping[str, Any]]:
-    """The entries of its joint_limits.yaml, by joint."""
+    """The entries of MoveIt's joint_limits.yaml, by joint."""
     reader = await robot.link.reader()
     if reader.ros_version == 1:
         return await reader.get_parameter(f"{space}/{_LIMITS.replace('.', '/')}") or {}

@@ -30,7 +30,9 @@ _STALL_SHARE = 0.05
 
 
 class _Closing(Execution):
-    """Fingers that meet something stop short, which many controllers call a failure."""
+    """A gripper's closing. A stall on an object counts as success, though many controllers call it
+    failure.
+    """
 
     has_stalled = False
 
@@ -41,11 +43,14 @@ class _Closing(Execution):
             super()._require_success(outcome)
 
     def _require_arrival(self, running: RunningGoal) -> None:
-        """`Stages.close` judges where they are."""
+        """Accept any final position. `Stages.close` judges where the fingers are."""
 
 
 class Stages(Job):
-    """`group` is the arm's, if that moves too."""
+    """The base class of jobs that run several arm and gripper motions as one command.
+
+    `group` is the arm's planning group, or None if only the gripper moves.
+    """
 
     stage_count = 1
 
@@ -54,15 +59,15 @@ class Stages(Job):
     ) -> None:
         self.arm, self.hand, self.group, self._effort = arm, hand, group, effort
         self.holding: bool | None = None
-        """As last measured."""
+        """Whether the gripper holds something, as last measured. None if that is not known."""
         self.revision = ""
-        """Of the scene that its motions were planned in, and as it changes that itself."""
+        """The scene revision to expect: the one planned in, updated by the job's own changes."""
         self._stage: Execution | None = None
         self._stages_done = 0
         self._stop_reason: str | None = None
 
     async def declare(self, summary: str) -> None:
-        """Make `step`, with all that any stage may write."""
+        """Build `step`, with every component and name that any stage may write to."""
         arm = self.arm
         require_permitted(arm.robot)
         problem, _ = await pose_problem(arm, self.hand.group, Options(), planning=False)
@@ -81,23 +86,28 @@ class Stages(Job):
 
     @property
     def joints(self) -> tuple[str, ...]:
+        """The joints that the job may move: the arm's, then the gripper's."""
         return (*(self.group.joints if self.group else ()), *self.hand.group.joints)
 
     async def check(self) -> None:
+        """Raise unless the arm may move and the job's joints are measured at rest."""
         require_permitted(self.arm.robot)
         await contract.require_still(self.arm, self.joints)
         self._states = await joint_states_of(self.arm.robot, self.arm.wiring)
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to the joint states across all stages."""
         with self._states.following():
             yield
 
     def monitor(self) -> None:
+        """Run the monitors of the current stage, if one is running."""
         if self._stage:
             self._stage.monitor()
 
     async def move(self, handle: Handle, trajectory: Trajectory, doing: str) -> None:
+        """Run one trajectory of the arm as a stage. `doing` is the text of its progress reports."""
         assert self.group
         problem = await self._problem(handle, self.group)
         goal = await handle.watch(self.arm.backend.goal(problem, trajectory))
@@ -106,7 +116,10 @@ class Stages(Job):
     async def grip(
         self, handle: Handle, wanted: Positions, doing: str, kind: type[Execution] = Execution
     ) -> Execution:
-        """Fingers are not checked against the scene: touching things is their job."""
+        """Move the fingers to `wanted` as a stage, and return that stage.
+
+        They are not checked against the scene, since they are meant to touch things.
+        """
         group, settings = self.hand.group, self.arm.robot.settings.arm
         problem = await self._problem(handle, group)
         ends = [
@@ -121,7 +134,9 @@ class Stages(Job):
         return await self._run(handle, kind, group, problem, trajectory, goal, doing)
 
     async def close(self, handle: Handle, doing: str, wanted: Positions | None = None) -> bool:
-        """Whether the fingers have stopped on something. Raises if they do not move at all."""
+        """Close the gripper, and return whether it stopped on something. Raises if it does not move
+        at all.
+        """
         wanted, before = wanted or self.hand.state("closed"), self._states.positions
         was_holding, self.holding = self.holding, None
         stage = await self.grip(handle, wanted, doing, _Closing)
@@ -146,7 +161,9 @@ class Stages(Job):
         return is_short
 
     async def _grip_goal(self, problem: Problem, trajectory: Trajectory) -> Goal:
-        """Straight to its controller, since MoveIt passes on neither an effort nor a stall."""
+        """A goal for the gripper's controller itself, since MoveIt passes on neither an effort nor
+        a stall.
+        """
         return await controller_goal(
             self.arm.robot, self.arm.wiring.name, problem.start, trajectory, self._effort
         )
@@ -193,13 +210,16 @@ class Stages(Job):
         return stage
 
     async def change_scene(self, handle: Handle, change: Job) -> None:
+        """Run a scene change, and accept its new revision so that later stages do not stop for it."""
         await handle.watch(change.run(handle))
         self.revision = change.report()["scene_revision"]
 
     async def measure_rest(self) -> bool | None:
+        """Whether the joints of the arm and the gripper come to rest. None if that is not measured."""
         return await self._states.comes_to_rest(self.arm.model, self.joints, REST_SEC)
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Settle a stage that was interrupted. With no error, raise unless the joints were seen at rest."""
         self._stop_reason = error.data.get("stop_reason", error.code.lower()) if error else "completed"
         if stage := self._stage:
             stage.stopped = self.stopped
@@ -209,6 +229,7 @@ class Stages(Job):
             raise RobotError("The joints could not be measured at the end.", stop_reason="unverified")
 
     def report(self) -> dict[str, Any]:
+        """Whether the gripper holds something, its first joint's position, and how the job ended."""
         measured = self._states.positions
         finger = measured.get(self.hand.group.joints[0])
         ending = {"stop_reason": self._stop_reason, "stopped": self.stopped} if self._stop_reason else {}

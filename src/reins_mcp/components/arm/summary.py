@@ -12,13 +12,13 @@ _DIRECTIONS = (("forward", "back"), ("left", "right"), ("up", "down"))
 
 
 def moves_only_fingers(arm: Manipulator, plan: Plan) -> bool:
-    """Such a plan goes to a gripper's controller, which takes only its last point."""
+    """Whether the plan moves only a gripper, whose controller takes only the last point."""
     chains = {name for group in arm.model.longest_chains() for name in group.joints}
     return bool(arm.wiring.grippers) and chains.isdisjoint(plan.group.joints)
 
 
 def own_speed(arm: Manipulator, plan: Plan) -> str | None:
-    """What would ignore the plan's timing, if something is known to."""
+    """The name, for a sentence, of a device that is known to ignore the plan's timing, or None."""
     if moves_only_fingers(arm, plan):
         return "The gripper"
     is_stretch = any("stretch_controller" in name for name in arm.wiring.controllers)
@@ -26,7 +26,7 @@ def own_speed(arm: Manipulator, plan: Plan) -> str | None:
 
 
 def describe(plan: Plan, untimed: str | None) -> str:
-    """`untimed` names what ignores the plan's timing, if something does."""
+    """The plan's summary for approval. `untimed` names what ignores its timing, if something does."""
     opening = f"Move {plan.group.name or ', '.join(plan.group.joints)}"
     if untimed:
         opening += f". {untimed} chooses its own speed."
@@ -37,6 +37,7 @@ def describe(plan: Plan, untimed: str | None) -> str:
 
 
 async def picture(arm: Manipulator, plan: Plan) -> bytes:
+    """A picture of the plan, drawn in the worker process. The latest one is cached."""
     if arm.memory.drawn is None or arm.memory.drawn[0] != plan.id:
         trajectory = plan.motion.trajectory
         arguments = plan.problem, trajectory, plan.link, f"{plan.id}: {trajectory.duration:.1f} s"

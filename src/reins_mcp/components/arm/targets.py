@@ -21,12 +21,12 @@ _MOST_SEEN = 10
 
 @dataclass(frozen=True)
 class Thing:
-    """In metres, in the root link's frame, whose z must be up."""
+    """An object to pick up or to place on. In metres in the root link's frame, whose z axis must point up."""
 
     name: str
     shapes: tuple[Shape, ...]
     rest: Vector
-    """Where something that is put on it stands."""
+    """The point on its top at which another object is placed."""
     yaw: float = 0.0
     relief: tuple[Shape, ...] = ()
     """For one that the camera sees: its own surface, where `shapes` is only the box round it."""
@@ -34,10 +34,12 @@ class Thing:
 
     @property
     def is_seen(self) -> bool:
+        """Whether it was found by the camera, and not in the planning scene."""
         return bool(self.surroundings)
 
 
 def listed(obstacle: Obstacle) -> Thing:
+    """An obstacle of the scene as a target. Things are placed on the middle of its bounding box's top."""
     low, high = bounds(obstacle.shapes)
     x, y, _ = rotate(obstacle.shapes[0].pose.orientation, (1, 0, 0))
     return Thing(
@@ -49,9 +51,9 @@ def listed(obstacle: Obstacle) -> Thing:
 
 
 async def seen(arm: Manipulator, label: str, ignored: Sequence[tuple[Vector, Vector]] = ()) -> list[Thing]:
-    """The things with a label, the nearest to the root first. Raises if there is none.
+    """The objects with this label that the camera sees, nearest to the root link first.
 
-    `ignored` are the corners of boxes round what the arm itself carries.
+    Raises if there is none. `ignored` has the corners of boxes around what the arm itself carries.
     """
     robot = arm.robot
     sighting = await look(robot, None, [label])

@@ -1,4 +1,4 @@
-"""An arm's joint states, its controllers, and MoveIt."""
+"""Finding each arm's joint states, controllers, jog topics and MoveIt in the ROS graph."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -43,6 +43,8 @@ _JOG_NODE = re.compile(r"/(\w+_)?(servo_node|servo_server|servo_demo|moveit_serv
 
 
 class ArmOptions(Options):
+    """The settings of an `arm` entry under `components:`."""
+
     action: GraphName | None = None
     """Its FollowJointTrajectory action."""
     jog_topics: tuple[GraphName, ...] = ()
@@ -50,11 +52,14 @@ class ArmOptions(Options):
 
     @property
     def commands(self) -> tuple[str, ...]:
+        """The configured action, if there is one, and the jog topics."""
         return (*filter(None, [self.action]), *self.jog_topics)
 
 
 @dataclass(frozen=True)
 class ArmWiring:
+    """The topics, actions and MoveIt namespaces of one arm."""
+
     joint_states: tuple[str, ...]
     """The topics that may be the arm's; one, unless that is ambiguous."""
     actions: Mapping[str, str]
@@ -74,21 +79,23 @@ class ArmWiring:
 
     @property
     def grippers(self) -> dict[str, str]:
+        """The type of each gripper action, by its name."""
         return {name: kind for name, kind in self.actions.items() if kind in (GRIP, PARALLEL_GRIP)}
 
     @property
     def controllers(self) -> dict[str, str]:
+        """The type of each action that goes straight to a controller, grippers included, by its name."""
         return {name: kind for name, kind in self.actions.items() if kind.startswith("control_msgs/")}
 
     @property
     def move_group(self) -> str | None:
-        """The namespace of the MoveIt that belongs to the joint states."""
+        """The namespace of this arm's MoveIt: the one beside its joint states, or the only one, or None."""
         own = [space for space in self.move_groups if self.joint_states == (f"{space}/joint_states",)]
         return next(iter(own or (self.move_groups if len(self.move_groups) == 1 else ())), None)
 
 
 async def read_arm_wiring(survey: Survey) -> ArmWiring:
-    """All that the graph has of arms, as if it were one."""
+    """Every arm interface in the graph, gathered as if the robot had one arm."""
 
     async def read() -> ArmWiring:
         kinds = {name: _action_type(survey, name) for name in sorted(await survey.actions())}
@@ -107,7 +114,11 @@ async def read_arm_wiring(survey: Survey) -> ArmWiring:
 
 
 async def read_arms(survey: Survey) -> list[ArmWiring]:
-    """One for each namespace with joint states of its own, each entry of `components:`, and each side."""
+    """The wiring of each arm.
+
+    Arms are told apart by namespaces with their own joint states, by entries of `components:`, and by `left`
+    and `right` in their controllers' names.
+    """
 
     async def read() -> list[ArmWiring]:
         arms = await _by_namespace(survey, await read_arm_wiring(survey))
@@ -151,7 +162,7 @@ def _sides(arms: list[ArmWiring]) -> dict[str, ArmOptions]:
 
 
 def _with_configured(arms: list[ArmWiring], name: str, given: ArmOptions) -> list[ArmWiring]:
-    """An entry takes its names from the arm that has them, or the whole of an arm that has no other."""
+    """Apply one entry: split its action off as a new arm, or rename an arm that has no other."""
     index = next(
         (i for i, arm in enumerate(arms) if set(given.commands) & {*arm.actions, *arm.jog_topics}), None
     )
@@ -202,7 +213,7 @@ async def _with_joint_topics(survey: Survey, wiring: ArmWiring) -> ArmWiring:
 
 
 async def _jog_topics(survey: Survey, *, has_arm: bool) -> dict[str, str]:
-    """A Twist may drive a base or jog a tool, so its name and its subscriber tell which."""
+    """The type of each jog topic. A Twist may also drive a base, so its name and subscriber decide."""
     sides = await survey.endpoints_of(survey.of_type(JOG_TYPES))
 
     async def publishers(types: Sequence[str]) -> set[str]:
@@ -237,7 +248,7 @@ def _action_type(survey: Survey, action: str) -> str:
 
 
 async def _joint_states(survey: Survey) -> tuple[str, ...]:
-    """The outermost: a driver's own topic is often merged into one further out."""
+    """The outermost joint state topics, since a driver's own is often merged into one further out."""
     if configured := survey.settings.arm.joint_states_topic:
         return (configured,)
     topics = await survey.published([JOINT_STATE])
@@ -247,6 +258,7 @@ async def _joint_states(survey: Survey) -> tuple[str, ...]:
 
 
 async def find_arm(survey: Survey) -> Finding:
+    """The `arm` capability, with the back end and the controllers in its details."""
     wiring, settings = await read_arm_wiring(survey), survey.settings.arm
     if not wiring.actions and not wiring.move_groups and not wiring.jog_topics and not settings.urdf:
         return Absent(

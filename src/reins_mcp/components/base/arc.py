@@ -1,4 +1,4 @@
-"""A move forward along a circle, closed on odometry."""
+"""A forward move along a circle, with odometry as feedback."""
 
 import math
 from typing import Literal
@@ -13,14 +13,14 @@ from reins_mcp.messages.velocity import Velocity
 ArcDirection = Literal["arc_left", "arc_right"]
 
 _TOLERANCE_RAD = math.radians(2)
-"""Along the arc. On a small circle it is stricter than the tolerance in metres."""
+"""The goal tolerance as an angle along the arc. On a small circle it is stricter than the one in metres."""
 _BESIDE_M, _ASKEW_RAD = 0.02, math.radians(5)
 """How far from its circle, and from that circle's heading, the base may end."""
 _ASTRAY_M = 0.15
 
 
 class Arc(Move):
-    """Its amount is the length of the arc, in metres."""
+    """Drives forward by `angle_rad` along a circle of `radius_m`. Its distances are arc lengths in metres."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Arc(Move):
 
     @property
     def _swept_rad(self) -> float:
-        """The angle about the circle's centre. The heading tells which lap it is."""
+        """The angle travelled about the circle's centre. The base's heading tells which lap it is on."""
         (x, y), turned = self._trip.offset, self._side * self._trip.turned_rad
         return turned + wrap_angle(math.atan2(x, self._radius_m - self._side * y) - turned)
 
@@ -73,9 +73,11 @@ class Arc(Move):
         return min(self._axis.acceleration, self.monitors.braking_mps2)
 
     def distance_traveled_m(self) -> float:
+        """The arc length covered so far, measured along the planned circle."""
         return self._radius_m * self._swept_rad
 
     def verify(self) -> None:
+        """Also raise RobotError if the base ended beside the circle, or with the wrong heading."""
         super().verify()
         beside, askew = abs(self._left_of_circle_m), abs(self._askew_rad)
         if beside > _BESIDE_M or askew > _ASKEW_RAD:

@@ -18,15 +18,19 @@ _BEHIND_MPS = 0.04
 
 
 class Brakes:
-    """What one base has shown, in m/s². It lasts as long as the server."""
+    """The measured deceleration of one base, in m/s². It is kept until the server exits."""
 
     def __init__(self) -> None:
         self.limit: float | None = None
-        """The weakest braking with which it has fallen behind its commands, since it last did better."""
+        """The weakest deceleration measured while it lagged its commands. A far better one resets it."""
         self.proven = UNPROVEN_MPS2
-        """Braking that it is known to be capable of."""
+        """The deceleration that it is known to reach."""
 
     def note(self, deceleration: float, *, was_its_hardest: bool) -> None:
+        """Record one measured deceleration, in m/s².
+
+        `was_its_hardest` means that the base lagged behind its commands, so it cannot brake harder.
+        """
         if was_its_hardest:
             self.limit = self.proven = min(deceleration, self.limit or math.inf)
         elif deceleration > 1.5 * (self.limit or 0):
@@ -34,18 +38,22 @@ class Brakes:
 
 
 class AllBrakes:
+    """The braking measurements of every base of one robot."""
+
     def __init__(self, robot: Robot) -> None:
         self._by_base: dict[str, Brakes] = {}
 
     def of(self, base_name: str) -> Brakes:
+        """The measurements of the named base, created on first use."""
         return self._by_base.setdefault(base_name, Brakes())
 
 
 class BrakingMeter:
-    """Follows one command's speeds. A fall of the speed is judged when the base is at rest.
+    """Measures deceleration during one command, by comparing odometry with the commanded speed.
 
-    A base that lags its commands by more than the response time brakes as hard as it can. One that keeps up
-    shows only that it can brake at least that hard.
+    Each slowdown is evaluated once the base is at rest. A base that lags its commands by more than the
+    response time is braking as hard as it can. One that keeps up shows only that it can brake at least that
+    hard.
     """
 
     def __init__(self, brakes: Brakes) -> None:
@@ -56,6 +64,7 @@ class BrakingMeter:
         """Since the commanded speed began to fall: the time, the speed, and whether it was behind."""
 
     def take(self, reading: Reading) -> None:
+        """Add one odometry reading. An unusable one is ignored."""
         try:
             speed = Odometry.read(reading).speed_mps
         except SensorStaleError:
@@ -75,7 +84,7 @@ class BrakingMeter:
             self._falling.clear()
 
     def _judge(self) -> None:
-        """By the upper part of the fall: many bases creep through the last of it."""
+        """Compute the deceleration from the fast part of the slowdown, since many bases creep at the end."""
         top = max(speed for _, speed, _ in self._falling)
         began = max(time for time, speed, _ in self._falling if speed >= 0.9 * top)
         fall = [sample for sample in self._falling if sample[0] >= began]

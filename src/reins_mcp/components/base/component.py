@@ -38,12 +38,13 @@ _GO2_TYPES = ("go2_interfaces/msg/WebRtcReq", "unitree_go/msg/WebRtcReq")
 
 
 class DrivenBase(MobileBase):
-    """What the kinds of base have in common."""
+    """The parts that all kinds of base share: raw velocities, test signals and measuring rest."""
 
     topic_types = (*COMMAND_TYPES, *ODOMETRY_TYPES, BATTERY_TYPE, *_GO2_TYPES)
 
     @classmethod
     async def of_layout(cls, robot: Robot, survey: Survey, layout: Layout) -> Self:
+        """Create the component for a layout. Finds its odometry, and whether its driver ignores zeros."""
         found, odometry = await find_odometry(survey, layout.entrances[0]), list[str]()
         if isinstance(found, Capability):
             odometry = [found.topic] if found.is_usable else found.details["candidates"]
@@ -56,12 +57,17 @@ class DrivenBase(MobileBase):
         return base
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """The job that holds a raw velocity message for `duration_sec`. Any other write is refused."""
         if not isinstance(write, Publish):
             raise SafetyRejectedError(f"{write.name} is a topic of the {self.name}.", rule="type")
         return HeldVelocity(self.on(write.name), write, duration_sec or DEFAULT_HOLD_SEC)
 
     async def measure_rest(self) -> bool | None:
-        """A base that another node goes on driving is not at rest, even while Reins' zeros hold it still."""
+        """Whether odometry shows the base at rest and no other node keeps commanding it.
+
+        A base that another node goes on driving is not at rest, even while Reins' zero velocities hold it
+        still.
+        """
         drivers, self.why_moving = self.robot.part(OtherDrivers), None
         resting = asyncio.ensure_future(self._rests_unopposed())
         overriding = asyncio.ensure_future(drivers.until_overridden(self))
@@ -82,16 +88,20 @@ class DrivenBase(MobileBase):
         return False if self.why_moving else verdict
 
     async def prepare_signal(self, injection: Injection) -> SignalJob:
+        """The job that sends a waveform as velocity commands, under the monitors of a move."""
         return VelocitySignal(self.on(injection.template.topic), injection)
 
 
 class Base(DrivenBase):
+    """A base that takes Twist or TwistStamped commands."""
+
     kind = "base"
     precedence = 60
     options_type: ClassVar[type[Options]] = BaseOptions
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """Find the bases without Ackermann steering, and note in the survey which topic is this robot's."""
         if topic := await own_topic(survey):
             survey.own_topic, survey.other_robots = topic, await other_robots(survey, topic)
         layouts = [each for each in await read_layouts(survey) if not survey.claimant(each.end)]
@@ -99,17 +109,19 @@ class Base(DrivenBase):
 
     @classmethod
     async def capabilities(cls, survey: Survey) -> Sequence[Finding]:
+        """The findings for the base, its odometry, its lidar and its battery."""
         return [await find(survey) for find in (find_base, find_odometry, find_scan, find_battery)]
 
     @classmethod
     def checks(cls, robot: Robot) -> Sequence[Check]:
+        """The checks of TF, sensors, other publishers and network loss. A Yunji chassis has its own."""
         if robot.settings.target.is_yunji:
             return ()
         return health.tf, health.sensors, health.rival_publishers, health.network_loss
 
 
 async def choose_base(robot: Robot, name: str | None) -> MobileBase:
-    """The base for a `move`, on the one topic that drives it."""
+    """The named or only base, bound to its one command topic. Raises if that is missing or ambiguous."""
     found = await robot.discovery.current()
     if fault := misconfigured(found.survey, await read_wiring(found.survey)):
         require(fault)

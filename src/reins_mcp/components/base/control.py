@@ -28,18 +28,24 @@ class Axis:
         return math.copysign(min(speed, self.speed), error)
 
     def duration(self, distance: float) -> float:
-        """About how long a move of this size takes."""
+        """An estimate of the seconds that a move of this distance or angle takes."""
         return distance / self.speed + 1.5 * self.speed / self.acceleration + 1
 
 
 def hold_line(heading_error: float, lateral_error: float, forward_mps: float, max_rps: float) -> float:
-    """The turning speed that keeps a base on its starting line."""
+    """The yaw rate in rad/s that steers a base back to its starting line.
+
+    The errors are in radians and metres, positive to the left.
+    """
     towards_line = math.atan(_STEERING_PER_M * lateral_error) * min(max(forward_mps / 0.2, -1), 1)
     return min(max(-_GAIN_PER_SEC * (heading_error + towards_line), -max_rps), max_rps)
 
 
 def slew(current: Velocity, wanted: Velocity, max_linear_step: float, max_angular_step: float) -> Velocity:
-    """A step from one velocity towards another, along the straight line that keeps a ramp's curvature."""
+    """Move `current` towards `wanted` by at most the given steps, in m/s and rad/s.
+
+    All axes change in proportion, so the path keeps its curvature while the base speeds up.
+    """
     change = Velocity(*(to - start for start, to in zip(current, wanted, strict=True)))
     share = min(max_linear_step / (change.linear or 1e-12), max_angular_step / (change.angular or 1e-12))
     if share >= 1:

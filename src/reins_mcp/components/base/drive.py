@@ -38,7 +38,10 @@ _SLOWED = "Reins slowed the base near an obstacle or a zone, to a speed from whi
 
 
 class Drive(Job):
-    """`cruise` is the fastest message that the command is made of, and `distance_m` how far it goes."""
+    """The base class of jobs that publish velocities to a base while its monitors run.
+
+    `cruise` is the fastest message that the job sends, and `distance_m` is how far the base travels.
+    """
 
     needs_odometry = True
     turn_rad = 0.0
@@ -66,31 +69,36 @@ class Drive(Job):
 
     @property
     def monitors(self) -> BaseMonitors:
+        """The safety monitors of this job. They exist only after `check` or `foresee`."""
         assert self._monitors, "check() comes first"
         return self._monitors
 
     def path(self) -> list[Point]:
-        """The way that it will go, in metres in the frame that it starts in."""
+        """The expected path, in metres in the base's frame at the start."""
         return path_ahead(self.cruise, self._plain.distance_m)
 
     def check_course(self) -> None:
-        """Raise if the way that it will go is barred."""
+        """Raise if the path crosses the geofence or a keep-out zone, or an obstacle blocks its start."""
         self.monitors.check_course(self.cruise, self._plain.distance_m)
 
     def verify(self) -> None:
         """Raise if the base, now at rest, did not do what was asked."""
 
     def end(self) -> Point:
-        """Where `path` ends, or would if it drew every lap of a circle."""
+        """The expected end point. It differs from the end of `path`, which has at most one lap of a
+        circle.
+        """
         lap_m = math.tau * self.cruise.linear / abs(self.cruise.wz) if self.cruise.wz else math.inf
         return path_ahead(self.cruise, self._plain.distance_m % (lap_m or 1))[-1]
 
     async def check(self) -> None:
+        """Raise unless the base is ready, the path is allowed and, in a mission, the start is as approved."""
         await self._check(Way())
         if self._foreseen and self.monitors.trip:
             require_on_route(self.monitors.trip.start.pose, *self._foreseen, self.robot.settings.navigation)
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Check the motion from where a mission's earlier steps end, and record where this one ends."""
         way = outlook.of(Way, self.base.name)
         await self._check(way)
         if way.is_known and self.monitors.trip:
@@ -99,7 +107,7 @@ class Drive(Job):
         way.follow(path, way.pose @ Transform.planar(*self.end(), self.turn_rad), self._plain.distance_m)
 
     async def _check(self, way: Way) -> None:
-        """`way` leads to where it starts."""
+        """Run the checks and complete `step`. `way` is the motion that comes before this one."""
         robot, plain = self.robot, self._plain
         self.base.check_direction(self.cruise)
         await self.base.check_ready(needs_charge=not way.has_docked)
@@ -137,13 +145,16 @@ class Drive(Job):
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to what the monitors and the base read."""
         with self.monitors.following(), self.base.following():
             yield
 
     def now(self) -> float:
+        """Seconds on the robot's clock, which may be simulated time."""
         return self.monitors.clock.now()
 
     def monitor(self) -> None:
+        """Run the base's own monitor, and the other monitors if `send` has not just run them."""
         self.base.monitor()
         # `send` has just done the rest, unless a slow signal leaves a gap.
         if self._sent_at is not None and time.monotonic() - self._checked_at > 2 * TICK_SEC:
@@ -159,7 +170,11 @@ class Drive(Job):
     async def send(
         self, handle: Handle, wanted: Velocity, remaining_m: float, like: Message | None = None
     ) -> Publish:
-        """Send a velocity as near to the wanted one as acceleration and the monitors allow."""
+        """Publish the velocity nearest to `wanted` that the acceleration limits and the monitors allow.
+
+        `remaining_m` is the distance still to go, and `like` is passed to `MobileBase.encode`. Returns the
+        write that was sent. Raises SafetyStopError if the base must stop.
+        """
         safety, now = self.robot.settings.safety, self.monitors.clock.now()
         # A late tick must not make up for lost time with a jump.
         elapsed = TICK_SEC if self._sent_at is None else min(max(now - self._sent_at, 0), 2 * TICK_SEC)
@@ -192,6 +207,7 @@ class Drive(Job):
         return write
 
     def no_progress(self, hint: str = "") -> SafetyStopError:
+        """The error for a base that is commanded but does not move. `hint` is added to its message."""
         return SafetyStopError(
             f"The odometry has shown no progress for {NO_PROGRESS_SEC:g} s.{hint}",
             "Check that the motors are on, that nothing holds the base, and that no mux overrides Reins.",
@@ -199,12 +215,14 @@ class Drive(Job):
         )
 
     async def measure_rest(self) -> bool | None:
+        """Whether the odometry shows the base coming to rest. None without odometry."""
         odometry, safety = self.monitors.feeds.odometry, self.robot.settings.safety
         return (
             await comes_to_rest(odometry, rest_timeout(safety), safety.odom_stale_sec) if odometry else None
         )
 
     def note_stop(self) -> None:
+        """Tell the braking meter that the commanded speed is now zero."""
         self.monitors.meter.commanded_mps = 0.0
 
     def _braking_warnings(self) -> list[str]:
@@ -217,6 +235,7 @@ class Drive(Job):
         ]
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Record the stop reason. If there was no error, require working odometry and call `verify`."""
         self._stop_reason = error.data.get("stop_reason", error.code.lower()) if error else "completed"
         if error is None:
             if self.monitors.trip and (self.stopped is None or self.monitors.trip.fault):
@@ -225,6 +244,7 @@ class Drive(Job):
             self.verify()
 
     def report(self) -> dict[str, Any]:
+        """The distance, the turn and the pose by odometry, the stop reason and any warnings."""
         report: dict[str, Any] = {"topic": self._topic, "blind": self.monitors.is_blind}
         if trip := self.monitors.trip:
             report |= {
@@ -239,7 +259,7 @@ class Drive(Job):
         return report | ({"warnings": warnings} if (warnings := self._warnings()) else {})
 
     def pace(self) -> dict[str, float | None]:
-        """How long it has driven, by the robot's clock, and how fast on average."""
+        """The driving time by the robot's clock, and the mean speed, as keys of the result."""
         is_measured = self.monitors.trip and self.driven_sec
         mean_mps = round(self.distance_traveled_m() / self.driven_sec, 3) if is_measured else None
         return {"duration_sec": round(self.driven_sec, 2), "mean_speed_mps": mean_mps}
@@ -254,6 +274,7 @@ class Drive(Job):
         return [*earlier, *self._braking_warnings()]
 
     def distance_traveled_m(self) -> float:
+        """The length of the path so far, by odometry. 0 without odometry."""
         return self.monitors.trip.path_m if self.monitors.trip else 0.0
 
 

@@ -1,4 +1,4 @@
-"""The topics of one base, opened for a command."""
+"""The subscriptions that a command needs to monitor one base."""
 
 import asyncio
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _BATTERY_WAIT_SEC = 1.5
 
 @dataclass(frozen=True)
 class BaseFeeds:
-    """A sensor is None where the base has none."""
+    """The subscriptions to a base's sensors and command topics. A sensor that it lacks is None."""
 
     odometry: Feed | None
     scan: Feed | None
@@ -28,7 +28,10 @@ class BaseFeeds:
 
 
 async def open_base(robot: Robot, cmd_vel: str, *, needs_odometry: bool) -> BaseFeeds:
-    """Find and subscribe to all that a command on this topic is watched with."""
+    """Find and subscribe to the sensors and command topics of the base behind `cmd_vel`.
+
+    Raises if `cmd_vel` is the output of a mux, or if a required sensor is missing or ambiguous.
+    """
     survey = (await robot.discovery.current()).survey
     wiring = await read_wiring(survey)
     if mux := wiring.mux_before(cmd_vel):

@@ -22,7 +22,7 @@ def signed_distance(polygon: Sequence[Point], point: Point) -> float:
 
 
 def first_breach(polygon: Sequence[Point], path: Sequence[Point]) -> Point | None:
-    """The first point at which a path leaves the polygon.
+    """The first point at which a path leaves the polygon, or None if it stays inside.
 
     A path that starts outside may go on as long as it gets no farther out, so that a robot can come back.
     """
@@ -60,7 +60,7 @@ def travel_before_entry(polygon: Sequence[Point], path: Sequence[Point], keep_m:
 
 
 def covers(polygon: Sequence[Point], inner: Sequence[Point]) -> bool:
-    """Whether one polygon lies within another. Each edge is tried at 50 points."""
+    """Whether `inner` lies within `polygon`. Each edge of `inner` is tested at 50 points."""
     outline = (_between(start, end, step / 50) for start, end in _edges(inner) for step in range(50))
     # A notch that is narrower than those steps still has a corner inside.
     return all(signed_distance(inner, corner) > -_ROUNDING_M for corner in polygon) and all(

@@ -1,4 +1,4 @@
-"""Checks of what driving depends on."""
+"""The `preflight` checks of a base."""
 
 import asyncio
 from contextlib import suppress
@@ -25,6 +25,7 @@ _USE_SSH = (
 
 
 async def tf(robot: Robot) -> Finding:
+    """Check that TF is one fresh tree, and that it connects the lidar to the base."""
     found = await robot.discovery.current()
     if isinstance(absent := found.findings["tf"], Absent):
         return Finding.warning(absent.reason, absent.remediation)
@@ -55,7 +56,7 @@ async def tf(robot: Robot) -> Finding:
 
 
 async def _sensor_frames(robot: Robot, found: Discovered) -> list[str]:
-    """The frames of the base and of the lidar, as far as they are told."""
+    """The frames of the base and of the lidar, leaving out any that is not known."""
     odometry, scan = found.usable("odometry"), found.usable("laser_scan")
     if not odometry or not scan:
         return []
@@ -67,6 +68,7 @@ async def _sensor_frames(robot: Robot, found: Discovered) -> list[str]:
 
 
 async def sensors(robot: Robot) -> Finding:
+    """Check that each base has fresh odometry and a fresh scan."""
     found = await robot.discovery.current()
     base, bases = found.findings["base"], _drivable(found)
     if isinstance(base, Absent) and not base.is_configured:
@@ -92,6 +94,7 @@ async def _sensors_of(base: MobileBase, survey: Survey) -> Finding:
 
 
 async def rival_publishers(robot: Robot) -> Finding:
+    """Check whether other nodes publish, or could publish, on a base's command topic."""
     found = await robot.discovery.current(0)
     if not (bases := _drivable(found)):
         return Finding.skipped("There is no single base.")
@@ -120,6 +123,7 @@ def _drivable(found: Discovered) -> list[MobileBase]:
 
 
 async def network_loss(robot: Robot) -> Finding:
+    """Check that the relay or the driver's command timeout stops the base if the network is lost."""
     target, lease_sec = robot.settings.target, robot.settings.safety.lease_sec
     if target.is_simulator:
         return Finding.skipped("The simulator is not behind a network.")

@@ -16,7 +16,7 @@ _VISIBLE_M, _VISIBLE_RAD = 0.02, 0.05
 
 
 class HeldVelocity(Drive):
-    """Ramps up to the velocity within `duration_sec`, at the acceleration limit, then stops."""
+    """Ramps up to a velocity at the acceleration limit, and holds it. `duration_sec` includes the ramp."""
 
     needs_odometry = False
 
@@ -38,6 +38,7 @@ class HeldVelocity(Drive):
         self._asked_m = self._asked_rad = 0.0
 
     async def run(self, handle: Handle) -> None:
+        """Publish the velocity until the time is up. Raises SafetyStopError if the base does not move."""
         clock, trip = self.monitors.clock, self.monitors.trip
         began = before = clock.now()
         moved_at = 0.0
@@ -63,6 +64,7 @@ class HeldVelocity(Drive):
         return self._asked_m > _VISIBLE_M or self._asked_rad > _VISIBLE_RAD
 
     def verify(self) -> None:
+        """Raise RobotError if the command was large enough to show in the odometry, but did not."""
         trip = self.monitors.trip
         if (
             trip
@@ -77,6 +79,7 @@ class HeldVelocity(Drive):
             )
 
     def report(self) -> dict[str, Any]:
+        """Add the number of messages sent, and whether the ramp reached the full velocity."""
         return {
             "published": self._count > 0,
             "type": self.step.writes[0].type,

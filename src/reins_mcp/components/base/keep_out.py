@@ -1,4 +1,4 @@
-"""Keeping the footprint of a base out of the zones."""
+"""Keeping the footprint of a base out of the keep-out zones."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,17 +9,17 @@ from reins_mcp.errors import SafetyRejectedError, TransformError
 from reins_mcp.messages.geometry import Point, Transform, path_length
 
 PLANNED_MARGIN_M = 0.05
-"""What a course must leave between the footprint and a zone."""
+"""The clearance that a planned path must leave between the footprint and a zone."""
 MOVING_MARGIN_M = 0.02
-"""What must be left after braking. It is less, so that a course that was allowed can be driven."""
+"""The clearance that must be left after braking. It is smaller, so that an allowed path can be driven."""
 
 
 def first_zone(
     zones: Iterable[Zone], placing: Callable[[str], Transform], path: Sequence[Point], keep_m: float
 ) -> tuple[float, Zone] | None:
-    """The travel until a path first comes within `keep_m` of a zone, and that zone.
+    """The first zone that a path comes within `keep_m` of, as (metres travelled, zone), or None.
 
-    `placing` gives the pose of the path's frame in a zone's.
+    `placing` takes the name of a zone's frame, and returns the pose of the path's frame in it.
     """
     reach_m, entries = keep_m + path_length(path), []
     for zone in zones:
@@ -34,6 +34,7 @@ def first_zone(
 
 @contextmanager
 def needing_localization(zone: Zone) -> Iterator[None]:
+    """Reword a TransformError from the block to say that this zone cannot be checked."""
     try:
         yield
     except TransformError as error:
@@ -46,6 +47,7 @@ def needing_localization(zone: Zone) -> Iterator[None]:
 
 
 def entry_error(entry: tuple[float, Zone], subject: str, remediation: str) -> SafetyRejectedError:
+    """The refusal for a result of `first_zone`. `subject` begins the sentence: "The planned path"."""
     travel_m, zone = entry
     where = f"after {travel_m:.2f} m" if travel_m >= 0.005 else "at once, or go further into it"
     return SafetyRejectedError(

@@ -1,4 +1,4 @@
-"""The bases of a graph: which topics reach each, and on which of them Reins drives it."""
+"""Finding the bases in the ROS graph: the topics that reach each, and the one that Reins publishes on."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -18,6 +18,8 @@ _NAME = "base"
 
 
 class BaseOptions(TopicOptions):
+    """The settings of a `base` entry under `components:`."""
+
     odom_topic: GraphName | None = None
     """Its odometry. By default discovered."""
     scan_topic: GraphName | None = None
@@ -26,6 +28,8 @@ class BaseOptions(TopicOptions):
 
 @dataclass(frozen=True)
 class Layout:
+    """The command topics and the driver nodes of one base."""
+
     name: str
     types: Mapping[str, str]
     """The type of every topic that reaches the base. The first is one that its driver acts on."""
@@ -38,14 +42,18 @@ class Layout:
 
     @property
     def end(self) -> str:
+        """The topic that the driver subscribes to, after any mux or smoother."""
         return next(iter(self.types))
 
     @property
     def is_steered(self) -> bool:
+        """Whether the driver takes Ackermann commands."""
         return self.types[self.end] in ACKERMANN_TYPES
 
 
 async def read_layouts(survey: Survey) -> list[Layout]:
+    """The layouts of all configured and discovered bases, computed once for each survey."""
+
     async def read() -> list[Layout]:
         wiring = await read_wiring(survey)
         configured = survey.configured("base", BaseOptions) | survey.configured("steered_base", BaseOptions)
@@ -65,7 +73,7 @@ async def read_layouts(survey: Survey) -> list[Layout]:
 
 
 def _discovered(wiring: Wiring) -> list[Layout]:
-    """A driver that takes several topics of one kind in one namespace is one base."""
+    """The layouts that the graph shows. A driver's topics of one kind in one namespace are one base."""
     groups: dict[object, list[str]] = {}
     for end in wiring.ends:
         key = (frozenset(wiring.drivers(end)), namespace(end), wiring.types[end] in ACKERMANN_TYPES)
@@ -112,7 +120,7 @@ def _named(layouts: list[Layout]) -> list[Layout]:
 
 
 async def find_base(survey: Survey) -> Finding:
-    """The capability: the one topic on which a call that names no component drives."""
+    """The `base` capability: the topic that is driven when a call names no component."""
     wiring, own = await read_wiring(survey), [each for each in await read_layouts(survey) if each.is_own]
     if fault := misconfigured(survey, wiring):
         return fault
@@ -138,7 +146,7 @@ async def find_base(survey: Survey) -> Finding:
 
 
 def misconfigured(survey: Survey, wiring: Wiring) -> Absent | None:
-    """What is wrong with `base.cmd_vel_topic`, if anything is."""
+    """The finding that says what is wrong with `base.cmd_vel_topic`, or None if nothing is."""
     if (topic := survey.settings.base.cmd_vel_topic) is None:
         return None
     if topic not in wiring.types and (owner := survey.claimant(topic)):
@@ -159,12 +167,16 @@ def misconfigured(survey: Survey, wiring: Wiring) -> Absent | None:
 
 
 async def own_topic(survey: Survey) -> str | None:
+    """The command topic of this robot's base, or None if it is missing or ambiguous."""
     base = await survey.once("base", lambda: find_base(survey))
     return base.topic if isinstance(base, Capability) and base.is_usable else None
 
 
 async def other_robots(survey: Survey, topic: str) -> tuple[str, ...]:
-    """The namespaces of the bases beside the one behind this topic. Their lidars say nothing of its path."""
+    """The namespaces, each ending in a slash, of the bases other than the one behind `topic`.
+
+    Their lidars say nothing about this base's path.
+    """
     wiring = await read_wiring(survey)
 
     async def spaces() -> set[str]:

@@ -19,6 +19,8 @@ _NEARLY_ZERO = Velocity(vx=1e-6)
 
 
 class MobileBase(Component):
+    """A ground base that is driven by velocity commands. `odometry` lists its odometry topics."""
+
     families: ClassVar[tuple[str, ...]] = ("base",)
     carries_robot = True
     grant_class = "base moves"
@@ -34,37 +36,44 @@ class MobileBase(Component):
         """The frame of a stamped command."""
 
     def on(self, topic: str) -> Self:
-        """This base for one command, which writes and stops on one of the topics that reach it."""
+        """A copy of this base that publishes its commands and its stop only on `topic`."""
         bound = copy.copy(self)
         bound.commands = (topic,)
         return bound
 
     @property
     def resources(self) -> frozenset[str]:
+        """The base, every topic that reaches it, and its odometry topics."""
         return frozenset({f"the {self.name}", *self.layout.types, *self.measured_by})
 
     @property
     def warnings(self) -> Sequence[str]:
-        """What a person who approves a motion of it must know."""
+        """Sentences to show to the person who approves a motion of this base."""
         return ()
 
     def claims(self, write: Write) -> bool:
+        """Whether the write goes to any topic that reaches this base, also through a mux."""
         return write.name in self.layout.types
 
     def encode(
         self, topic: str, velocity: Velocity, header: Mapping[str, Any], like: Message | None = None
     ) -> Publish:
-        """The message for a velocity. `like` is a caller's own, from which to keep what a velocity lacks."""
+        """The write that commands a velocity on `topic`.
+
+        `like` is the caller's own message. A subclass keeps from it the fields that a velocity does not have.
+        """
         type_name = self.layout.types[topic]
         velocity = _NEARLY_ZERO if self.drops_zero and not any(velocity) else velocity
         return Publish(topic, type_name, velocity.to_message(type_name, header))
 
     def decode(self, type_name: str, message: Message) -> Velocity:
+        """The velocity that a message commands. Raises SafetyRejectedError for any other message type."""
         if type_name not in VELOCITY_TYPES:
             raise SafetyRejectedError(f"The {self.name} takes no {type_name}.", rule="type")
         return Velocity.from_message(type_name, message)
 
     def check(self, write: Write) -> None:
+        """Refuse a velocity over the speed limits, or with a vertical, roll or pitch component."""
         velocity = self.decode(write.type, write.message)
         check_speed(velocity, self.robot.settings.safety)
         for axis, value in (
@@ -88,20 +97,21 @@ class MobileBase(Component):
         """Raise CapabilityUnavailableError if it cannot drive so tight a curve."""
 
     async def check_ready(self, *, needs_charge: bool = True) -> None:
-        """Raise if interlocks of its own forbid a motion. It may subscribe to what `monitor` reads."""
+        """Raise if the base's own interlocks forbid motion. It may subscribe to what `monitor` reads."""
 
     async def open_probe(self) -> Probe | None:
-        """For a base with no scan: what watches for obstacles in its place, if anything can."""
+        """A `Probe` that watches for obstacles on a base with no lidar, or None if it offers none."""
         return None
 
     async def explain_refusal(self) -> None:
-        """After it refused a velocity: raise the cause, if it tells one."""
+        """Called when the base has refused a velocity. Raise the cause, if the base reports one."""
 
     def stop_writes(self) -> Sequence[StopStep]:
-        """A stop has no stamp, so that it is given the time at which it is sent."""
+        """A zero velocity on each command topic. It has no stamp, so it is stamped when it is sent."""
         return [zero for topic in self.commands for zero in self.zeros(topic)]
 
     def zeros(self, topic: str) -> Sequence[Publish]:
+        """The zero velocity for a topic. For a driver that ignores zero, a tiny velocity comes first."""
         header, type_name = {"frame_id": self.frame}, self.layout.types[topic]
         zero = self.encode(topic, Velocity(), header)
         return (
@@ -111,9 +121,11 @@ class MobileBase(Component):
         )
 
     async def measure_rest(self) -> bool | None:
+        """Whether the odometry shows the base coming to rest. None if that is not measured."""
         return await rest_by_odometry(self.robot, self.measured_by)
 
     async def state(self, frame: str | None) -> dict[str, Any]:
+        """The pose and the velocity by odometry. Raises if the odometry topic is ambiguous."""
         if len(self.measured_by) > 1:
             raise CapabilityUnavailableError(
                 f"The odometry of the {self.name} could be any of {', '.join(self.measured_by)}.",

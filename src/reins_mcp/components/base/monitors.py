@@ -55,7 +55,11 @@ _PROBED = (
 
 
 class BaseMonitors:
-    """Each check raises the error for refusing to start. `during` turns that into a safety stop."""
+    """The safety checks of one base, before and during one command.
+
+    They cover the sensors, other publishers, the battery, the geofence, keep-out zones, obstacles and wheel
+    slip. Each check raises the error for refusing to start. `during` turns that into a safety stop.
+    """
 
     def __init__(self, base: MobileBase, feeds: BaseFeeds, clock: Clock, tree: TransformTree) -> None:
         robot, self._component = base.robot, base
@@ -84,24 +88,29 @@ class BaseMonitors:
 
     @property
     def braking_mps2(self) -> float:
-        """The setting, or what the base has been measured to do if that is weaker."""
+        """The deceleration to plan with: the configured one, or the measured one if that is weaker."""
         return min(self._safety.max_linear_acceleration_mps2, self.brakes.limit or math.inf)
 
     @property
     def frame(self) -> str:
+        """The base's frame: `base.frame`, else the odometry's child frame, else base_link."""
         return self._base.frame or (self.trip.start.child_frame if self.trip else "") or "base_link"
 
     @property
     def is_blind(self) -> bool:
+        """Whether obstacles go unwatched: there is no lidar or probe, or the scan was unusable."""
         return not (self.feeds.scan or self.probe) or any("blind" in warning for warning in self.warnings)
 
     @property
     def obstacles(self) -> list[tuple[float, float]] | None:
-        """The echoes of the scan that was last checked, in the base's frame."""
+        """The points of the scan that was last checked, in metres in the base's frame."""
         return self._seen[1].points if self._seen else None
 
     async def prepare(self, *, needs_charge: bool = True) -> None:
-        """Raise unless the base is measured, at rest, charged and nobody else's."""
+        """Raise unless the base is at rest, charged, localized where needed, and not driven by another node.
+
+        It also starts `trip`, and looks up the lidar's pose on the base.
+        """
         await self._other_drivers.listen(self.feeds.commands)
         self._check_other_drivers()
         self.clock.check(self._safety.odom_stale_sec)
@@ -159,7 +168,7 @@ class BaseMonitors:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """Keep the trip and the transforms current."""
+        """Keep `trip`, the transforms, the probe and the braking meter up to date inside the block."""
         with ExitStack() as stack:
             stack.enter_context(self._tree.following())
             if self.probe:
@@ -170,7 +179,7 @@ class BaseMonitors:
             yield
 
     def during(self, velocity: Velocity, remaining_m: float) -> None:
-        """Raise SafetyStopError unless this velocity may be sent now, with so far still to go."""
+        """Raise SafetyStopError unless `velocity` may be sent now, with `remaining_m` still to go."""
         with as_safety_stop():
             self._check_senses()
             self._check_other_drivers()
@@ -185,7 +194,10 @@ class BaseMonitors:
                 self.traction.check(self.trip.now, self._seen)
 
     def top_speed_mps(self, velocity: Velocity) -> float:
-        """The speed along this way from which the braking that it has shown avoids contacts and zones."""
+        """The highest speed in this direction from which the base can stop before an obstacle or a zone.
+
+        It counts only on the deceleration in `Brakes.proven`. The result is inf if nothing is in the way.
+        """
         proven = self.brakes.proven
         with as_safety_stop():
             entry = self._zone_ahead(velocity, stopping_distance(velocity.linear, proven, RESPONSE_SEC), 0)
@@ -242,7 +254,7 @@ class BaseMonitors:
         return reading
 
     def _remedy_by_clock(self, stale: Reading, stale_sec: float) -> str | None:
-        """What to do if the clock explains a stale reading. Raises if that has stopped."""
+        """The remediation if the clock explains a stale reading. Raises if the clock has stopped."""
         if not (stamp := stamp_of(stale.message)):
             return None
         if not self.clock.is_simulated:
@@ -359,5 +371,6 @@ class BaseMonitors:
         return stopping_distance(speed_mps, self.braking_mps2, RESPONSE_SEC + age_sec)
 
     def warn(self, warning: str) -> None:
+        """Add a warning to the summary and the result, unless it is already there."""
         if warning not in self.warnings:
             self.warnings.append(warning)

@@ -1,4 +1,4 @@
-"""A move by a measured distance or angle, closed on odometry, or a small one for a time."""
+"""Moves by a distance or an angle with odometry as feedback, and small moves for a fixed time."""
 
 import math
 from typing import Any, Literal
@@ -36,7 +36,7 @@ _TIMED_MPS, _TIMED_RPS = 0.1, 0.3
 
 
 class Move(Drive):
-    """`amount` is in metres or radians, and `speed` in those per second."""
+    """Drives straight or turns on the spot. `amount` is in metres or radians, `speed` in m/s or rad/s."""
 
     def __init__(self, base: MobileBase, direction: Direction, amount: float, speed: float | None) -> None:
         safety, (topic,) = base.robot.settings.safety, base.commands
@@ -77,6 +77,7 @@ class Move(Drive):
         return self._amount - (self._unit.vx * x + self._unit.vy * y + self._unit.wz * self._trip.turned_rad)
 
     async def run(self, handle: Handle) -> None:
+        """Drive to the goal and come to rest, then correct any remaining error, in up to four tries."""
         for _ in range(_TRIES):
             self._overshoot = max(self._overshoot, -self._error)
             await self._close_in(handle)
@@ -85,6 +86,7 @@ class Move(Drive):
                 return
 
     def verify(self) -> None:
+        """Raise RobotError if the base came to rest outside the tolerance of its goal."""
         if abs(error := self._error) > self._tolerance:
             raise RobotError(
                 f"The base came to rest {self._spell(error)} {'short of' if error > 0 else 'past'} its goal.",
@@ -93,9 +95,11 @@ class Move(Drive):
             )
 
     def distance_traveled_m(self) -> float:
+        """The straight-line distance from the start, by odometry."""
         return math.hypot(*self._trip.offset)
 
     def report(self) -> dict[str, Any]:
+        """Add the driving time, the mean speed, and a warning if the base overshot and was driven back."""
         report: dict[str, Any] = super().report() | self.pace()
         if self._overshoot:
             overshoot = f"The base went {self._spell(self._overshoot)} past its goal, and was driven back."
@@ -146,7 +150,7 @@ class Move(Drive):
 
 
 class TimedMove(HeldVelocity):
-    """`speed` is in metres or radians per second."""
+    """Drives in one direction for up to 2 s, with no goal distance. `speed` is in m/s or rad/s."""
 
     needs_odometry = True
 
@@ -161,4 +165,5 @@ class TimedMove(HeldVelocity):
         super().__init__(base, base.encode(base.commands[0], velocity, {}), duration_sec)
 
     def report(self) -> dict[str, Any]:
+        """Add the driving time and the mean speed."""
         return super().report() | self.pace()

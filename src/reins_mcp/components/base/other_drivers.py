@@ -1,4 +1,4 @@
-"""Other nodes that command the base."""
+"""Detecting other nodes that send velocity commands to the base."""
 
 import asyncio
 import itertools
@@ -21,11 +21,15 @@ _REMEMBERED = 512
 
 
 class OtherDrivers:
-    """A message does not say who sent it, so another node's is any non-zero one that Reins did not send."""
+    """Tells other nodes' velocity commands from Reins' own.
+
+    A message does not say who sent it, so any non-zero velocity that Reins did not send counts as another
+    node's.
+    """
 
     def __init__(self, robot: Robot) -> None:
         self._ours: dict[Velocity, float] = {}
-        """When each was last sent, the latest last."""
+        """When Reins last sent each velocity, oldest first."""
         self._judged: dict[str, float] = {}
         """For each topic, the arrival up to which its recent messages are known to be Reins' own."""
         # A delay that does not end the command must not make its own echo seem another's.
@@ -33,6 +37,7 @@ class OtherDrivers:
         self._echo_sec = _ECHO_SEC + safety.lease_sec + safety.odom_stale_sec
 
     def note_ours(self, velocity: Velocity) -> None:
+        """Remember a velocity that Reins sends, so that it is recognized when it is received back."""
         self._ours.pop(velocity, None)
         self._ours[velocity] = time.monotonic()
         if len(self._ours) > _REMEMBERED:
@@ -43,7 +48,7 @@ class OtherDrivers:
         await asyncio.sleep(max(feed.opened for feed in feeds) + LISTEN_SEC - time.monotonic())
 
     def heard(self, base: MobileBase, feeds: Sequence[Feed]) -> str | None:
-        """A sentence about another node's recent command, if there is one."""
+        """A sentence that describes another node's recent command on these topics, or None."""
         for feed in feeds:
             for velocity in self._commands(base, feed)[:1]:
                 return (
@@ -53,7 +58,10 @@ class OtherDrivers:
         return None
 
     async def until_overridden(self, base: MobileBase) -> str | None:
-        """After a stop: wait until another node goes on driving the base without slowing it, and say so."""
+        """After a stop, wait until another node's commands go on without slowing, and describe them.
+
+        It never returns if that does not happen, so the caller must cancel it.
+        """
         feed = await base.robot.feeds.open(base.layout.end, base.layout.types[base.layout.end])
         await asyncio.sleep(_WINDING_DOWN_SEC)
         while True:
@@ -63,7 +71,7 @@ class OtherDrivers:
             await asyncio.sleep(0.05)
 
     async def goes_on(self, base: MobileBase) -> str | None:
-        """After a stop: a sentence about another node whose commands do not cease, if there is one."""
+        """After a stop, wait briefly for other nodes' commands to end. Describe them if they do not."""
         feed = await base.robot.feeds.open(base.layout.end, base.layout.types[base.layout.end])
         deadline = time.monotonic() + _WINDING_DOWN_SEC + LISTEN_SEC
         while (rival := self.heard(base, [feed])) and time.monotonic() < deadline:
@@ -71,7 +79,7 @@ class OtherDrivers:
         return rival
 
     def _commands(self, base: MobileBase, feed: Feed, within_sec: float = LISTEN_SEC) -> list[Velocity]:
-        """The other nodes' recent ones, newest first."""
+        """The velocities that other nodes sent within the last `within_sec`, newest first."""
         now, judged = time.monotonic(), self._judged.get(feed.topic, -math.inf)
         newest_first = reversed(feed.recent if feed.latest else ())
         recent = itertools.takewhile(lambda reading: now - reading.received <= within_sec, newest_first)

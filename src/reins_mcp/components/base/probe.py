@@ -1,4 +1,4 @@
-"""Watching for obstacles on a base that gives no scan, but tells how far a point is from the nearest one."""
+"""Obstacle detection for a base that has no scan, but reports a point's distance to the nearest obstacle."""
 
 import asyncio
 import math
@@ -18,7 +18,10 @@ _PAUSE_SEC = 0.15
 
 
 class Probe:
-    """`distance_from` takes a point in the base's frame, and gives metres: inf if nothing is near."""
+    """Polls the base for the obstacle distance at points along the path ahead.
+
+    `distance_from` takes a point in the base's frame, and returns metres: inf if nothing is near.
+    """
 
     def __init__(self, distance_from: Callable[[Point], Awaitable[float]], settings: Settings) -> None:
         self._distance_from = distance_from
@@ -28,13 +31,13 @@ class Probe:
         self._obstacle: SafetyRejectedError | None = None
 
     async def look(self, velocity: Velocity, braking_m: float) -> None:
-        """Raise if the footprint would touch something before it has braked and kept its distance."""
+        """Ask the base now. Raise if an obstacle is within `braking_m` plus the required clearance."""
         self._way, self._braking_m = velocity, braking_m
         await self._ask()
         self.check(velocity, braking_m)
 
     def check(self, velocity: Velocity, braking_m: float) -> None:
-        """The same by the latest answers. The next ones are for this velocity."""
+        """Raise if the latest answers show an obstacle or are stale. Later polls use these arguments."""
         self._way, self._braking_m = velocity if velocity.linear else self._way, braking_m
         if self._obstacle and velocity.linear:
             raise self._obstacle
@@ -45,6 +48,7 @@ class Probe:
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Poll the base in the background inside the block."""
         self._answered, asking = time.monotonic(), asyncio.create_task(self._keep_asking())
         try:
             yield
@@ -53,7 +57,7 @@ class Probe:
 
     async def _keep_asking(self) -> None:
         while True:
-            with suppress(ReinsError):  # `check` minds a silence.
+            with suppress(ReinsError):  # `check` raises if the answers stop.
                 await self._ask()
             await asyncio.sleep(_PAUSE_SEC)
 

@@ -17,29 +17,34 @@ _REACHES = (0.2, 0.1, 0.05, 0.03, 0.03)
 _SURFACE_M, _GAP_M = 0.12, 0.6
 """The least length over which a surface's direction is taken, and the longest that is still one surface."""
 _DAMPING = 2.0
-"""In points. Along a direction that fewer than about this many show, the guess stays."""
+"""A weight, in points. Along a direction that fewer points than this constrain, the guess is kept."""
 
 
 class Pose(NamedTuple):
+    """A planar pose, in metres and radians."""
+
     x: float = 0.0
     y: float = 0.0
     yaw: float = 0.0
 
     def since(self, before: "Pose") -> "Pose":
-        """This pose as seen from an earlier one."""
+        """This pose in the frame of an earlier one."""
         cos, sin, x, y = math.cos(before.yaw), math.sin(before.yaw), self.x - before.x, self.y - before.y
         return Pose(x * cos + y * sin, y * cos - x * sin, wrap_angle(self.yaw - before.yaw))
 
     def then(self, step: "Pose") -> "Pose":
+        """The pose after `step`, which is given in this pose's frame."""
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         x, y = step.x * cos - step.y * sin, step.x * sin + step.y * cos
         return Pose(self.x + x, self.y + y, self.yaw + step.yaw)
 
 
 class Match(NamedTuple):
+    """The result of ICP from one initial guess."""
+
     pose: Pose
     matches: int
-    """Of the points that lie on a surface there."""
+    """The number of points that lie on a surface at that pose."""
 
 
 class Outline:
@@ -51,9 +56,10 @@ class Outline:
         self._bearings = [math.atan2(y, x) for x, y, _, _ in self._lines]
 
     def locate(self, points: Sequence[Point], guesses: Sequence[Pose]) -> Pose | None:
-        """Where a later scan was taken, or None if too little of it matches.
+        """The pose at which a later scan was taken, in this scan's frame. None if too few points match.
 
-        The first guess stands unless another fits clearly better, so a featureless corridor confirms it.
+        The result from the first guess is kept unless another fits clearly better, so a featureless corridor
+        confirms that guess.
         """
         points = _thinned(points, _MOST_POINTS)
         if len(self._lines) < _LEAST_MATCHES:
@@ -110,7 +116,7 @@ def _line_at(ordered: Sequence[Point], index: int) -> tuple[float, float, float,
 
 
 def _solve(rows: Sequence[Sequence[float]], pull: Sequence[float]) -> list[float]:
-    """The least-squares step, by Gaussian elimination. `pull` is the way back to the guess."""
+    """The least-squares step, by Gaussian elimination. `pull` is the offset back to the initial guess."""
     system = [[sum(row[i] * row[j] for row in rows) for j in range(4)] for i in range(3)]
     for i, equation in enumerate(system):
         equation[i] += _DAMPING

@@ -1,4 +1,4 @@
-"""The sensors that belong to a base."""
+"""Finding the sensor topics that belong to a base."""
 
 from collections.abc import Callable, Collection
 
@@ -14,14 +14,17 @@ BATTERY_TYPE = "sensor_msgs/msg/BatteryState"
 
 
 async def find_odometry(survey: Survey, cmd_vel: str | None = None) -> Finding:
+    """Find the odometry of the base behind `cmd_vel`, by default this robot's base."""
     return await find_sensor(survey, "odometry", ODOMETRY_TYPES, "base.odom_topic", cmd_vel, by_driver=True)
 
 
 async def find_scan(survey: Survey, cmd_vel: str | None = None) -> Finding:
+    """Find the LaserScan topic of the base behind `cmd_vel`, by default this robot's base."""
     return await find_sensor(survey, "laser_scan", [SCAN_TYPE], "base.scan_topic", cmd_vel)
 
 
 async def find_battery(survey: Survey, cmd_vel: str | None = None) -> Finding:
+    """Find the BatteryState topic of the base behind `cmd_vel`, by default this robot's base."""
     return await find_sensor(survey, "battery", [BATTERY_TYPE], "base.battery_topic", cmd_vel)
 
 

@@ -19,6 +19,8 @@ _SAMPLES, _DRAWN = 4000, 200
 
 
 class VelocitySignal(Drive, SignalJob):
+    """Sends a waveform on one field of a base's velocity command, at no more than 50 Hz."""
+
     needs_odometry = False
 
     def __init__(self, base: MobileBase, injection: Injection) -> None:
@@ -78,16 +80,20 @@ class VelocitySignal(Drive, SignalJob):
         return [pose[:2] for pose in poses[:: _SAMPLES // _DRAWN]], poses[-1][2]
 
     def path(self) -> list[Point]:
+        """The path that results from integrating the waveform."""
         return self._path
 
     def end(self) -> Point:
+        """The last point of the integrated path."""
         return self._path[-1]
 
     def check_course(self) -> None:
+        """Check the course at the waveform's lowest and highest value, as far as each drives the base."""
         for value, reach in self._reaches:
             self.monitors.check_course(self._velocity(value), reach + self._steady_m)
 
     async def check(self) -> None:
+        """Also add the waveform's trace to the step, and list the topic's other publishers."""
         await super().check()
         trace = self.injection.trace(velocity_unit(self.injection.template.path), 0)
         self.step = dataclasses.replace(self.step, trace=trace)
@@ -95,9 +101,11 @@ class VelocitySignal(Drive, SignalJob):
         self._others = await other_publishers(self.robot, self.injection.template.topic)
 
     def note_lead(self, ago_sec: float) -> None:
+        """Record that the field was zero before the signal, since the base starts at rest."""
         self.injection.note(self.monitors.clock.now(), 0.0, ago_sec)
 
     async def run(self, handle: Handle) -> None:
+        """Send each sample within the acceleration limits, and record the value that was really sent."""
         injection, template, clock = self.injection, self.injection.template, self.monitors.clock
         farthest, began = sum(reach for _, reach in self._reaches) + self._steady_m, clock.now()
         async for now, value in injection.samples(clock, handle):
@@ -110,6 +118,7 @@ class VelocitySignal(Drive, SignalJob):
         injection.note(clock.now(), 0.0)
 
     def report(self) -> dict[str, Any]:
+        """The reports of the signal and of the drive, with a warning if the signal was rate-limited."""
         report, drive = self.injection.report(), super().report()
         warnings = [*report["warnings"], *drive.get("warnings", ())]
         if self._slewed:

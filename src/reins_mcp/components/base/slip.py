@@ -1,4 +1,4 @@
-"""Wheels that slip: odometry that counts motion which the scan, or the localization, does not show."""
+"""Detecting wheel slip: motion that the odometry counts, but the scan or the localization does not show."""
 
 import math
 from collections import deque
@@ -18,7 +18,10 @@ _LAG_SEC = 0.15
 
 @dataclass(frozen=True)
 class Allowance:
-    """The difference that is still no slip: a fixed part, and a share of the way for a wheel's wrong size."""
+    """The largest difference from the odometry that does not count as slip.
+
+    It has a fixed part, and a part proportional to the motion, which allows for a wrong wheel size.
+    """
 
     metres: float
     share_of_travel: float
@@ -37,14 +40,14 @@ class _Tally:
     travel_m: float = 0.0
     turn_rad: float = 0.0
     missing_m: float = 0.0
-    """Of the odometry's travel, what was not seen."""
+    """The part of the odometry's travel that the second source did not see."""
     missing_rad: float = 0.0
     speed_mps: float = 0.0
     speed_rps: float = 0.0
 
 
 class Slip:
-    """Compares two accounts of one trip. `source` names the second, for a message."""
+    """Compares odometry with a second measurement of the same motion. `source` names that in errors."""
 
     def __init__(self, source: str, allowance: Allowance) -> None:
         self._source, self._allowance = source, allowance
@@ -53,7 +56,7 @@ class Slip:
         self._doubts = 0
 
     def add(self, counted: Pose, seen: Pose, velocity: Velocity) -> None:
-        """Take one step by both accounts."""
+        """Add one displacement, as the odometry `counted` it and as the second source has `seen` it."""
         before, travel = self.total, math.hypot(counted.x, counted.y)
         along = (seen.x * counted.x + seen.y * counted.y) / travel if travel > 1e-4 else travel
         self._earlier.append(before)
@@ -68,7 +71,7 @@ class Slip:
         self._doubts = self._doubts + 1 if self._finding() else 0
 
     def check(self) -> None:
-        """Raise if the last two steps both ended with more missing than is allowed."""
+        """Raise SafetyStopError if the difference was over the allowance after both of the last two steps."""
         if self._doubts >= 2:
             raise SafetyStopError(
                 f"The wheels slip: {self._finding()}.",
@@ -78,7 +81,9 @@ class Slip:
             )
 
     def _finding(self) -> str | None:
-        """Both the whole trip and each of its latest stretches are judged."""
+        """Describe a difference over the allowance, in the whole trip or a recent part of it, or
+        give None.
+        """
         now, allowed = self.total, self._allowance
         for then in (_Tally(), *self._earlier):
             travel, missing = now.travel_m - then.travel_m, now.missing_m - then.missing_m
@@ -99,15 +104,17 @@ class Slip:
 
 
 class ScanSlip(Slip):
+    """Detects slip by matching each scan to a recent reference scan."""
+
     def __init__(self) -> None:
         super().__init__("the scan", BY_SCAN)
         self._key: tuple[Outline, Pose] | None = None
         """The scan that others are matched to, and the odometry's pose at it."""
         self._counted = self._seen = Pose()
-        """Of the last scan, from the key's pose."""
+        """The last scan's pose relative to the reference scan, by odometry and by matching."""
 
     def take(self, points: Sequence[Point], odometry: Pose, velocity: Velocity) -> None:
-        """`points` are the echoes in the base's frame."""
+        """Add a scan's `points`, in the base's frame, with the odometry's pose at the time of that scan."""
         if self._key:
             outline, origin = self._key
             counted = odometry.since(origin)
@@ -122,11 +129,14 @@ class ScanSlip(Slip):
 
 
 class LocalizedSlip(Slip):
+    """Detects slip by comparing the odometry with the localized pose on the map."""
+
     def __init__(self) -> None:
         super().__init__("the localization", BY_LOCALIZATION)
         self._before: tuple[Pose, Pose] | None = None
 
     def take(self, localized: Pose, odometry: Pose, velocity: Velocity) -> None:
+        """Add the base's pose on the map and its pose by odometry, both of the same moment."""
         if self._before:
             self.add(odometry.since(self._before[1]), localized.since(self._before[0]), velocity)
         self._before = localized, odometry

@@ -15,7 +15,10 @@ _COVERED_WITHIN_RAD = math.radians(10)
 
 
 class Surroundings:
-    """`mount` is the lidar's pose in the base's frame, or None where that is not known."""
+    """One laser scan, as points in the base's frame.
+
+    `mount` is the lidar's pose in the base's frame, or None where that is not known.
+    """
 
     def __init__(self, beams: Sequence[Beam], mount: Transform | None) -> None:
         self._is_mounted = mount is not None
@@ -39,7 +42,7 @@ class Surroundings:
                 self.points.append((x + reach * dx, y + reach * dy))
 
     def blind_spot(self, velocity: Velocity) -> str | None:
-        """Why the scan says nothing of the way ahead, or None if it does."""
+        """Why the scan does not show the direction of travel, as the end of a sentence. None if it does."""
         if not any(echo in _TRUSTED for _, echo in self._bearings):
             return "has no valid beam"
         if velocity.vx == velocity.vy == 0:
@@ -58,14 +61,17 @@ class Surroundings:
         )
 
     def bearing_of_first(self, velocity: Velocity, radius_m: float) -> float | None:
-        """Of the echo that the base would touch first, in radians to the left. None if TF does not tell."""
+        """The bearing of the point that the base would hit first, in radians, positive to the left.
+
+        None if the lidar's pose on the base is not known.
+        """
         if not self._is_mounted:
             return None
         x, y = min(self.points, key=lambda point: free_travel([point], velocity, radius_m))
         return math.atan2(y, x)
 
     def free_travel(self, velocity: Velocity, radius_m: float) -> float:
-        """How far the base can go before it touches something."""
+        """The metres that the base can travel at this velocity before it touches a point, or inf."""
         if self._is_mounted or velocity.vx == velocity.vy == 0:
             return free_travel(self.points, velocity, radius_m)
         # Any beam might be the one that looks ahead.

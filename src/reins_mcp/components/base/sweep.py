@@ -11,12 +11,12 @@ _ARC_STEP_RAD = 0.1
 
 
 def stopping_distance(speed_mps: float, deceleration_mps2: float, delay_sec: float) -> float:
-    """v·t + v²/2a: the way covered before braking begins, and while braking."""
+    """v·t + v²/2a: the metres covered before braking begins, and while braking."""
     return speed_mps * delay_sec + speed_mps**2 / (2 * deceleration_mps2)
 
 
 def speed_to_stop_in(distance_m: float, deceleration_mps2: float, delay_sec: float) -> float:
-    """The speed whose `stopping_distance` this is."""
+    """The highest speed in m/s that stops within `distance_m`. The inverse of `stopping_distance`."""
     return deceleration_mps2 * (math.sqrt(delay_sec**2 + 2 * distance_m / deceleration_mps2) - delay_sec)
 
 

@@ -1,4 +1,4 @@
-"""Feeding the checks for slip during one command."""
+"""Running the wheel slip checks during one command."""
 
 import math
 import time
@@ -20,7 +20,11 @@ _LEAST_STEP_M, _LEAST_STEP_RAD = 0.004, 0.004
 
 
 class Traction:
-    """`radius_m` leaves out the echoes of the robot itself, and `map_frame` is the localization's."""
+    """Detects wheel slip by the scan, or by the localization while no scan has been matched.
+
+    Scan points within `radius_m` are the robot itself and are ignored. `map_frame` is the localization's
+    frame.
+    """
 
     def __init__(self, odometry: Feed, tree: TransformTree, radius_m: float, map_frame: str) -> None:
         self._odometry, self._tree, self._radius_m, self._map_frame = odometry, tree, radius_m, map_frame
@@ -47,7 +51,10 @@ class Traction:
             self._by_localization.check()
 
     def _take_scan(self, scan: Reading, seen: Surroundings, now: Odometry) -> None:
-        """Only when both have advanced: a frozen sensor is no slip, and has a check of its own."""
+        """Use a scan only if it is new and the odometry has moved.
+
+        A frozen sensor is not slip, and has a check of its own.
+        """
         then = self._odometry_at(scan, now)
         if self._taken:
             before, stamp = self._taken[0], stamp_of(scan.message)

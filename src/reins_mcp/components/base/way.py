@@ -15,7 +15,7 @@ _DRIFT_M, _DRIFT_RAD = 0.05, 0.02
 
 @dataclass
 class Way:
-    """In metres, in the frame that the base has now."""
+    """The predicted motion of a base in a mission so far, in metres in the base's current frame."""
 
     pose: Transform = field(default_factory=Transform)
     path: list[Point] = field(default_factory=lambda: [(0.0, 0.0)])
@@ -25,18 +25,23 @@ class Way:
     is_known: bool = True
     """False while `pose` is only a guess."""
     is_docked: bool | None = None
-    """None until a step has moved it."""
+    """Whether the base is on a dock by then. None until a step has moved it."""
     has_docked: bool = False
     """Whether it may have charged, so that the battery's present charge no longer counts."""
 
     def follow(self, path: Sequence[Point], end: Transform, length_m: float | None = None) -> None:
+        """Append one step's path and end pose. `length_m` is by default the length of `path`."""
         self.path += path
         self.length_m += path_length(path) if length_m is None else length_m
         self.pose, self.has_begun, self.is_docked = end, True, False
 
 
 def require_on_route(pose: Transform, foreseen: Transform, driven_m: float, settings: Navigation) -> None:
-    """A move is relative to the base, so from another pose it would leave the route that was approved."""
+    """Raise SafetyRejectedError if the base is too far from `foreseen`, the approved start of a step.
+
+    A move is relative to the base, so from another pose it would leave the approved route. The tolerance
+    grows with `driven_m`, to allow for drift.
+    """
     miss = foreseen.inverse() @ pose
     gap_m, turn_rad = math.hypot(*miss.translation[:2]), abs(miss.yaw)
     most_m, most_rad = (

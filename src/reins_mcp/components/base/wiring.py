@@ -22,12 +22,14 @@ class Wiring:
     types: dict[str, str]
     """The type that each topic's subscribers want."""
     outranked: frozenset[str] = frozenset()
-    """The topics that a base has outranked before."""
+    """Topics that an earlier survey left out of `ends`, in favour of a driver with odometry."""
 
     def inputs(self, node: str) -> list[str]:
+        """The velocity topics that a node subscribes to."""
         return self._inputs.get(node, [])
 
     def forwards(self, node: str) -> bool:
+        """Whether a node passes velocities on to another topic, as a mux or a smoother does."""
         return node in self._forwarders
 
     @cached_property
@@ -45,6 +47,7 @@ class Wiring:
         return (writing & self._inputs.keys()) - self.odometers
 
     def drivers(self, topic: str) -> set[str]:
+        """The subscribers of a topic that act on its commands instead of forwarding them."""
         return {node for node in self.readers.get(topic, ()) if not self.forwards(node)}
 
     def mux_before(self, topic: str, seen: frozenset[str] = frozenset()) -> str | None:
@@ -74,10 +77,10 @@ class Wiring:
 
     @cached_property
     def ends(self) -> list[str]:
-        """The topics that a base acts on.
+        """The topics that a base's driver subscribes to.
 
-        A Twist topic of a node that also publishes odometry outranks the other Twist topics. An Ackermann
-        command means nothing but a vehicle.
+        If a driver also publishes odometry, the Twist topics of drivers that do not are left out. An
+        Ackermann topic always counts, since only a vehicle takes one.
         """
         ends = [topic for topic in self.readers if self.drivers(topic)]
         steered = [topic for topic in ends if self.types[topic] in ACKERMANN_TYPES]
@@ -86,13 +89,16 @@ class Wiring:
         return [topic for topic in ends if topic in steered or topic in measured or topic in others]
 
     def end_of(self, topic: str) -> str:
-        """The topic on which commands to this one arrive."""
+        """The driver's topic that commands on `topic` reach, or `topic` itself if they reach none."""
         reached = (end for end in self.ends if topic in self.upstream(end))
         return topic if topic in self.ends else next(reached, topic)
 
 
 async def read_wiring(survey: Survey) -> Wiring:
-    """Without the topics that the settings or an earlier kind gave to something other than a base."""
+    """Read the flow of velocity commands, once for each survey.
+
+    Topics that the settings or an earlier kind gave to something other than a base are left out.
+    """
 
     async def read() -> Wiring:
         topics = [

@@ -22,6 +22,8 @@ RULE = "safety.keep_out"
 
 @dataclass(frozen=True)
 class Zone:
+    """A keep-out zone: a polygon, in metres in `frame`, that the base's footprint must not enter."""
+
     name: str
     frame: str
     polygon: Sequence[Point]
@@ -34,11 +36,12 @@ class Zone:
         return min(xs), max(xs), min(ys), max(ys)
 
     def may_be_within(self, point: Point, distance_m: float) -> bool:
-        """A quick test by its bounding box."""
+        """A quick test by the bounding box. False means that the zone is farther than `distance_m`."""
         (left, right, bottom, top), (x, y) = self._box, point
         return math.hypot(max(left - x, 0, x - right), max(bottom - y, 0, y - top)) <= distance_m
 
     def describe(self) -> dict[str, Any]:
+        """The zone for a tool's result. `configured` is true for a zone from the settings."""
         polygon = [list(corner) for corner in self.polygon]
         return {"name": self.name, "frame": self.frame, "polygon": polygon, "configured": self.path is None}
 
@@ -50,7 +53,10 @@ class _File(KeepOut):
 
 
 class Zones:
-    """The folder is looked at on every use, so a zone that another server adds holds at once."""
+    """All keep-out zones of one robot.
+
+    The folder is read on every use, so a zone that another server adds applies at once.
+    """
 
     def __init__(self, robot: Robot) -> None:
         self._target, scope = robot.settings.target.label, robot.settings.target.scope
@@ -63,7 +69,10 @@ class Zones:
         self._read: dict[tuple[str, int, int, int], Zone] = {}
 
     def all(self) -> list[Zone]:
-        """Raises if a stored zone cannot be read, since the base might then enter it."""
+        """The configured and the stored zones.
+
+        Raises SafetyRejectedError if a stored zone cannot be read, since the base might then enter it.
+        """
         where: Path = self._folder
         try:
             found = {}
@@ -84,7 +93,7 @@ class Zones:
         return [*self._given, *found.values()]
 
     def get(self, name: str) -> Zone | None:
-        """In any letter case."""
+        """The zone with this name in any letter case, or None."""
         return next((zone for zone in self.all() if zone.name.casefold() == name.casefold()), None)
 
     def change(self, name: str, old: Zone | None, new: Zone | None, wait_sec: float) -> None:

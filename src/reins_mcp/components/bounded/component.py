@@ -16,6 +16,8 @@ from reins_mcp.safety.limits import check_bounds
 
 
 class Bounded(UnknownTarget):
+    """A topic, service or action whose allowed values and stop message are given in `safety.bounds`."""
+
     kind = "bounded"
     precedence = 90
     why_no_stop = "it has no stop in safety.bounds"
@@ -24,6 +26,7 @@ class Bounded(UnknownTarget):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """One component for each name in `safety.bounds` that is in the graph and that no other kind owns."""
         found = []
         for name, bound in survey.settings.safety.bounds.items():
             if (blank := await _blank(survey, name)) is None or survey.claimant(name):
@@ -39,20 +42,26 @@ class Bounded(UnknownTarget):
         return found
 
     def claims(self, write: Write) -> bool:
-        """A parameter service is judged by the names of the parameters that it sets."""
+        """Whether the write goes to this name and sets no parameter.
+
+        A call of a parameter service is judged by the names of the parameters that it sets.
+        """
         return write.name in self.commands and not assignments(write)
 
     def check(self, write: Write) -> None:
+        """Also refuse values outside the configured bounds. A message of all zeros is exempt."""
         super().check(write)
         # A stop of all zeros may lie outside the range of the commands.
         if any(value for _, value in leaves(write.message)):
             check_bounds(write, self.robot.settings.safety)
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """The job for a raw write. It is refused if the configured stop message is not valid."""
         self._require_stop()
         return await super().prepare(write, duration_sec)
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
+        """The limits for a waveform. It is refused if the configured stop message is not valid."""
         self._require_stop()
         return await super().drive_field(template, rest)
 

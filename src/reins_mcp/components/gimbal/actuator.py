@@ -28,6 +28,8 @@ _BEYOND_LIMIT_RAD = 0.05
 
 
 class GimbalActuator(Component):
+    """An rm-controls gimbal that takes rm_msgs/GimbalCmd on `topic`."""
+
     families = ("gimbal",)
     grant_class = "gimbal moves"
     keeps_command_when_inactive = True
@@ -37,12 +39,12 @@ class GimbalActuator(Component):
         self.topic = topic
         self.measured_by = tuple(axis.position_topic for axis in axes_of(topics, topic))
         self.states: Mapping[str, AxisState] = {}
-        """As `sensed` found them."""
+        """The state of each axis, as `sensed` read it."""
         self.stamp: Callable[[Publish], Publish] = lambda write: write
         """Gives the write that ends a signal the stamp that the signal's other messages have."""
 
     async def sensed(self) -> Self:
-        """This gimbal for one command, with its axes read. Raises unless its controller is at work."""
+        """A copy for one command, with `states` read. Raises unless the controller runs and reports."""
         sensed = copy.copy(self)
         sensed.states, _ = await asyncio.gather(
             read_axes(self.robot, self.topic), require_running(self.robot, self.topic)
@@ -57,12 +59,14 @@ class GimbalActuator(Component):
         return sensed
 
     def check(self, write: Write) -> None:
+        """Refuse any type but GimbalCmd, and a command beyond the URDF's limits of the axes in `states`."""
         if write.type != COMMAND_TYPE:
             raise SafetyRejectedError(f"The {self.name} takes no {write.type}.", rule="type")
         check_command(write.message, self.states)
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to the state topic of each axis."""
         with ExitStack() as stack:
             for state in self.states.values():
                 if state.feed:
@@ -70,6 +74,7 @@ class GimbalActuator(Component):
             yield
 
     def monitor(self) -> None:
+        """Raise SafetyStopError if an axis stops reporting, or its setpoint moves out past a joint limit."""
         for state in self.states.values():
             if state.feed is None or state.setpoint is None:
                 continue
@@ -93,17 +98,20 @@ class GimbalActuator(Component):
                 )
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """Zero rates in RATE mode, which hold the current setpoint."""
         return (self._zero_rates,)
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """Zero rates, stamped like the other messages of a signal."""
         return (self.stamp(self._zero_rates),)
 
     @property
     def _zero_rates(self) -> Publish:
-        """They hold the present setpoint. An all-zero TRAJ would be a move."""
+        """The command that holds the current setpoint. An all-zero TRAJ command would be a move."""
         return Publish(self.topic, COMMAND_TYPE, {"mode": RATE, "rate_yaw": 0.0, "rate_pitch": 0.0})
 
     async def measure_rest(self) -> bool | None:
+        """Whether the setpoint and the measured angle of every axis stop changing. None if unknown."""
         feeds = [await self.robot.feeds.open(topic) for topic in self.measured_by]
         return all_at_rest(await asyncio.gather(*map(stands, feeds)))
 

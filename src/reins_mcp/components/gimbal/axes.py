@@ -23,20 +23,25 @@ _REST_TIMEOUT_SEC = 4
 
 
 def axes_of(topics: Mapping[str, str], command_topic: str) -> list[Axis]:
+    """The axes among `topics` that belong to the controller of `command_topic`."""
     return [axis for axis in axes(topics) if axis.controller == namespace(command_topic)]
 
 
 def direction_of(axis: Axis) -> str | None:
+    """`yaw` or `pitch`, from the last part of the axis's namespace. None if it names neither."""
     return next((name for name in AXES if name in axis.namespace.rpartition("/")[2].lower()), None)
 
 
 def joint_of(joints: Mapping[str, Joint], direction: str) -> Joint | None:
+    """The movable URDF joint whose name matches `direction`, such as `yaw`, or None."""
     name = joint_name([name for name, joint in joints.items() if joint.moves], direction)
     return joints[name] if name else None
 
 
 @dataclass(frozen=True)
 class AxisState:
+    """One axis as it was read before a command: its setpoint, its URDF joint and its state topic."""
+
     setpoint: float | None
     """In radians in `odom`. None while the axis reports nothing."""
     joint: Joint | None
@@ -46,6 +51,7 @@ class AxisState:
 
 
 async def read_axes(robot: Robot, command_topic: str) -> dict[str, AxisState]:
+    """Read the current state of both axes, by the keys `yaw` and `pitch`."""
     space = await robot_namespace(robot, command_topic)
     joints = await known_joints(robot, space)
     topics = {direction_of(a): a.position_topic for a in axes_of(await robot.link.topics(2), command_topic)}
@@ -68,7 +74,7 @@ async def read_axes(robot: Robot, command_topic: str) -> dict[str, AxisState]:
 
 
 async def stands(feed: Feed) -> bool | None:
-    """Whether an axis is seen to come to rest. None if it reports nothing."""
+    """Whether an axis comes to rest within 4 s, by its state topic. None if that topic is silent."""
     deadline = time.monotonic() + _REST_TIMEOUT_SEC
     mark = await feed.next(FIRST_MESSAGE_SEC)
     while mark and (reading := await feed.next(SILENT_SEC)):

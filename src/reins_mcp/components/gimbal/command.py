@@ -17,6 +17,8 @@ _TF_WAIT_SEC = 1.0
 
 
 class GimbalCommand(HeldMessage):
+    """Publishes one GimbalCmd repeatedly for `duration_sec`."""
+
     def __init__(self, gimbal: GimbalActuator, write: Publish, duration_sec: float) -> None:
         super().__init__(write, duration_sec)
         self._gimbal, self._mode = gimbal, write.message.get("mode", RATE)
@@ -43,6 +45,7 @@ class GimbalCommand(HeldMessage):
         )
 
     async def check(self) -> None:
+        """Read the axes, and refuse a rate, an angle or a target point beyond the joints' limits."""
         gimbal = await self._gimbal.sensed()
         gimbal.check(self.write)
         if self._mode == RATE:
@@ -53,7 +56,10 @@ class GimbalCommand(HeldMessage):
         self.step = self._step(gimbal)
 
     async def _check_target(self, gimbal: GimbalActuator) -> None:
-        """The controller aims from the pitch link. Where TF does not place that, the origin stands for it."""
+        """Refuse a target point that the joints cannot aim at.
+
+        The controller aims from the pitch link. If TF does not have that link, the origin of `odom` is used.
+        """
         target, pitch = self.write.message.get("target_pos", {}), gimbal.states["pitch"].joint
         x, y, z = (target.get("point", {}).get(axis, 0.0) for axis in "xyz")
         frame, start = frame_name(target.get("header", {}).get("frame_id", "")) or _FRAME, (0.0, 0.0, 0.0)

@@ -28,6 +28,8 @@ _CYCLE_SEC = 0.001
 
 
 class Gimbal(GimbalActuator):
+    """A two-axis rm-controls gimbal, with support for raw commands, test signals and PID tuning."""
+
     kind = "gimbal"
     precedence = 40
     options_type = TopicOptions
@@ -36,6 +38,7 @@ class Gimbal(GimbalActuator):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """One gimbal for each GimbalCmd topic that has a subscriber and no other owner."""
         given = {each.topic: name for name, each in survey.configured(cls.kind, TopicOptions).items()}
         topics = [
             topic
@@ -49,7 +52,11 @@ class Gimbal(GimbalActuator):
 
     @classmethod
     async def capabilities(cls, survey: Survey) -> Sequence[Finding]:
-        """`topics` has every gimbal's command topic, and `axes` the layout of each axis by its namespace."""
+        """The `gimbal` capability.
+
+        In its details, `topics` has every gimbal's command topic, and `axes` the layout of each axis by its
+        namespace.
+        """
         if not (topics := [each.topic for each in survey.components if isinstance(each, cls)]):
             return [
                 Absent("gimbal", "No node subscribes to rm_msgs/GimbalCmd.", "Load the gimbal's controller.")
@@ -62,18 +69,26 @@ class Gimbal(GimbalActuator):
 
     @classmethod
     def checks(cls, robot: Robot) -> Sequence[Check]:
+        """The checks of the gimbal's transforms, effort limits and soft limits."""
         return health.gimbal_tf_chain, health.gimbal_effort, health.gimbal_soft_limits
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """The job that holds a raw GimbalCmd for `duration_sec`."""
         self.check(write)
         return GimbalCommand(
             self, Publish(write.name, write.type, write.message), duration_sec or DEFAULT_HOLD_SEC
         )
 
     def is_angle(self, path: str) -> bool:
+        """True for `traj_yaw` and `traj_pitch`."""
         return path.startswith("traj_")
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
+        """The limits for a waveform on one axis's `rate_` or `traj_` field.
+
+        It fills in the matching mode. For angles in `odom`, the other axis keeps its setpoint unless one is
+        given.
+        """
         kind, _, direction = template.path.partition("_")
         if kind not in ("rate", "traj") or direction not in AXES:
             raise InvalidArgumentError(
@@ -105,6 +120,7 @@ class Gimbal(GimbalActuator):
         return dataclasses.replace(driven, unit=unit, before=None if frame else before)
 
     async def loop(self, axis: str) -> LoopWiring:
+        """The topics, the gains and the effort limit of the position loop of the yaw or the pitch axis."""
         topics = await self.robot.link.topics()
         found = find_axis([topic for topic in topics if topic.startswith(f"{namespace(self.topic)}/")], axis)
         if not (direction := direction_of(found)):

@@ -1,4 +1,4 @@
-"""Checks of an rm-controls gimbal. A robot without one gets none of them."""
+"""The `preflight` checks of an rm-controls gimbal. Each returns None on a robot without one."""
 
 import asyncio
 import math
@@ -19,7 +19,10 @@ _WATCH_SEC = 0.3
 
 
 async def gimbal_tf_chain(robot: Robot) -> Finding | None:
-    """The controller looks `odom` up in a buffer of its own, so only its state shows whether that works."""
+    """Check that every axis reports its state, and name the likely cause if one does not.
+
+    The controller looks `odom` up in its own TF buffer, so only its state topics show whether that works.
+    """
     if not (axes := await _axes(robot)):
         return None
     states = await asyncio.gather(*(_state(robot, axis) for axis in axes))
@@ -52,6 +55,7 @@ async def gimbal_tf_chain(robot: Robot) -> Finding | None:
 
 
 async def gimbal_effort(robot: Robot) -> Finding | None:
+    """Check each axis's PID gains and integral clamp against the effort limit in the URDF."""
     if not (axes := await _axes(robot)):
         return None
     joints, faults, notes = await known_joints(robot), list[tuple[str, str]](), []
@@ -93,6 +97,7 @@ def _gain_faults(
 
 
 async def gimbal_soft_limits(robot: Robot) -> Finding | None:
+    """Check that no joint is stalled at a soft limit, short of its setpoint."""
     if not (axes := await _axes(robot)):
         return None
     joints = await known_joints(robot)

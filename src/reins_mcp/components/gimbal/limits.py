@@ -1,4 +1,4 @@
-"""The URDF's limits on a gimbal command, in every mode. Pure."""
+"""Pure functions that check a gimbal command against the URDF's limits, in every mode."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,10 @@ from reins_mcp.robot.joint_limits import check_joint, check_travel
 
 
 def check_command(message: Mapping[str, Any], states: Mapping[str, AxisState]) -> None:
-    """The controller adds the rates as a feed-forward in every mode."""
+    """Refuse an unknown mode, and rates or angles beyond the joints' limits.
+
+    The rates are checked in every mode, because the controller always adds them as a feed-forward.
+    """
     mode = message.get("mode", RATE)
     if mode not in (RATE, TRACK, DIRECT, TRAJ):
         raise InvalidArgumentError(f"mode {mode} is none of RATE 0, TRACK 1, DIRECT 2 and TRAJ 3.")
@@ -33,12 +36,16 @@ def check_aim(direction: Sequence[float], states: Mapping[str, AxisState]) -> No
 
 
 def check_angle(state: AxisState, joint_rad: float) -> None:
+    """Refuse a joint angle that, wrapped to ±π, is outside the joint's limits."""
     if state.joint:
         check_joint(state.joint, "position", math.remainder(joint_rad, math.tau))
 
 
 def check_turns(turns_rad: Mapping[str, Sequence[float]], states: Mapping[str, AxisState]) -> None:
-    """Refuse rates that add up to an angle out of range. `turns_rad` has each axis's farthest turns."""
+    """Refuse rates that would integrate to an angle out of range.
+
+    `turns_rad` has each axis's largest displacements from its current setpoint.
+    """
     for name, state in states.items():
         if state.joint and state.setpoint is not None:
             for turn in turns_rad[name]:

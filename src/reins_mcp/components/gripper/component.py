@@ -26,6 +26,8 @@ _REST_SEC = 3
 
 
 class Gripper(Component):
+    """One gripper action server, and the arm that it belongs to."""
+
     kind = "gripper"
     precedence = 25
     options_type = ActionOptions
@@ -40,6 +42,7 @@ class Gripper(Component):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """One component for each gripper action of each arm."""
         given = {each.action: name for name, each in survey.configured(cls.kind, ActionOptions).items()}
         arms = {action: arm for arm in reversed(await read_arms(survey)) for action in arm.grippers}
         named = zip(sorted(arms), names_for(cls.kind, sorted(arms)), strict=True)
@@ -47,19 +50,27 @@ class Gripper(Component):
 
     @property
     def resources(self) -> frozenset[str]:
+        """Its action and its arm's resources, so that two commands never move both at once."""
         return arm_resources(self._arm) | {self._action}
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """The job for a raw gripper goal, which is checked and run like an arm's trajectory."""
         return await raw_job(self.robot, write, self._arm) or await super().prepare(write, duration_sec)
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """Cancel every goal of its action."""
         return (cancel_step(self._action, self._arm.ros_version),)
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """Nothing: a goal that has ended needs no cancel."""
         return ()
 
     async def measure_rest(self) -> bool | None:
-        """By its joint. Many grippers' joints are never published, and then its server's status must do."""
+        """Whether its joints come to rest.
+
+        Many grippers never publish their joints. Then the action's status must show that its goals have
+        ended.
+        """
         with suppress(ReinsError):
             joints, model = (
                 await joints_of(self.robot, self._action),
@@ -72,4 +83,5 @@ class Gripper(Component):
         return await goals_end(self.robot, self.commands)
 
     async def is_reporting(self) -> bool:
+        """Whether its action server is in the graph."""
         return self._action in await (await self.robot.link.reader()).actions()

@@ -36,7 +36,10 @@ _BEYOND_LIMIT = {"rad": 0.01, "m": 0.001}
 
 
 class JointActuator(Component):
-    """`blank` is an empty message on its topic."""
+    """A controller that takes a position, a velocity or an effort for each joint on one topic.
+
+    `blank` is an empty write that gives the topic's name and type.
+    """
 
     def __init__(
         self, robot: Robot, name: str, blank: Publish, identity: Identity, topics: JointTopics | None
@@ -52,7 +55,7 @@ class JointActuator(Component):
         self.limits: Mapping[str, Joint] = {}
         """Those of its joints that the URDF has, once it is `sensed`."""
         self.states: JointStates | None = None
-        """Once it is `sensed`, if all its joints are measured."""
+        """The joint states. Set by `sensed`, if all its joints are measured."""
         self._topics = topics
         self._count = len(self.joints) or int(self.type == SCALAR)
         self._is_driven = False
@@ -61,11 +64,16 @@ class JointActuator(Component):
 
     @property
     def resources(self) -> frozenset[str]:
+        """Also its joints and, once it is `sensed`, the resources of any arm that they may belong to."""
         return super().resources | self._held | {f"joint {name}" for name in self.joints}
 
     @property
     def is_limited(self) -> bool:
-        """Whether the URDF limits all of its numbers. A position is limited only if it can be ramped."""
+        """Whether the URDF limits every value of a command.
+
+        Positions count as limited only if the joints are measured, since the ramp starts from the measured
+        position.
+        """
         if not self.joints or set(self.joints) - self.limits.keys():
             return False
         if self.quantity == "position":
@@ -73,7 +81,10 @@ class JointActuator(Component):
         return all(getattr(joint, str(self.quantity)) for joint in self.limits.values())
 
     async def sensed(self, example: Write) -> Self:
-        """This controller for one command like `example`. Raises unless it may be commanded now."""
+        """A copy for one command like `example`, with the joint limits and states read.
+
+        Raises unless the controller may be commanded now.
+        """
         if self.quantity is None:
             raise NotReadyError(
                 f"{self.topic} may be a joint controller's, but nothing says whether it takes positions, "
@@ -97,7 +108,7 @@ class JointActuator(Component):
         return sensed
 
     async def _require_enabled(self, described: Mapping[str, Joint]) -> None:
-        """An arm's joints follow the arm's switch, whichever controller moves them."""
+        """Apply `arm.execution_enabled` to an arm's joints, whichever controller moves them."""
         is_arm = (_longest_chain(self.joints, described) if self.joints else self._count) >= _ARM_JOINTS
         for arm in [each for each in self.robot.discovery.components if isinstance(each, ArmActuator)]:
             model = await arm.model()
@@ -111,7 +122,11 @@ class JointActuator(Component):
             require_permitted(self.robot)
 
     async def _open_states(self) -> None:
-        """Joints that the states never have are unmeasured. States that have fallen silent are a fault."""
+        """Subscribe to the joint states.
+
+        Joints that never appear in them are treated as unmeasured. Joint states that have gone stale raise an
+        error.
+        """
         if self._topics and self._topics.measuring and self.joints:
             with (await open_joint_states(self.robot, self._topics)).following() as states:
                 with suppress(SensorStaleError):
@@ -134,7 +149,10 @@ class JointActuator(Component):
         return [values[list(names).index(name)] for name in self.joints] or list(values)
 
     def unit_and_value(self, template: Template) -> tuple[str, float | None]:
-        """Of the joint that a signal varies, as far as they are known."""
+        """The unit of the value that a signal varies, and for a position the joint's starting value.
+
+        They are "" and None where they are not known.
+        """
         at_0, at_1 = (self.values(template.write(value).message) for value in (0, 1))
         name = next((name for name, a, b in zip(self.joints, at_0, at_1, strict=False) if a != b), "")
         unit = joint.unit if (joint := self.limits.get(name)) else ""
@@ -143,11 +161,13 @@ class JointActuator(Component):
         return units.get(self.quantity or "", "") if unit else "", before
 
     def message(self, values: Sequence[float]) -> Message:
+        """The command message for one value for each joint. The inverse of `values`."""
         if self.type == MULTI_DOF:
             return {"dof_names": list(self.joints), "values": list(values)}
         return {"data": values[0] if self.type == SCALAR else list(values)}
 
     def check(self, write: Write) -> None:
+        """Refuse a wrong type or number of values, and values beyond `safety.bounds` or the URDF's limits."""
         if write.type != self.type:
             raise SafetyRejectedError(f"{self.topic} takes no {write.type}.", rule="type")
         values = self.values(write.message)
@@ -166,17 +186,21 @@ class JointActuator(Component):
                 check_joint(self.limits[name], str(self.quantity), value)
 
     def check_travel(self, travels: Sequence[float]) -> None:
-        """Refuse velocities that add up to positions out of range. `travels` has each joint's way."""
+        """Refuse velocities that would take a joint out of range. `travels` is in rad or m for each joint."""
         for name, travel in zip(self.joints, travels, strict=False):
             if self.quantity == "velocity" and name in self.limits and name in self._start:
                 check_travel(self.limits[name], self._start[name], travel)
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to the joint states, if the joints are measured."""
         with self.states.following() if self.states else nullcontext():
             yield
 
     def monitor(self) -> None:
+        """Raise SafetyStopError if the joint states are stale, or a velocity or effort passes a
+        joint limit.
+        """
         if self.states is None:
             return
         with as_safety_stop():
@@ -192,7 +216,11 @@ class JointActuator(Component):
                 )
 
     def stop_writes(self) -> Sequence[StopStep]:
-        """A zero position would be a move, and a zero effort drops a load that is being held."""
+        """The configured stop, or else zero velocity, zero effort or the measured positions.
+
+        A zero position would be a move, and a zero effort drops a load that is being held. So a position or
+        effort controller gets a stop only if Reins drives it or its joints are seen to move.
+        """
         if configured := self._configured_stop():
             return configured
         if self._count and (self.quantity == "velocity" or (self.quantity == "effort" and self._is_driven)):
@@ -203,6 +231,7 @@ class JointActuator(Component):
         return ()
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """The stop, except that a position controller gets only a configured one and keeps its setpoint."""
         return self._configured_stop() if self.quantity == "position" else self.stop_writes()
 
     def _configured_stop(self) -> Sequence[StopStep]:
@@ -210,7 +239,9 @@ class JointActuator(Component):
         return (Publish(self.topic, self.type, bound.stop),) if bound and bound.stop is not None else ()
 
     async def sense_for_stop(self) -> Actuator:
-        """Whoever drives it, a joint that is seen to move is held, or has its effort taken away."""
+        """If the joints are moving, whoever drives them, a copy whose stop holds them or zeroes the
+        effort.
+        """
         if self.quantity not in ("position", "effort") or not (self._topics and self.measured_by):
             return self
         sensed = copy.copy(self)
@@ -220,6 +251,7 @@ class JointActuator(Component):
         return sensed if sensed._is_driven else self
 
     async def measure_rest(self) -> bool | None:
+        """Whether the joint states show its joints coming to rest. None if they are not measured."""
         if not (self._topics and self.joints):
             return None
         with (await open_joint_states(self.robot, self._topics)).following() as states:
@@ -227,7 +259,7 @@ class JointActuator(Component):
 
 
 def _narrowed(joint: Joint, given: JointLimits | None) -> Joint:
-    """With `arm.joint_limits`, which can only narrow the URDF's."""
+    """The joint with `arm.joint_limits` applied, which can only narrow the URDF's limits."""
     if given is None:
         return joint
     low, high = joint.bounds

@@ -18,19 +18,22 @@ _VISIBLE, _STILL = 0.05, 0.004
 
 
 def ending(controller: JointActuator) -> str:
-    """How a command to it ends, for a summary."""
+    """A sentence for the approval summary that says how a command to this controller ends."""
     if writes := controller.finish_writes():
         return f"Then publish {quote(writes[0].message)}."
     return "The joint then holds its last setpoint."
 
 
 def caveat(controller: JointActuator, write: Publish) -> str | None:
+    """A warning for the summary if neither the URDF nor `safety.bounds` limits the write, or else None."""
     return (
         None if controller.is_limited or has_bounds(write, controller.robot.settings.safety) else _UNLIMITED
     )
 
 
 class JointCommand(HeldMessage):
+    """Publishes one command to a joint controller for `duration_sec`, or until its position ramp ends."""
+
     period_sec = 0.05
 
     def __init__(self, controller: JointActuator, write: Publish, duration_sec: float) -> None:
@@ -43,6 +46,7 @@ class JointCommand(HeldMessage):
         self.step = Step(summary=f"Command {controller.name}.", components=(controller,), names=(write.name,))
 
     async def check(self) -> None:
+        """Read the joints, check the command against their limits, and work out the ramp and the summary."""
         controller = self._controller = await self._discovered.sensed(self.write)
         controller.check(self.write)
         values = controller.values(self.write.message)
@@ -78,12 +82,13 @@ class JointCommand(HeldMessage):
         )
 
     def _speed(self, name: str) -> float:
-        """In radians or metres a second."""
+        """The ramp speed of a joint, in rad/s or m/s."""
         joint = self._controller.limits.get(name)
         full = (joint and joint.velocity) or DEFAULT_VELOCITY[joint.unit if joint else "rad"]
         return full * self._controller.robot.settings.arm.max_velocity_scaling
 
     def message_at(self, elapsed_sec: float) -> Publish:
+        """The ramp's setpoint at this time, or the caller's message once the ramp has ended."""
         # A late message must not make up for lost time with a jump.
         self._ramped_sec = elapsed_sec = min(elapsed_sec, self._ramped_sec + 2 * self.period_sec)
         if elapsed_sec >= self._ramp_sec:
@@ -98,12 +103,14 @@ class JointCommand(HeldMessage):
         return dataclasses.replace(self.write, message=controller.message(values))
 
     async def run(self, handle: Handle) -> None:
+        """Hold the command, then finish any part of the ramp that late messages have delayed."""
         await super().run(handle)
         while self._ramped_sec < self._ramp_sec:
             await self.publish(handle, self._ramped_sec + self.period_sec)
             await handle.sleep(self.period_sec)
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Add a warning for each joint that should have moved visibly and did not."""
         controller, now = self._controller, self._positions()
         if error or not self._start or len(now) < len(self._start):
             return
@@ -121,6 +128,7 @@ class JointCommand(HeldMessage):
         return {name: round(measured[name], 5) + 0.0 for name in self._controller.joints if name in measured}
 
     def report(self) -> dict[str, Any]:
+        """Add the measured joint positions and any warnings."""
         unmeasured = (
             [] if self._controller.states else ["Its joints are not measured, so the effect is not known."]
         )

@@ -27,12 +27,15 @@ from reins_mcp.safety.job import Job
 
 
 class JointController(JointActuator):
+    """A forward or PID joint controller, with support for raw commands and test signals."""
+
     kind = "joint_controller"
     precedence = 30
     options_type = JointControllerOptions
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """Find the configured controllers, and subscribed command topics that prove to be a controller's."""
         configured = survey.configured(cls.kind, JointControllerOptions)
         given = {options.topic: (name, options) for name, options in configured.items()}
         topics = [
@@ -50,11 +53,13 @@ class JointController(JointActuator):
         return list(filter(None, await asyncio.gather(*(find(t) for t in topics if acting_nodes(sides[t])))))
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """The job that holds a raw message for `duration_sec`. Any other write is refused."""
         if not isinstance(write, Publish):
             return await super().prepare(write, duration_sec)
         return JointCommand(self, write, duration_sec or DEFAULT_HOLD_SEC)
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
+        """The limits for a waveform on one joint's value. Every other joint's value must be given too."""
         if self.type != SCALAR and self.joints:
             self._require_whole(template)
         controller = await self.sensed(template.write(rest))
@@ -77,7 +82,7 @@ class JointController(JointActuator):
         return Driven(controller, template, text, not unlimited, check, unit=unit, before=before)
 
     def _require_whole(self, template: Template) -> None:
-        """A joint that is left out would be sent a zero."""
+        """Raise unless every joint has a value, since one that is left out would be sent a zero."""
         key = "values" if "values" in self.message([0.0]) else "data"
         given = (template.path, *template.given)
         if missing := [name for index, name in enumerate(self.joints) if f"{key}[{index}]" not in given]:
@@ -87,6 +92,7 @@ class JointController(JointActuator):
             )
 
     async def state(self, frame: str | None) -> dict[str, Any]:
+        """Add the commanded quantity and the measured positions of its joints."""
         state: dict[str, Any] = await super().state(frame) | {"quantity": self.quantity, "positions": {}}
         if self._topics:
             with (await open_joint_states(self.robot, self._topics)).following() as states:

@@ -34,6 +34,8 @@ _FIRST_SEC, _AGAIN_SEC = 1.5, 0.3
 
 
 class JointControllerOptions(TopicOptions):
+    """The settings of a `joint_controller` entry under `components:`."""
+
     quantity: Annotated[Quantity | None, Word] = None
     """What its numbers are. By default read from the controller."""
     joints: tuple[str, ...] = ()
@@ -42,6 +44,8 @@ class JointControllerOptions(TopicOptions):
 
 @dataclass(frozen=True)
 class Identity:
+    """The quantity that a controller takes, and its joints in the order of its values."""
+
     quantity: Quantity | None = None
     """None if it is a joint controller that does not say."""
     joints: tuple[str, ...] = ()
@@ -49,14 +53,21 @@ class Identity:
 
 
 class Identities:
-    """The last answer for each topic, so that a controller that is slow to answer does not hold up a stop."""
+    """Asks controllers what they command.
+
+    It keeps the last answer for each topic, so that a controller that is slow to answer does not delay a
+    stop.
+    """
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._known: dict[str, Identity | None] = {}
 
     async def read(self, survey: Survey, topic: str, given: JointControllerOptions | None) -> Identity | None:
-        """None if nothing shows the topic to be a joint controller's."""
+        """The identity of the controller on `topic`, or None if nothing shows that it is a joint controller.
+
+        The settings in `given` override what the controller says.
+        """
         if given and given.quantity and given.joints:
             return Identity(given.quantity, given.joints)
         with suppress(TimeoutError, ReinsError):
@@ -96,11 +107,15 @@ class Identities:
 
 
 def is_candidate(topic: str) -> bool:
+    """Whether a topic is named like a controller's input: `NAME/command`, `commands` or `reference`."""
     return topic.rpartition("/")[2] in _LEAVES and bool(namespace(topic))
 
 
 def identify(space: str, listed: Controller | None, parameters: Mapping[str, Any]) -> Identity | None:
-    """From the manager's listing, then the controller's parameters, then a word in its name."""
+    """Work out a controller's joints and quantity. None if it is not a joint controller.
+
+    The quantity comes from the controller manager's listing, else the parameters, else a word in the name.
+    """
     joints = next((_names(parameters[key]) for key in _JOINT_KEYS if parameters.get(key)), ())
     if listed and not joints and len(claimed := {claim.partition("/")[0] for claim in listed.claimed}) == 1:
         joints = tuple(claimed)

@@ -1,1 +1,1 @@
-"""Going to a pose by the robot's own navigation, under Reins' watch."""
+"""Driving to a pose with the robot's own navigation stack, while Reins monitors it."""

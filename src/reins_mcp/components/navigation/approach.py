@@ -36,12 +36,14 @@ class Approach(Navigate):
         )
 
     async def plan(self, way: Way) -> None:
+        """Locate the nearest object with the label, then plan the route to it."""
         self._seen = await nearest_object(self.robot, self._label)
         at = self._seen["position"]
         self.wanted = [Destination(at["x"], at["y"], None, at["frame"])]
         await super().plan(way)
 
     async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+        """The first reachable pose that faces the object, trying the near side and then further round."""
         (thing,), (x, y, _) = await super().choose_goals(planner, way), planner.origin.translation
         refusals = []
         for side in _SIDES_DEG:
@@ -58,7 +60,10 @@ class Approach(Navigate):
         )
 
     async def foresee(self, outlook: Outlook) -> None:
-        """What the camera will see by then is not known."""
+        """Check only that detection and navigation are available, and mark the end pose as unknown.
+
+        What the camera will see by then is not known.
+        """
         await self.robot.discovery.require("object_detection")
         await self.backend.prepare()
         safety, way = self.robot.settings.safety, outlook.of(Way, self.step.components[0].name)
@@ -71,7 +76,9 @@ class Approach(Navigate):
         way.is_known = False
 
     def describe(self) -> str:
+        """The route's summary, and the object that the base is to face."""
         return f"{super().describe()} That is to {self._words}."
 
     def report(self) -> dict[str, Any]:
+        """Add the object that was detected."""
         return super().report() | {"object": self._seen}

@@ -20,6 +20,8 @@ from reins_mcp.safety.handle import Handle
 
 @dataclass(frozen=True)
 class Destination:
+    """A navigation goal: a planar pose in metres and radians in `frame`, and the name of its place."""
+
     x: float
     y: float
     yaw: float | None
@@ -37,15 +39,16 @@ class Destination:
 
     @property
     def pose(self) -> Transform:
+        """The goal as a transform. A missing yaw counts as 0."""
         return Transform.planar(self.x, self.y, self.yaw or 0.0)
 
 
 class Docks(ABC):
-    """The chargers that a back end can take the base to. Poses are the base's."""
+    """The chargers that a back end can take the base to. A dock's pose is that of the base when docked."""
 
     @abstractmethod
     async def known(self) -> list[Destination]:
-        """Those whose poses are known."""
+        """The docks whose poses are known."""
 
     @abstractmethod
     async def find(self, name: str | None) -> Destination:
@@ -53,18 +56,21 @@ class Docks(ABC):
 
     @abstractmethod
     def approach(self, dock: Destination, start: Transform) -> list[Destination]:
-        """The legs that lead onto a dock, which is on the map."""
+        """The goals that lead from `start` onto a dock, which is the last. All are in the map's frame."""
 
     @abstractmethod
     async def way_out(self, start: Transform) -> Destination:
-        """The leg that leaves the dock on which the base stands."""
+        """The goal that leaves the dock on which the base stands at `start`."""
 
 
 class Backend(ABC):
-    """One is made for each call. `prepare` comes before all but `places`."""
+    """The interface to one navigation stack. A new one is made for each call.
+
+    Call `prepare` before anything that needs the base's pose or its sensors.
+    """
 
     name: str
-    """As people know it: `Nav2`."""
+    """The name to show in messages, such as `Nav2`."""
     frame: str
     """The map's frame. Every destination that a back end is given is in it, and has a yaw."""
     names: tuple[str, ...]
@@ -77,7 +83,7 @@ class Backend(ABC):
     obstacles: Sequence[Point] | None = None
     """What the lidar saw at `check_ready`, in the base's frame."""
     remaining_m: float | None = None
-    """Along the path, if the navigation has said."""
+    """The distance left along the path, if the navigation reports it."""
     needs_charge = True
     """Whether a low battery keeps the base from setting off."""
     is_taken_over = False
@@ -92,10 +98,12 @@ class Backend(ABC):
         """The named poses of the present map."""
 
     async def to_place(self, name: str, yaw: float | None = None) -> Destination:
+        """The destination for a named place, with `yaw` in place of its own. Raises if it is not known."""
         found = await (await self.places()).require(name)
         return Destination(found.x, found.y, found.yaw if yaw is None else yaw, self.frame, found.name)
 
     async def docks(self) -> Docks:
+        """The docks of this navigation. Raises CapabilityUnavailableError if it cannot dock."""
         raise CapabilityUnavailableError(
             f"{self.name} has no way to dock.",
             "Use the robot's own docking action, if it has one, with send_action_goal.",
@@ -143,11 +151,13 @@ class Backend(ABC):
 
     @abstractmethod
     def monitor(self) -> float:
-        """The measured speed. Raises if a sensor or an interlock says that the base must stop."""
+        """Return the measured speed in m/s. Raises if a sensor or an interlock says that the base
+        must stop.
+        """
 
     @abstractmethod
     async def comes_to_rest(self) -> bool | None:
-        """Measured after the stop; None if nothing measures it."""
+        """Whether the base comes to rest after the stop. None if nothing measures it."""
 
 
 class Navigator(Component):
@@ -159,7 +169,7 @@ class Navigator(Component):
 
 
 async def open_backend(robot: Robot, name: str | None = None) -> Backend:
-    """For the named component, or the only one that navigates."""
+    """A new back end for the named component, or for the only one that navigates."""
     found = await robot.discovery.current()
     if isinstance(finding := found.finding("navigation"), Absent):
         require(finding)

@@ -34,7 +34,10 @@ from reins_mcp.safety.job import Job
 
 
 class Navigation(Navigator):
-    """Its first command is the action that takes a pose. The others are Nav2's other actions that drive."""
+    """A Nav2 or move_base server, with the bases that it may drive.
+
+    The first of `commands` is the action that takes a pose. The rest are Nav2's other actions that drive.
+    """
 
     kind = "navigation"
     precedence = 70
@@ -52,7 +55,10 @@ class Navigation(Navigator):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
-        """Stopping is no guess, so where the navigation or its base is ambiguous, every candidate counts."""
+        """One component for each navigation server that could be this robot's.
+
+        A stop must not rely on a guess, so where the server or its base is ambiguous, every candidate counts.
+        """
         given = {each.action: name for name, each in survey.configured(cls.kind, ActionOptions).items()}
         servers, offered, found = await own_servers(survey), await survey.actions(), []
         bases = [each for each in survey.components if isinstance(each, MobileBase) and each.is_own]
@@ -68,18 +74,25 @@ class Navigation(Navigator):
 
     @classmethod
     async def capabilities(cls, survey: Survey) -> Sequence[Finding]:
+        """The `navigation` and `map` capabilities."""
         return await find_navigation(survey), await find_map(survey)
 
     @classmethod
     async def prepare_unclaimed(cls, robot: Robot, write: Write, duration_sec: float | None) -> Job | None:
+        """Apply the rules of navigation to an unowned write that sends a goal or relocalizes the robot."""
         return await raw_job(robot, write, duration_sec)
 
     @classmethod
     def checks(cls, robot: Robot) -> Sequence[Check]:
+        """The checks of the localization and of move_base's recovery. A Yunji chassis has its own."""
         return () if robot.settings.target.is_yunji else (health.localization, health.recovery)
 
     async def check_not_driving(self, other: Actuator) -> None:
-        """A goal that is being planned, or that waits for a recovery, sends no velocity yet."""
+        """Raise BusyError if `other` is one of its bases and a goal is active.
+
+        Watching velocities is not enough: a goal that is being planned, or waits for a recovery, sends none
+        yet.
+        """
         if other.name in [base.name for base in self._bases]:
             running = await asyncio.gather(*(has_goal(self.robot, action) for action in self.commands))
             if any(running):
@@ -90,20 +103,24 @@ class Navigation(Navigator):
                 )
 
     async def robot_state(self) -> dict[str, Any]:
+        """`lost` and a warning if AMCL's estimate is too uncertain, and otherwise nothing."""
         with suppress(ReinsError):
             if reason := await is_lost(self.robot):
                 return {"lost": True, "warnings": [f"{reason} Its pose on the map may be far out."]}
         return {}
 
     def open_backend(self) -> Backend:
+        """A move_base back end on ROS 1, and a Nav2 back end on ROS 2."""
         backend = MoveBase if self._ros_version == 1 else Nav2
         return backend(self, self.commands[0], self._bases)
 
     def claims(self, write: Write) -> bool:
+        """Whether the write is a goal for one of its actions, or a message on the ROS 1 goal topic."""
         is_goal = isinstance(write, Goal) and write.name in self.commands
         return is_goal or write.name == f"{self.commands[0]}/goal"
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """Run a raw goal as `navigate`, `dock` or `undock` would. Anything else is refused."""
         if job := await raw_job(self.robot, write, duration_sec):
             return job
         raise SafetyRejectedError(
@@ -113,6 +130,7 @@ class Navigation(Navigator):
         )
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """Cancel the goals of all its actions, then send its bases repeated zero velocities."""
         # The navigator comes first, since each slow step delays the next, and last, in case it was
         # sent another.
         actions = [*self.commands, self.commands[0]] if len(self.commands) > 1 else self.commands
@@ -122,10 +140,11 @@ class Navigation(Navigator):
         return [*(cancel_step(action, self._ros_version) for action in actions), *zeros]
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """Nothing: the goal has ended, and a cancel could hit another client's."""
         return ()
 
     async def measure_rest(self) -> bool | None:
-        """A base that stands still may only be waiting, so this asks whether the goals have ended."""
+        """Whether all its goals have ended. A base that stands still may only be waiting."""
         ending = asyncio.ensure_future(goals_end(self.robot, self.commands))
         overriding = [
             asyncio.ensure_future(self.robot.part(OtherDrivers).until_overridden(base))
@@ -145,4 +164,5 @@ class Navigation(Navigator):
                 task.cancel()
 
     async def is_reporting(self) -> bool:
+        """Whether its action server is in the graph."""
         return self.commands[0] in await (await self.robot.link.reader()).actions()

@@ -15,6 +15,8 @@ _FIRST_PATCH_SEC = 1.5
 
 
 class _Followed:
+    """One grid, kept up to date from its full messages and its patches."""
+
     def __init__(self, topic: str) -> None:
         self._topic = topic
         self.grid: Grid | None = None
@@ -24,9 +26,11 @@ class _Followed:
         self.expiry: asyncio.TimerHandle | None = None
 
     def take_whole(self, reading: Reading) -> None:
+        """Replace the grid with a full OccupancyGrid."""
         self.grid, self.reading = Grid.read(reading, self._topic), reading
 
     def take_patch(self, reading: Reading) -> None:
+        """Apply an OccupancyGridUpdate. One that does not fit the grid is ignored."""
         grid, patch = self.grid, reading.message
         x, y, width, height = (patch[key] for key in ("x", "y", "width", "height"))
         data = array("b", patch["data"]).tobytes()
@@ -44,14 +48,17 @@ class _Followed:
 
 
 class Costmaps:
-    """Follows each for ten minutes after it was last read, since a patch that is missed is lost."""
+    """Keeps costmaps up to date from their patches.
+
+    Each stays subscribed for ten minutes after it was last read, since a patch that is missed is lost.
+    """
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._followed: dict[str, _Followed] = {}
 
     async def read(self, topic: str) -> tuple[Grid, Reading]:
-        """Any grid as it is now, with the latest message that it is made of."""
+        """The grid on `topic` with any patches applied, and the latest message that went into it."""
         robot, patches = self._robot, f"{topic}_updates"
         whole = await read_grid(robot, topic)
         if (await robot.link.topics(2)).get(patches) != UPDATE_TYPE:

@@ -1,4 +1,4 @@
-"""The navigation server and the map."""
+"""Finding the navigation server and the map in the ROS graph."""
 
 from reins_mcp.errors import did_you_mean
 from reins_mcp.messages.names import namespace
@@ -31,12 +31,13 @@ async def navigation_servers(survey: Survey) -> list[str]:
 
 
 async def own_servers(survey: Survey) -> list[str]:
-    """The servers that could be this base's."""
+    """The navigation actions that could drive this base: the configured one, or those in its namespace."""
     servers, configured = await navigation_servers(survey), survey.settings.navigation.action
     return [configured] if configured in servers else _near_base(survey, servers)
 
 
 async def find_navigation(survey: Survey) -> Finding:
+    """The `navigation` capability, with the back end and its action in the details."""
     if survey.settings.target.is_yunji:
         return Capability("navigation", "CONFIRMED", "A chassis navigates by itself.", {"backend": "yunji"})
     servers, configured = await own_servers(survey), survey.settings.navigation.action
@@ -66,6 +67,9 @@ async def find_navigation(survey: Survey) -> Finding:
 
 
 async def find_map(survey: Survey) -> Finding:
+    """The `map` capability: the configured OccupancyGrid topic, or the one that is not a costmap or
+    a mask.
+    """
     grids = await survey.published(["nav_msgs/msg/OccupancyGrid"])
     if configured := survey.settings.navigation.map_topic:
         if configured in grids:
@@ -90,7 +94,7 @@ async def find_map(survey: Survey) -> Finding:
 
 
 def _near_base(survey: Survey, names: list[str]) -> list[str]:
-    """Those in the innermost namespace that also holds the base. Another robot's are never this one's."""
+    """The names in the innermost namespace that also holds the base, which leaves out other robots'."""
     if not (topic := survey.own_topic):
         return names
     above = [name for name in names if topic.startswith(namespace(name) + "/")]

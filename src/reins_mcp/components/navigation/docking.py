@@ -24,6 +24,8 @@ _AT_DOCK_M = 1.0
 
 
 class _ByCharging(Navigate):
+    """A navigation that succeeds only if the battery then shows the wanted charging state."""
+
     wants_charge: bool
     _battery: Feed
 
@@ -34,6 +36,7 @@ class _ByCharging(Navigate):
         """The battery's latest message since the base came to rest."""
 
     async def plan(self, way: Way) -> None:
+        """Require a fresh battery reading, work out whether the base is docked, and plan the route."""
         battery = await self.robot.discovery.require("battery")
         reading = await self.robot.feeds.read(battery.topic, FIRST_MESSAGE_SEC, battery.type)
         if reading is None or reading.age_sec > _STALE_SEC:
@@ -45,12 +48,13 @@ class _ByCharging(Navigate):
         await super().plan(way)
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Also record for the later steps of a mission whether the base ends on a dock."""
         await super().foresee(outlook)
         way = outlook.of(Way, self.step.components[0].name)
         way.is_docked, way.has_docked = self.wants_charge, way.has_docked or self.wants_charge
 
     async def shows_wanted_state(self) -> bool:
-        """By a message that comes after now. Raises if none does."""
+        """Whether a new battery message shows the wanted state within 10 s. Raises if none comes."""
         self._battery = await self.robot.feeds.open(self._battery.topic, self._battery.type)
         began = time.monotonic()
         while (left := began + _CHARGE_SEC - time.monotonic()) > 0:
@@ -66,9 +70,11 @@ class _ByCharging(Navigate):
         return False
 
     def stay(self, at: Transform) -> Destination:
+        """A goal that leaves the base where it is, and sends nothing."""
         return Destination(*at.translation[:2], at.yaw, self.backend.frame, manoeuvre="stay")
 
     def report(self) -> dict[str, Any]:
+        """Add `charging` and `docked`, which are None until the battery has been read at rest."""
         measured = self._measured
         return super().report() | {
             "charging": measured and is_charging(measured),
@@ -77,7 +83,7 @@ class _ByCharging(Navigate):
 
 
 class Dock(_ByCharging):
-    """The last of `wanted` is the dock. A low battery allows only the direct way to it."""
+    """Drives onto a charger, which is the last of `wanted`. On a low battery, no waypoints are allowed."""
 
     wants_charge = True
 
@@ -87,6 +93,7 @@ class Dock(_ByCharging):
         self.step = dataclasses.replace(self.step, summary=f"Dock at {wanted[-1].place or 'a charger'}.")
 
     async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+        """The waypoints and the approach to the dock. A base that is already on that dock stays there."""
         *waypoints, dock = await super().choose_goals(planner, way)
         start = waypoints[-1].pose if waypoints else planner.origin
         if not dock.is_placed:
@@ -108,6 +115,7 @@ class Dock(_ByCharging):
             )
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Also mark the step as open-ended if only the robot knows where the dock is."""
         await super().foresee(outlook)
         if not self.goal.is_placed:
             self.step = dataclasses.replace(
@@ -115,6 +123,7 @@ class Dock(_ByCharging):
             )
 
     def describe(self) -> str:
+        """The summary for approval. For a dock whose pose is not known, it gives the limits that apply."""
         if self.goal.manoeuvre == "stay":
             return "Stay on the dock, where the base already is."
         if self.goal.is_placed:
@@ -127,6 +136,7 @@ class Dock(_ByCharging):
         )
 
     async def verify(self) -> None:
+        """Raise RobotError unless the battery shows that the base is on its charger."""
         if not await self.shows_wanted_state():
             raise RobotError(
                 f"{self.backend.name} reported success, but the robot is not charging.",
@@ -136,6 +146,8 @@ class Dock(_ByCharging):
 
 
 class Undock(_ByCharging):
+    """Drives off a charger. A low battery does not prevent it."""
+
     wants_charge = False
     needs_charge = False
 
@@ -145,6 +157,10 @@ class Undock(_ByCharging):
         self.step = dataclasses.replace(self.step, summary="Leave the dock.")
 
     async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+        """The way off the dock, or a goal to stay if the base is far from every known dock.
+
+        Raises NotReadyError if the base is not charging but may be on a dock.
+        """
         if self.is_docked:
             return [await self.docks.way_out(planner.origin)]
         docks = await super().choose_goals(planner, way)
@@ -156,16 +172,19 @@ class Undock(_ByCharging):
         return [self.stay(planner.origin)]
 
     async def foresee(self, outlook: Outlook) -> None:
+        """If the start is not known beforehand, choose the way off the dock when the step's turn comes."""
         await super().foresee(outlook)
         if self.step.envelope:
             self.forget_goals()
 
     def describe(self) -> str:
+        """The summary for approval: leave the dock, or stay because the base is on none."""
         if self.goal.manoeuvre == "stay":
             return "Stay where the base is, since it is on no dock."
         return f"Leave the dock. {super().describe()}"
 
     async def verify(self) -> None:
+        """Raise RobotError if the base is still on its charger, or has missed its goal."""
         if not await self.shows_wanted_state():
             raise RobotError(
                 f"{self.backend.name} reported success, but the robot is still on its charger.",
@@ -174,6 +193,7 @@ class Undock(_ByCharging):
         await super().verify()
 
     def report(self) -> dict[str, Any]:
+        """The report without `waypoints_reached`, since `wanted` holds docks and not waypoints."""
         return {key: value for key, value in super().report().items() if key != "waypoints_reached"}
 
 

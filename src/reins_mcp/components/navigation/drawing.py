@@ -27,9 +27,9 @@ _BLUE, _RED, _GREEN, _PURPLE, _ORANGE = "#0b5cd5", "#e02020", "#0a8f3c", "#8a2be
 def draw_map(
     grid: Grid, overlay: Overlay, radius_m: float | None
 ) -> tuple[bytes, dict[str, int], list[float]]:
-    """A PNG, the counts of cells, and the part that is shown as x, x, y, y.
+    """Draw the map. Returns a PNG, the counts of cells, and the area shown as [x min, x max, y min, y max].
 
-    That part is all that is known or, with `radius_m`, as much round the robot.
+    That area is all that is known or, with `radius_m`, that far around the robot.
     """
     cells = np.frombuffer(grid.cells, dtype=np.int8).reshape(grid.height, grid.width)
     placing = (

@@ -21,6 +21,8 @@ _MAPPERS = ("slam", "cartographer", "gmapping", "hector", "rtabmap", "karto")
 
 @dataclass(frozen=True)
 class Grid:
+    """An occupancy grid. `resolution` is in metres a cell, and `origin` is its corner's pose in `frame`."""
+
     frame: str
     width: int
     height: int
@@ -31,6 +33,7 @@ class Grid:
 
     @classmethod
     def read(cls, reading: Reading, topic: str) -> "Grid":
+        """Parse an OccupancyGrid message. Raises SensorStaleError if it is empty or malformed."""
         try:
             message, info = reading.message, reading.message["info"]
             corner = info["origin"]
@@ -55,12 +58,14 @@ class Grid:
 
     @property
     def fingerprint(self) -> str:
+        """A short hash of the geometry and the cells, which identifies this map."""
         x, y, _ = self.origin.translation
         layout = f"{self.width} {self.resolution:.4f} {x:.3f} {y:.3f} {self.origin.yaw:.3f}"
         return hashlib.sha256(layout.encode() + self.cells).hexdigest()[:12]
 
 
 async def read_grid(robot: Robot, topic: str) -> Reading:
+    """The latest OccupancyGrid on a topic. Raises SensorStaleError if none comes within 10 s."""
     feed = await robot.feeds.open(topic, GRID_TYPE)
     reading = feed.latest or await robot.feeds.wait(feed, _WAIT_SEC)
     if reading is None:
@@ -71,6 +76,10 @@ async def read_grid(robot: Robot, topic: str) -> Reading:
 
 
 async def saved_places(robot: Robot) -> SavedPlaces:
+    """The places of the current map.
+
+    The map is identified by `navigation.map_name`, else by its content, else by the robot's address.
+    """
     settings = robot.settings
     given = {**(SIMULATOR_PLACES if settings.target.is_simulator else {}), **settings.navigation.places}
     stations = STATIONS if settings.target.is_simulator else {}
@@ -88,7 +97,7 @@ async def saved_places(robot: Robot) -> SavedPlaces:
 
 
 async def _fixed_map(robot: Robot) -> str | None:
-    """A name made of the map's content, unless it is still being drawn."""
+    """A name made from the map's content. None if there is no map, or SLAM is still building it."""
     found = await robot.discovery.current()
     finding = found.findings["map"]
     if isinstance(finding, Absent) and not finding.is_configured:

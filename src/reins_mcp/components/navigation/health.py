@@ -1,4 +1,4 @@
-"""Checks of what navigating depends on."""
+"""The `preflight` checks of navigation."""
 
 from reins_mcp.components.navigation.discovery import own_servers
 from reins_mcp.components.navigation.localization import SET_THE_POSE, is_lost
@@ -7,12 +7,13 @@ from reins_mcp.robot.robot import Robot
 
 
 async def localization(robot: Robot) -> Finding | None:
+    """Fail if AMCL's estimate is too uncertain. Otherwise the check is left out of the report."""
     await robot.discovery.current()
     return Finding.failure(reason, SET_THE_POSE) if (reason := await is_lost(robot)) else None
 
 
 async def recovery(robot: Robot) -> Finding | None:
-    """move_base's rotate recovery is one loop that looks at no cancel until it has turned a full circle."""
+    """Warn if move_base's rotate recovery is on: it ignores a cancel until it has turned a full circle."""
     survey = (await robot.discovery.current()).survey
     for node in await own_servers(survey) if survey.reader.ros_version == 1 else ():
         is_enabled, is_allowed, listed = [

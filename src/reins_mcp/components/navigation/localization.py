@@ -13,7 +13,10 @@ _WAIT_SEC = 1
 
 
 async def open_estimates(robot: Robot, space: str) -> Feed | None:
-    """AMCL publishes only after some motion, so an old estimate is as good as a new one."""
+    """Subscribe to `amcl_pose` in a namespace, or return None if there is no such topic.
+
+    AMCL publishes only after some motion, so an old estimate is as good as a new one.
+    """
     topic = f"{space}/amcl_pose"
     if (await robot.discovery.current(math.inf)).survey.topics.get(topic) != ESTIMATE_TYPE:
         return None
@@ -24,7 +27,7 @@ async def open_estimates(robot: Robot, space: str) -> Feed | None:
 
 
 def why_lost(estimates: Feed | None) -> str | None:
-    """A sentence, if the latest estimate is too uncertain to go by."""
+    """A sentence that says why the latest estimate is too uncertain to use, or None if it is not."""
     if not (estimates and (reading := estimates.latest)):
         return None
     covariance = reading.message["pose"]["covariance"]
@@ -40,7 +43,7 @@ def why_lost(estimates: Feed | None) -> str | None:
 
 
 async def is_lost(robot: Robot) -> str | None:
-    """The same for this robot's own localizer, whether or not it navigates."""
+    """`why_lost` for this robot's own AMCL, whether or not a navigation is running."""
     survey = (await robot.discovery.current(math.inf)).survey
     spaces = [
         t.removesuffix("/amcl_pose") for t in survey.of_type([ESTIMATE_TYPE]) if t.endswith("/amcl_pose")

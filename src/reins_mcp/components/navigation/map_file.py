@@ -25,7 +25,10 @@ def map_path(home: Path, wanted: str | None) -> Path:
 
 
 def write_map(grid: Grid, home: Path, wanted: str | None) -> tuple[Path, Path]:
-    """Give the paths of both files. It overwrites nothing, and leaves neither file if one fails."""
+    """Write the YAML and the PGM file, and return their paths.
+
+    It overwrites nothing, and leaves neither file if one fails.
+    """
     greys, (x, y, _) = grid.cells.translate(_GREYS), grid.origin.translation
     rows = (greys[row * grid.width : (row + 1) * grid.width] for row in reversed(range(grid.height)))
     picture = b"".join([f"P5\n{grid.width} {grid.height}\n255\n".encode(), *rows])

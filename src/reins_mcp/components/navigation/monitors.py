@@ -19,29 +19,37 @@ _SILENCE_SEC = 1.0
 
 
 class NavigationMonitors(BaseMonitors):
-    """A base's monitors, less those for obstacles, which the navigation avoids, and for rivals."""
+    """The sensor and localization checks of a base while Nav2 or move_base drives it.
+
+    Obstacles are left to the navigation, and its velocity commands are not treated as another node's.
+    """
 
     estimates: Feed | None = None
-    """AMCL's."""
+    """AMCL's pose estimates, if it runs."""
 
     def pose_in(self, frame: str) -> Transform:
+        """The base's pose in a frame, from odometry and TF. Raises if either is missing or stale."""
         odometry = self._odometry()
         return self._tree.lookup(frame, odometry.frame, TF_STALE_SEC) @ odometry.pose
 
     async def wait_for(self, frame: str) -> None:
+        """Wait up to 2 s for TF to connect a frame to the odometry's. Raises TransformError otherwise."""
         with self._tree.following():
             await self._tree.wait(frame, self._odometry().frame, TF_WAIT_SEC, TF_STALE_SEC)
 
     def resolve(self, frame: str) -> str:
+        """The name under which the TF tree knows a frame."""
         return self._tree.resolve(frame)
 
     def is_on_base(self, frame: str) -> bool:
+        """Whether a frame moves with the base: it is the base's own, or below it in the TF tree."""
         child, above = self._odometry().child_frame or self.frame, [self.resolve(frame)]
         while (edge := self._tree.edges.get(above[-1])) and edge.parent not in above:
             above.append(edge.parent)
         return child in above or frame.endswith(("base_link", "base_footprint"))
 
     async def prepare(self, *, needs_charge: bool = True) -> None:
+        """Also require a fresh scan, and judge the odometry by the navigation's speed limit."""
         await super().prepare(needs_charge=needs_charge)
         assert self.trip
         self.trip = Trip(self.trip.start, self._safety.max_navigation_mps, _ANY_TURN_RPS)
@@ -50,6 +58,7 @@ class NavigationMonitors(BaseMonitors):
             self._look(Velocity())
 
     def speed_mps(self) -> float:
+        """The speed by odometry. Raises if the clock, a sensor, the localization or the navigation fails."""
         assert self.trip
         self.clock.check(0.8 * min(self._safety.odom_stale_sec, self._safety.sensor_stale_sec))
         if self.trip.fault:
@@ -60,11 +69,15 @@ class NavigationMonitors(BaseMonitors):
         return self.trip.now.speed_mps
 
     def check_certainty(self) -> None:
+        """Raise NotReadyError if AMCL's estimate is too uncertain."""
         if reason := why_lost(self.estimates):
             raise NotReadyError(reason, SET_THE_POSE, stop_reason="localization_lost")
 
     def _check_steering(self, trip: Trip) -> None:
-        """Many bases keep their last velocity for ever, so a navigation that dies leaves them driving."""
+        """Stop a base that still moves after the navigation's commands have ceased.
+
+        Many bases keep their last velocity for ever, so a navigation that dies leaves them driving.
+        """
         heard = [reading.received for feed in self.feeds.commands if (reading := feed.latest)]
         last = max(heard, default=-math.inf)
         silence = trip.now.reading.received - last

@@ -11,11 +11,14 @@ from reins_mcp.messages.geometry import Point, Transform
 
 
 class MoveBase(RosBackend):
+    """The navigation back end for move_base."""
+
     name = "move_base"
     pose_field = "target_pose"
     type = MOVE_BASE
 
     async def ask_path(self, goal: Destination, start: Transform | None) -> list[Point] | None:
+        """Call `make_plan`. None if that is missing or fails; NoSolutionError if the plan is empty."""
         service = f"{self.action}/make_plan"
         if service not in await (await self.robot.discovery.current()).survey.services():
             return None
@@ -34,6 +37,7 @@ class MoveBase(RosBackend):
         )
 
     def failure(self, outcome: Outcome) -> ReinsError:
+        """A RobotError with move_base's status text."""
         return RobotError(
             f"move_base gave up the goal: {outcome.text.strip() or 'it did not say why.'}",
             "Look with get_map and get_logs before trying again.",

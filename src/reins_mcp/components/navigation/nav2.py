@@ -65,6 +65,8 @@ def explain(result: Message, doing: str) -> ReinsError:
 
 
 class Nav2(RosBackend):
+    """The navigation back end for Nav2's NavigateToPose action and its docking server."""
+
     name = "Nav2"
     pose_field = "pose"
     type = NAVIGATE_TO_POSE
@@ -72,14 +74,19 @@ class Nav2(RosBackend):
     _docks: Nav2Docks | None = None
 
     async def docks(self) -> Nav2Docks:
+        """The docking server's docks, read once for each call. Raises if that server is not running."""
         self._docks = self._docks or await Nav2Docks.read(self.robot, self.space, self)
         return self._docks
 
     def goal_for(self, goal: Destination) -> Goal:
+        """A DockRobot or UndockRobot goal for a manoeuvre, and otherwise a NavigateToPose goal."""
         return self._docks.goal_for(goal) if self._docks and goal.manoeuvre else super().goal_for(goal)
 
     async def check_active(self, goal: Destination) -> None:
-        """An inactive server is in the graph too, and its rejection would wedge a socket of rosbridge."""
+        """Raise NotReadyError unless the lifecycle nodes that the goal needs are active.
+
+        An inactive server is in the graph too, and its rejection would block a socket of rosbridge.
+        """
         offered = await (await self.robot.discovery.current()).survey.services()
         for node in (
             f"{self.space}/{leaf}" for leaf in ((DOCKING_SERVER,) if goal.manoeuvre else _LIFECYCLE_NODES)
@@ -95,6 +102,10 @@ class Nav2(RosBackend):
                     )
 
     async def ask_path(self, goal: Destination, start: Transform | None) -> list[Point] | None:
+        """Ask `compute_path_to_pose`. Docking and undocking count as straight lines.
+
+        Raises NoSolutionError if the goal is unreachable. After any other failure it warns and returns None.
+        """
         if goal.manoeuvre:
             with self.following():
                 return [(start or self.locate(self.frame)).translation[:2], (goal.x, goal.y)]
@@ -118,4 +129,5 @@ class Nav2(RosBackend):
         return None
 
     def failure(self, outcome: Outcome) -> ReinsError:
+        """The error that explains the error code in Nav2's result."""
         return explain(outcome.result, "the goal")

@@ -25,7 +25,7 @@ _SAVE_IT = 'Put the robot on its dock, and call save_place with the name "dock".
 
 
 class Nav2Docks(Docks):
-    """A dock is one of the server's parameters, a place, or a name in the server's database file."""
+    """The docks of Nav2's docking server: in its parameters, saved as places, or in its database file."""
 
     def __init__(self, backend: RosBackend, parameters: Mapping[str, Any], types: Mapping[str, str]) -> None:
         self._backend, self._parameters, self._types = backend, parameters, types
@@ -36,6 +36,7 @@ class Nav2Docks(Docks):
 
     @classmethod
     async def read(cls, robot: Robot, space: str, backend: RosBackend) -> Self:
+        """Read the server's parameters. Raises CapabilityUnavailableError if it is not running."""
         if f"{space}/dock_robot" not in await (await robot.discovery.current()).survey.actions():
             raise CapabilityUnavailableError(
                 f"Nav2's docking server is not running: there is no action {space}/dock_robot.",
@@ -48,6 +49,7 @@ class Nav2Docks(Docks):
         return cls(backend, await read_values(robot.link, f"{space}/{DOCKING_SERVER}", ""), types)
 
     async def known(self) -> list[Destination]:
+        """The docks in the server's parameters or, if it has none, the place named `dock`."""
         docks = []
         for name in self._parameters.get("docks", ()):
             if len(pose := self._parameters.get(f"{name}.pose", ())) == 3:
@@ -60,6 +62,10 @@ class Nav2Docks(Docks):
         return docks
 
     async def find(self, name: str | None) -> Destination:
+        """Look for the name among the known docks, then the places. With no name, give the only dock.
+
+        Any other name is left to the server's database, if it has one, and that dock's pose is not known.
+        """
         known = await self.known()
         names = [str(dock.place) for dock in known]
         if name is None:
@@ -87,7 +93,10 @@ class Nav2Docks(Docks):
         return Destination(x, y, yaw, frame, None, {"dock_type": dock_type}, "dock")
 
     def approach(self, dock: Destination, start: Transform) -> list[Destination]:
-        """Reins has the navigator drive to the staging pose itself, so that this path is checked too."""
+        """The staging pose, unless the base is already there, and then the dock.
+
+        Reins has the navigator drive to the staging pose itself, so that this path is checked too.
+        """
         staging = self._staging(dock.pose, self._type_of(dock))
         # The server counts a radian of heading as a metre. From a wrong heading it would drive a loop.
         away_m = math.dist(start.translation[:2], (staging.x, staging.y))
@@ -97,7 +106,10 @@ class Nav2Docks(Docks):
         return [staging, dock]
 
     async def way_out(self, start: Transform) -> Destination:
-        """The type decides how far the base goes, and a server with several forgets it when it restarts."""
+        """The goal that undocks to the staging pose, with the type of the dock that the base is on.
+
+        The type decides how far the base goes, and a server with several types forgets it when it restarts.
+        """
         gaps = [
             (math.dist(start.translation[:2], (dock.x, dock.y)), self._type_of(dock))
             for dock in await self.known()
@@ -120,7 +132,7 @@ class Nav2Docks(Docks):
         return Destination(*pose.translation[:2], pose.yaw, self._backend.frame)
 
     def goal_for(self, goal: Destination) -> Goal:
-        """Every flag is given, because those that are left out are true to Nav2."""
+        """The DockRobot or UndockRobot goal. Every flag is set, because Nav2's defaults are true."""
         key, message = str(goal.manoeuvre), dict(goal.extras or {})
         if key == "undock":
             message["max_undocking_time"] = _UNDOCKING_SEC

@@ -45,7 +45,7 @@ _BETWEEN_LEGS_SEC = 0.3
 
 
 class LastRoute:
-    """The route that was plotted last, for the map to show."""
+    """The route that was planned last, for the map to show."""
 
     def __init__(self, robot: Robot) -> None:
         self.path: list[Point] | None = None
@@ -53,11 +53,14 @@ class LastRoute:
 
 
 class Navigate(Job):
-    """Drives to each destination in turn. `topic` is that of a raw goal, whose name's rules apply too."""
+    """Drives to each destination in turn. The drive to one destination is a leg.
+
+    `topic` is the topic that a raw goal was written to. The policy's rules for that name apply too.
+    """
 
     needs_charge = True
     raw_goal: Goal | None = None
-    """The goal that it stands in for. Its result then also has the keys that every action's has."""
+    """The raw goal that this job replaces. The result then also has the keys of any action's result."""
 
     def __init__(
         self, robot: Robot, backend: Backend, wanted: Sequence[Destination], topic: str | None = None
@@ -87,14 +90,15 @@ class Navigate(Job):
 
     @property
     def goal(self) -> Destination:
+        """The final destination in the map's frame. It is known only after `plan`."""
         return self.routes[-1].goal
 
     async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
-        """The end of each leg, on the map. `way` leads to the start."""
+        """The end of each leg, in the map's frame. `way` is the motion of a mission's earlier steps."""
         return [planner.place(each) for each in self.wanted]
 
     async def plan(self, way: Way) -> None:
-        """Work out `routes`, which is all that a dry run does."""
+        """Plan and check every leg, and store them in `routes`. A dry run does only this."""
         planner = self._planner = Planner(self.backend, self.robot.settings, self._zones.all())
         await planner.prepare([each.frame for each in self.wanted], way)
         self.routes = await planner.routes(self._foreseen or await self.choose_goals(planner, way))
@@ -104,13 +108,15 @@ class Navigate(Job):
 
     @property
     def path(self) -> list[Point] | None:
-        """On the map. A leg whose path is not known counts as straight, unless none is known."""
+        """The whole path in the map's frame, or None if no leg's is known. Other legs count as straight."""
         return _joined(self.routes) if any(route.path for route in self.routes) else None
 
     async def check(self) -> None:
+        """Plan from the base's current pose, require that it may set off, and complete `step`."""
         await self._check(Way())
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Plan from where a mission's earlier steps end, keep the goals, and record where this one ends."""
         way, self._foreseen = outlook.of(Way, self.step.components[0].name), ()
         await self._check(way)
         self._foreseen = [route.goal for route in self.routes]
@@ -165,15 +171,17 @@ class Navigate(Job):
         return Course(path, turn, self.robot.settings.base.radius_m, self.backend.obstacles)
 
     def describe(self) -> str:
-        """For the person who approves it."""
+        """The route in words, for the person who approves it."""
         return describe_routes(self.routes, self.backend.name, self._safety.max_navigation_mps)
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Keep the back end's pose and sensor readings up to date."""
         with self.backend.following():
             yield
 
     async def run(self, handle: Handle) -> None:
+        """Drive the legs in order. At each waypoint, verify the arrival and plan the next leg again."""
         self._handle, self._slow_at = handle, time.monotonic()
         handle.supervise()
         for leg, route in enumerate(self.routes):
@@ -207,12 +215,15 @@ class Navigate(Job):
             driving.cancel()
 
     def now(self) -> float:
+        """Seconds on the back end's clock, which may be simulated time."""
         return self.backend.now()
 
     def is_taken_over(self) -> bool:
+        """Whether another client's goal has replaced this one, and now drives the base."""
         return self.backend.is_taken_over
 
     def monitor(self) -> None:
+        """Raise SafetyStopError for a sensor fault, overspeed, the distance limit, the geofence or a zone."""
         with as_safety_stop():
             speed = self.backend.monitor()
             self._pose = self.backend.locate(self.backend.frame)
@@ -260,7 +271,11 @@ class Navigate(Job):
             )
 
     def _check_zones(self, pose: Transform, speed: float) -> None:
-        """The navigation may drive backward or sideways, so it is taken to go on as it has just gone."""
+        """Stop the base before a keep-out zone.
+
+        The navigation may drive backward or sideways, so the direction is taken from the base's latest
+        motion.
+        """
         if not self._trail or math.dist(self._trail[-1], pose.translation[:2]) > _TRAIL_M:
             self._trail.append(pose.translation[:2])
         (from_x, from_y), (x, y) = self._trail[0], self._trail[-1]
@@ -287,9 +302,13 @@ class Navigate(Job):
         return path_length([here, *self._ahead])
 
     async def measure_rest(self) -> bool | None:
+        """Whether the back end sees the base come to rest. None if that is not measured."""
         return await self.backend.comes_to_rest()
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Record the stop reason and the final pose. With no error, require measured rest and call
+        `verify`.
+        """
         reason = error.data.get("stop_reason", error.code.lower()) if error else "completed"
         self._ending = {"stop_reason": reason, "stopped": self.stopped}
         try:
@@ -336,6 +355,7 @@ class Navigate(Job):
                 )
 
     def report(self) -> dict[str, Any]:
+        """The goal, the pose, the remaining distance and, once it has ended, the stop reason."""
         backend = self.backend
         report = {"backend": backend.name, "goal": self.routes[-1].describe_goal(), **self._ending}
         report["final_pose" if self._ending else "pose"] = self._pose and describe_pose(

@@ -30,7 +30,7 @@ _SAME_MOMENT_SEC = 0.1
 
 @dataclass
 class Overlay:
-    """All in the grid's frame."""
+    """The layers to draw on the map, in metres and radians in the grid's frame."""
 
     robot_radius_m: float
     robot: tuple[float, float, float] | None = None
@@ -44,6 +44,7 @@ class Overlay:
 
 
 async def gather_overlay(robot: Robot, frame: str) -> Overlay:
+    """Collect the places, the geofence, the zones, the path, the scan and the robot's pose in `frame`."""
     found = await robot.discovery.current()
     async with robot.transforms() as tree:
         layers = _Layers(robot, found, tree, frame)
@@ -67,16 +68,20 @@ async def gather_overlay(robot: Robot, frame: str) -> Overlay:
 
 
 class _Layers:
+    """Fills in an overlay, one layer for each method."""
+
     def __init__(self, robot: Robot, found: Discovered, tree: TransformTree, frame: str) -> None:
         self.overlay = Overlay(robot.settings.base.radius_m)
         self._robot, self._found, self._tree, self._frame = robot, found, tree, frame
 
     async def pose(self) -> None:
+        """Add the robot's pose."""
         odometry = Odometry.read(await self._fresh("odometry"))
         pose = await self._placing(odometry.frame) @ odometry.pose
         self.overlay.robot = (*pose.translation[:2], pose.yaw)
 
     async def scan(self) -> None:
+        """Add the points of the latest scan, if there is a lidar."""
         if self._found.usable("laser_scan"):
             scan = (await self._fresh("laser_scan")).message
             hits = [beam for beam in beams(scan) if beam.echo is Echo.HIT]
@@ -87,21 +92,24 @@ class _Layers:
             self.overlay.scan = [placing.apply((x, y, 0))[:2] for x, y in points]
 
     async def places(self) -> None:
+        """Add the named places."""
         if places := await (await saved_places(self._robot)).all():
             placing = await self._placing(self._robot.settings.navigation.frame)
             poses = {place.name: placing @ Transform.planar(*place[1:]) for place in places}
             self.overlay.places = [(name, *pose.translation[:2], pose.yaw) for name, pose in poses.items()]
 
     async def geofence(self) -> None:
+        """Add the geofence, if one is set."""
         if fence := self._robot.settings.safety.geofence:
             self.overlay.geofence = await self._moved(list(fence.polygon), fence.frame)
 
     async def zones(self) -> None:
+        """Add the keep-out zones."""
         for zone in self._robot.part(Zones).all():
             self.overlay.zones.append((zone.name, await self._moved(list(zone.polygon), zone.frame)))
 
     async def path(self) -> None:
-        """The running goal's path, whoever sent it, or else the last that was planned for Reins."""
+        """Add the running goal's path, whoever sent it, or else the last that was planned for Reins."""
         navigation = self._found.usable("navigation")
         action = navigation.details["action"] if navigation else None
         if action and await has_goal(self._robot, action) and await self._published_path(action):

@@ -1,4 +1,4 @@
-"""Named poses. Those that Reins keeps are in one file a map, since a pose means nothing on another."""
+"""Named poses. Reins keeps one file of them for each map, since a pose means nothing on another map."""
 
 import asyncio
 import hashlib
@@ -19,6 +19,8 @@ _LOCK_WAIT_SEC = 8
 
 
 class Place(NamedTuple):
+    """A named pose on the map, in metres and radians."""
+
     name: str
     x: float
     y: float
@@ -26,13 +28,16 @@ class Place(NamedTuple):
 
 
 class Places(ABC):
+    """The named poses of one map, wherever they are stored."""
+
     map_name: str
     warning: str | None = None
     how_to_find = "get_map shows where to go by x and y."
     """The remedy for a name that is no place's."""
 
     @abstractmethod
-    async def all(self) -> list[Place]: ...
+    async def all(self) -> list[Place]:
+        """Every place of this map."""
 
     @abstractmethod
     async def save(self, place: Place) -> None:
@@ -47,13 +52,18 @@ class Places(ABC):
         """Give a place, named as `all` spells it, a name that no other has."""
 
     async def get(self, name: str) -> Place | None:
-        """A place by its name, in any letter case, unless only the case tells two apart."""
+        """The place with this name, or None.
+
+        An exact match wins. Otherwise letter case is ignored, an underscore is a space, and only one place
+        may match.
+        """
         places = await self.all()
         exact = [place for place in places if place.name == name]
         alike = exact or [place for place in places if _key(place.name) == _key(name)]
         return alike[0] if len(alike) == 1 else None
 
     async def require(self, name: str) -> Place:
+        """Like `get`, but raises NotFoundError, with the known names, if there is no such place."""
         if place := await self.get(name):
             return place
         names = [place.name for place in await self.all()]
@@ -87,9 +97,10 @@ class _File(BaseModel, extra="allow"):
 
 
 class SavedPlaces(Places):
-    """`given` are the places of the configuration, which a saved one can neither replace nor remove.
+    """Places that Reins stores in a JSON file under `home`.
 
-    A saved place takes the place of one of `defaults`.
+    `given` are the places of the configuration, which can be neither replaced nor removed. A saved place
+    replaces the one of `defaults` that has its name.
     """
 
     def __init__(self, home: Path, map_name: str, given: Poses, defaults: Poses | None = None) -> None:
@@ -100,19 +111,24 @@ class SavedPlaces(Places):
         self.path = home / "places" / f"{label}-{hashlib.sha256(map_name.encode()).hexdigest()[:8]}.json"
 
     async def all(self) -> list[Place]:
+        """The default, saved and configured places, sorted by name."""
         saved = {_key(name): Place(name, at.x, at.y, at.yaw) for name, at in self._read().places.items()}
         return sorted((self._defaults | saved | self._given).values())
 
     async def save(self, place: Place) -> None:
+        """Write a place to the file. Raises PermissionDeniedError for the name of a configured place."""
         self._require_not_given(place.name)
         added = {place.name: _Pose(x=place.x, y=place.y, yaw=place.yaw)}
         await asyncio.to_thread(self._change, lambda poses: _without(poses, place.name) | added)
 
     async def forget(self, name: str) -> None:
+        """Remove a place from the file. Raises PermissionDeniedError for a configured or default one."""
         self._require_saved(name)
         await asyncio.to_thread(self._change, lambda poses: _without(poses, name))
 
     async def rename(self, name: str, new_name: str) -> None:
+        """Rename a saved place. Raises if it is not a saved one, or if the new name is taken."""
+
         def renamed(poses: dict[str, _Pose]) -> dict[str, _Pose]:
             if name not in poses:
                 raise not_found("place", repr(name), poses, "Another server has removed it.")

@@ -1,4 +1,4 @@
-"""Raw writes that imitate `navigate`, or that move the map under the geofence."""
+"""Raw writes that send a navigation goal, or that relocalize the robot and so shift the geofence."""
 
 from reins_mcp.components.navigation.backend import Backend, Destination, Navigator, open_backend
 from reins_mcp.components.navigation.discovery import (
@@ -37,7 +37,10 @@ _GUARDED = {
 
 
 async def raw_job(robot: Robot, write: Write, duration_sec: float | None) -> Job | None:
-    """The job for a raw write, if it navigates or relocalizes."""
+    """The job for a raw write that navigates, docks or relocalizes, or None for any other write.
+
+    Raises SafetyRejectedError for a Nav2 action that would drive without Reins' limits.
+    """
     if isinstance(write, Publish):
         return await _message_job(robot, write, duration_sec)
     if isinstance(write, Request):
@@ -63,7 +66,7 @@ async def _goal_job(robot: Robot, goal: Goal) -> Job | None:
 
 
 async def _docking_job(robot: Robot, goal: Goal) -> Navigate | None:
-    """None where the docking server is not part of a Nav2 that Reins watches."""
+    """The job for a raw docking goal. None if its server is not part of a Nav2 that Reins monitors."""
     navigators = (await robot.discovery.current()).of(Navigator)  # type: ignore[type-abstract]
     backend = next((each.open_backend() for each in navigators if goal.name in each.commands), None)
     if not isinstance(backend, Nav2):

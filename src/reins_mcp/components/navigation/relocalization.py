@@ -31,7 +31,7 @@ _TF_WAIT_SEC = 1
 
 
 def read_pose(header: Message, pose: Message) -> tuple[str, Transform, bool]:
-    """The frame, the pose, and whether an orientation was given."""
+    """Parse a header and a Pose into the frame, the transform, and whether an orientation was given."""
     if not (frame := frame_name(header.get("frame_id", ""))):
         raise InvalidArgumentError("The pose has no header.frame_id.", "Give its frame, such as map.")
     given = pose.get("orientation", {})
@@ -66,7 +66,7 @@ def relocalizing_call(robot: Robot, request: Request, duration_sec: float | None
 
 
 class Relocalization(Job):
-    """An initial pose. It has succeeded when TF shows the robot there, and no longer where it was."""
+    """Publishes an initial pose. Succeeds when TF shows the robot there, and no longer where it was."""
 
     def __init__(self, robot: Robot, write: Publish) -> None:
         self._robot, self._write = robot, write
@@ -90,6 +90,7 @@ class Relocalization(Job):
         self._seen: Transform | None = None
 
     async def run(self, handle: Handle) -> None:
+        """Publish the pose, and raise RobotError unless TF shows the robot there within 5 s."""
         odometry = await self._robot.discovery.require("odometry")
         feed = await self._robot.feeds.open(odometry.topic, odometry.type)
         await self._robot.feeds.read(odometry.topic, FIRST_MESSAGE_SEC)
@@ -133,6 +134,7 @@ class Relocalization(Job):
         return distance, abs(wrap_angle(pose.yaw - self._pose.yaw))
 
     def report(self) -> dict[str, Any]:
+        """Whether the pose was published, and the pose that TF showed last."""
         pose = self._seen and describe_pose(self._seen, self._frame)
         return {
             "published": self._published,

@@ -34,6 +34,8 @@ _STATUS_SEC = 0.3
 
 
 class RosBackend(Backend):
+    """The base class of back ends that send goals to a ROS action. It monitors the first of `bases`."""
+
     pose_field: str
     """The field of the goal that holds its PoseStamped."""
     type: str
@@ -49,19 +51,21 @@ class RosBackend(Backend):
 
     @abstractmethod
     async def ask_path(self, goal: Destination, start: Transform | None) -> list[Point] | None:
-        """The planner's answer, as for `plan`."""
+        """Ask the planner for a path. Returns and raises as `Backend.plan` does."""
 
     @abstractmethod
     def failure(self, outcome: Outcome) -> ReinsError:
-        """The reason for an aborted goal."""
+        """The error to raise for an aborted goal."""
 
     async def check_active(self, goal: Destination) -> None:
         """Raise if the servers say that they take no goals."""
 
     async def places(self) -> Places:
+        """The places that Reins stores for the current map."""
         return await saved_places(self.robot)
 
     async def prepare(self, frames: Sequence[str] = ()) -> None:
+        """Subscribe to the base's sensors, wait for TF to reach each frame, and check AMCL's certainty."""
         robot = self.robot
         if not self._bases:
             raise CapabilityUnavailableError(
@@ -88,15 +92,19 @@ class RosBackend(Backend):
         self._monitors.check_certainty()
 
     def following(self) -> AbstractContextManager[object]:
+        """Stay subscribed to TF and the odometry."""
         return self._monitors.following()
 
     def locate(self, frame: str) -> Transform:
+        """The base's pose in a frame, from odometry and TF."""
         return self._monitors.pose_in(frame)
 
     def is_on_base(self, frame: str) -> bool:
+        """Whether the frame is the base's own, or below it in the TF tree."""
         return self._monitors.is_on_base(frame)
 
     async def plan(self, goal: Destination, start: Transform | None) -> list[Point] | None:
+        """Ask the planner for the path, after checking that the servers are active and have no goal."""
         await self.check_active(goal)
         # A request for a path would also displace the running goal's own.
         if await has_goal(self.robot, self.action):
@@ -104,16 +112,18 @@ class RosBackend(Backend):
         return await self.ask_path(goal, start)
 
     async def check_ready(self) -> None:
+        """Raise unless the base is at rest, charged and free, with fresh sensors. Warn if it has no lidar."""
         await self._monitors.prepare(needs_charge=self.needs_charge)
         self.obstacles = self._monitors.obstacles
         if self._monitors.feeds.scan is None:
             self.warn("The base has no lidar that Reins can see, so it may be navigating blind.")
 
     def warn(self, warning: str) -> None:
+        """Add a warning to the summary and the result, unless it is already there."""
         self.warnings = list(dict.fromkeys([*self.warnings, warning]))
 
     def stamped(self, pose: Transform) -> Message:
-        """A zero stamp means the latest transform, whichever clock the robot is on."""
+        """A PoseStamped in the map's frame. Its zero stamp means the latest transform, on any clock."""
         position = dict(zip("xyz", pose.translation, strict=True))
         return {
             "header": {"stamp": 0, "frame_id": self.frame},
@@ -121,9 +131,11 @@ class RosBackend(Backend):
         }
 
     def target(self, goal: Destination) -> Message:
+        """The destination as a PoseStamped in the map's frame."""
         return self.stamped(goal.pose)
 
     def points(self, path: Message) -> list[Point]:
+        """The x and y of each pose of a nav_msgs/Path. Raises SensorStaleError if it is malformed."""
         try:
             return [
                 (float(at["x"]), float(at["y"]))
@@ -133,12 +145,19 @@ class RosBackend(Backend):
             raise SensorStaleError(f"The path from {self.name} is malformed: {error}.") from error
 
     def goal_for(self, goal: Destination) -> Goal:
+        """The action goal for a destination, with any other fields that a raw goal had."""
         return Goal(self.action, self.type, {**(goal.extras or {}), self.pose_field: self.target(goal)})
 
     async def writes(self, goal: Destination) -> tuple[Write, ...]:
+        """The one action goal, validated against the robot's definition of its type."""
         return (await (await self.robot.link.types()).conform(self.goal_for(goal)),)
 
     async def drive(self, handle: Handle, goal: Destination) -> None:
+        """Send the action goal and wait for its result.
+
+        Raises CommandCancelledError if another client cancelled or replaced it, and `failure` if it was
+        aborted.
+        """
         running = await handle.send_goal(self.goal_for(goal), self._hear)
         outcome = await running.wait()
         handle.has_finished = True
@@ -168,12 +187,15 @@ class RosBackend(Backend):
         self.remaining_m = feedback.get("distance_remaining") or None
 
     def now(self) -> float:
+        """Seconds on the ROS clock, which may be simulated time."""
         return self._monitors.clock.now()
 
     def monitor(self) -> float:
+        """Run the checks of `NavigationMonitors`, and return the speed by odometry in m/s."""
         return self._monitors.speed_mps()
 
     async def comes_to_rest(self) -> bool | None:
+        """Whether the odometry shows the base coming to rest. None if it does not tell."""
         safety, odometry = self.robot.settings.safety, self._monitors.feeds.odometry
         assert odometry
         return await comes_to_rest(odometry, rest_timeout(safety), safety.odom_stale_sec)

@@ -29,6 +29,8 @@ _APPROACH_M = 0.3
 
 @dataclass(frozen=True)
 class Route:
+    """One leg of a navigation, in the map's frame. `path` is None if the planner did not give one."""
+
     start: Transform
     goal: Destination
     """In the map's frame, with a yaw."""
@@ -37,13 +39,16 @@ class Route:
 
     @property
     def distance_m(self) -> float:
+        """The straight-line distance from the start to the goal."""
         return math.dist(self.start.translation[:2], (self.goal.x, self.goal.y))
 
     @property
     def length_m(self) -> float:
+        """The path's length if it is known, and otherwise the straight-line distance."""
         return self.path_length_m or self.distance_m
 
     def describe_goal(self) -> dict[str, Any]:
+        """The goal's pose and the name of its place, where known, for a tool's result."""
         goal = self.goal
         pose = describe_pose(goal.pose, goal.frame) if goal.is_placed else {}
         return pose | ({"place": goal.place} if goal.place else {})
@@ -84,7 +89,10 @@ class Planner:
         self._keep_m = settings.base.radius_m + PLANNED_MARGIN_M
 
     async def prepare(self, frames: Sequence[str], way: Way) -> None:
-        """`frames` are those of the goals, and `way` leads to where the navigation begins."""
+        """Locate the base, and look up the frames of the geofence, the zones and the goals (`frames`).
+
+        `way` is the motion of a mission's earlier steps, which ends where this navigation begins.
+        """
         backend, fence = self._backend, self._settings.safety.geofence
         frames = list(
             dict.fromkeys([*frames, *([fence.frame] if fence else []), *(z.frame for z in self._zones)])
@@ -97,7 +105,7 @@ class Planner:
         self.origin, self._way = self.now @ way.pose, way
 
     def place(self, wanted: Destination) -> Destination:
-        """The same goal in the map's frame. A frame on the base counts as it is at the origin."""
+        """The goal in the map's frame. A frame on the base is taken as it is when the navigation begins."""
         if wanted.frame == self._backend.frame:
             return dataclasses.replace(wanted, yaw=wanted.yaw and wrap_angle(wanted.yaw))
         pose = self._from_map[wanted.frame].inverse() @ wanted.pose
@@ -112,14 +120,18 @@ class Planner:
         return dataclasses.replace(wanted, x=x, y=y, yaw=yaw, frame=self._backend.frame)
 
     async def routes(self, goals: Sequence[Destination]) -> list[Route]:
-        """One for each goal, which is on the map."""
+        """Plan one leg to each goal, from the goal before it. The goals are in the map's frame."""
         routes = [await self.route(goals[0], self.origin if self._way.has_begun else None)]
         for goal in goals[1:]:
             routes.append(await self.route(goal, routes[-1].goal.pose))
         return routes
 
     async def route(self, goal: Destination, start: Transform | None) -> Route:
-        """With no `start`, from where the base is."""
+        """Plan one leg from `start`, or with None from where the base is.
+
+        Raises SafetyRejectedError for the distance limit, the geofence or a zone, and NoSolutionError if no
+        path reaches the goal. A goal with no yaw gets the heading on arrival.
+        """
         if start is None:
             with self._backend.following():
                 here = self._backend.locate(self._backend.frame)
@@ -193,7 +205,10 @@ class Planner:
 
 
 def _require_arrival(end: Point, goal: Point, tolerance_m: float) -> None:
-    """A planner with a tolerance answers a goal in an obstacle with a path to the nearest free point."""
+    """Raise NoSolutionError if the path ends too far from the goal.
+
+    A planner with a tolerance answers a goal in an obstacle with a path to the nearest free point.
+    """
     if (gap := math.dist(end, goal)) > tolerance_m:
         raise NoSolutionError(
             f"The planner's path ends at ({end[0]:.2f}, {end[1]:.2f}), {gap:.2f} m from the goal, over the "

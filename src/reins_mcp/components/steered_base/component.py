@@ -22,6 +22,8 @@ _ASSUMED_WHEELBASE_M = 0.33
 
 
 class SteeredOptions(BaseOptions):
+    """The settings of a `steered_base` entry under `components:`."""
+
     wheelbase_m: Positive | None = None
     """The distance between the axles. By default 0.33, and every motion warns that it is assumed."""
     max_steering_rad: Annotated[Positive, Field(le=1.5)] = 0.6
@@ -29,6 +31,8 @@ class SteeredOptions(BaseOptions):
 
 
 class SteeredBase(DrivenBase):
+    """A car-like base that takes AckermannDrive commands, directly or through a Twist converter."""
+
     kind = "steered_base"
     precedence = 55
     options_type = SteeredOptions
@@ -43,6 +47,7 @@ class SteeredBase(DrivenBase):
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """Find the bases whose driver takes Ackermann commands, and those configured as this kind."""
         wiring, found = await read_wiring(survey), []
         for layout in await read_layouts(survey):
             if layout.is_steered or isinstance(layout.options, SteeredOptions):
@@ -55,6 +60,7 @@ class SteeredBase(DrivenBase):
 
     @property
     def warnings(self) -> Sequence[str]:
+        """A warning that the wheelbase is assumed, unless it is configured."""
         assumed = (
             f"The wheelbase is assumed to be {_ASSUMED_WHEELBASE_M:g} m, so a curve may be wider than Reins "
             f"reckons. Set wheelbase_m under components.{self.name}."
@@ -64,6 +70,10 @@ class SteeredBase(DrivenBase):
     def encode(
         self, topic: str, velocity: Velocity, header: Mapping[str, Any], like: Message | None = None
     ) -> Publish:
+        """On an Ackermann topic, convert the velocity to a speed and a steering angle within the limit.
+
+        With `like`, that message is kept and only its speed is replaced.
+        """
         if (type_name := self.layout.types[topic]) not in ACKERMANN_TYPES:
             return super().encode(topic, velocity, header)
         most = self._options.max_steering_rad
@@ -78,12 +88,14 @@ class SteeredBase(DrivenBase):
         return Publish(topic, type_name, message)
 
     def decode(self, type_name: str, message: Message) -> Velocity:
+        """Convert an Ackermann message's speed and steering angle to a forward speed and a yaw rate."""
         if type_name not in ACKERMANN_TYPES:
             return super().decode(type_name, message)
         speed, angle = (_number(_drive(message).get(key, 0)) for key in ("speed", "steering_angle"))
         return Velocity(vx=speed, wz=speed * math.tan(angle) / self._wheelbase_m + 0.0)
 
     def check(self, write: Write) -> None:
+        """Also refuse a steering angle over `max_steering_rad`."""
         if write.type in ACKERMANN_TYPES:
             angle = abs(_drive(write.message).get("steering_angle", 0))
             rule = f"components.{self.name}.max_steering_rad"
@@ -91,6 +103,7 @@ class SteeredBase(DrivenBase):
         super().check(write)
 
     def check_direction(self, velocity: Velocity) -> None:
+        """Raise CapabilityUnavailableError for a sideways move or a turn on the spot."""
         if velocity.vy or (velocity.wz and not velocity.vx):
             raise CapabilityUnavailableError(
                 f"The {self.name} cannot {'move sideways' if velocity.vy else 'turn on the spot'}: it has "
@@ -99,6 +112,7 @@ class SteeredBase(DrivenBase):
             )
 
     def check_radius(self, radius_m: float) -> None:
+        """Raise CapabilityUnavailableError for a radius under the vehicle's minimum turning radius."""
         if radius_m < (least := self._wheelbase_m / math.tan(self._options.max_steering_rad)):
             raise CapabilityUnavailableError(
                 f"The {self.name} cannot steer a radius of {radius_m:g} m: its tightest is {least:.2f} m.",
@@ -106,7 +120,7 @@ class SteeredBase(DrivenBase):
             )
 
     def stop_writes(self) -> Sequence[StopStep]:
-        """A converter may repeat its last Twist, so that is zeroed too."""
+        """Zero the command topics, and also a converter's input, since it may repeat its last Twist."""
         return [
             zero for topic in dict.fromkeys([*self.commands, *self._converted]) for zero in self.zeros(topic)
         ]

@@ -1,4 +1,4 @@
-"""A chassis' chargers. It docks at one that it is sent to by name, and leaves it for any other goal."""
+"""A Yunji chassis' chargers. It docks when sent to one by name, and undocks when given any other goal."""
 
 import dataclasses
 from contextlib import suppress
@@ -16,10 +16,13 @@ _CLEAR_M = 0.7
 
 
 class Chargers(Docks):
+    """The charger markers on the chassis' current floor."""
+
     def __init__(self, robot: Robot, markers: Markers) -> None:
         self._robot, self._markers = robot, markers
 
     async def known(self) -> list[Destination]:
+        """The chargers whose names can be sent to the chassis."""
         return [
             Destination(place.x, place.y, place.yaw, FRAME, place.name, manoeuvre="dock")
             for place in await self._markers.all()
@@ -27,6 +30,7 @@ class Chargers(Docks):
         ]
 
     async def find(self, name: str | None) -> Destination:
+        """The named charger, or the only one. Raises if there is none, or several and no name."""
         known = {str(dock.place): dock for dock in await self.known()}
         if not known:
             raise CapabilityUnavailableError(
@@ -44,10 +48,13 @@ class Chargers(Docks):
         return known[place.name]
 
     def approach(self, dock: Destination, start: Transform) -> list[Destination]:
+        """Only the dock itself, since the chassis does the whole approach."""
         return [dock]
 
     async def way_out(self, start: Transform) -> Destination:
-        """Ahead or behind, whichever has more room: the manual does not say which way it docks."""
+        """A goal 0.7 m ahead or behind, whichever has more room. The manual does not say which way
+        it docks.
+        """
         ahead, behind = (
             Destination(*start.apply((along, 0, 0))[:2], start.yaw, FRAME) for along in (_CLEAR_M, -_CLEAR_M)
         )

@@ -41,6 +41,8 @@ _RELEASE_SEC = 15
 
 
 class Chassis(DrivenBase, Navigator):
+    """A Yunji chassis: a base with its own navigation, interlocks and software emergency stop."""
+
     kind = "yunji"
     precedence = 50
     families = ("base", "chassis")
@@ -52,37 +54,46 @@ class Chassis(DrivenBase, Navigator):
 
     @classmethod
     def known(cls, robot: Robot) -> Sequence[Component]:
+        """The one chassis if the target is a Yunji, so that it can be stopped before any discovery."""
         return [cls(robot, _LAYOUT, [POSE])] if robot.settings.target.is_yunji else []
 
     @classmethod
     async def discover(cls, robot: Robot, survey: Survey) -> Sequence[Component]:
+        """The chassis that the target implies. Nothing has to be searched for."""
         await read_layouts(survey)  # Read before the chassis claims its topic, so that it shows as a base.
         return cls.known(robot)
 
     @classmethod
     def checks(cls, robot: Robot) -> Sequence[Check]:
+        """The checks in `yunji.health`, if the target is a Yunji."""
         own = (health.interlocks, health.status_stream, health.self_test, health.markers, health.obstacles)
         return (*own, health.network_loss) if robot.settings.target.is_yunji else ()
 
     def open_backend(self) -> Backend:
+        """A back end that uses the chassis' own navigation."""
         return ChassisNavigation(self)
 
     def claims(self, write: Write) -> bool:
+        """Whether the write goes to the velocity topic or to one of the chassis' command services."""
         return write.name == JOY or write.name in SERVICES
 
     def check(self, write: Write) -> None:
+        """Apply a base's speed limits to velocities. Service calls pass."""
         if write.name == JOY:
             super().check(write)
 
     def check_direction(self, velocity: Velocity) -> None:
+        """Raise CapabilityUnavailableError for anything but driving forward or backward and turning."""
         interlocks.check_direction(velocity)
 
     async def check_ready(self, *, needs_charge: bool = True) -> None:
+        """Raise for an emergency stop, a fault, a task or a low battery. Then subscribe to the status."""
         status = await read_status(self.robot)
         interlocks.check_start(status, self.robot.settings.safety, needs_charge=needs_charge)
         self._statuses = await open_status(self.robot)
 
     async def open_probe(self) -> Probe | None:
+        """A probe that uses the chassis' distance query, or None if its firmware has none."""
         return Probe(self._obstacle_distance, self.robot.settings) if await can_probe(self.robot) else None
 
     async def _obstacle_distance(self, point: Point) -> float:
@@ -94,43 +105,52 @@ class Chassis(DrivenBase, Navigator):
         return distance_m
 
     def following(self) -> AbstractContextManager[object]:
+        """Stay subscribed to the status that `check_ready` opened."""
         return self._statuses.listening(lambda _: None) if self._statuses else nullcontext()
 
     def monitor(self) -> None:
+        """Raise SafetyStopError if the status is stale, or shows an emergency stop, a fault or a task."""
         assert self._statuses, "check_ready() comes first"
         with as_safety_stop():
             _require_may_go_on(latest_status(self._statuses, self.robot.settings.safety))
 
     async def explain_refusal(self) -> None:
-        """A refused velocity can come before the status that explains it."""
+        """Read the status anew and raise what it shows, since a refusal can arrive before its status."""
         status = await read_status(self.robot)
         with as_safety_stop():
             _require_may_go_on(status)
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """Cancel the navigation task and command zero velocity."""
         return HALT
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """Only a zero velocity, with no cancel."""
         return (ZERO,)
 
     def emergency_writes(self) -> Sequence[StopStep]:
+        """The stop, and then the request that sets the software emergency stop."""
         return (*HALT, ENGAGE)
 
     async def measure_rest(self) -> bool | None:
-        """A task that is only waiting or paused would set off again."""
+        """Whether it stands still and has no task. A task that is waiting or paused would set off again."""
         return all_at_rest(await asyncio.gather(is_without_task(self.robot), super().measure_rest()))
 
     async def is_emergency_stopped(self) -> bool:
+        """Whether the status shows the hardware or the software emergency stop as on."""
         return (await read_status(self.robot)).is_stopped
 
     async def confirm_emergency_stop(self) -> None:
+        """Raise RobotError unless the status shows the software emergency stop as on within 3 s."""
         if not await status_shows(self.robot, lambda status: status.soft_estop_state):
             raise RobotError("The chassis took the emergency stop, but does not show it as on.")
 
     async def check_release(self) -> None:
+        """Raise if the hardware emergency stop is on or the battery is low."""
         interlocks.check_release(await read_status(self.robot), self.robot.settings.safety)
 
     async def release(self, handle: Handle) -> None:
+        """Cancel any task so that none resumes, release the software emergency stop, and verify that."""
         await self.robot.gate.send_stop(Stop(self))
         if not await is_without_task(self.robot):
             raise RobotError("The chassis still has a task, which would resume, so its stop was left on.")
@@ -140,9 +160,11 @@ class Chassis(DrivenBase, Navigator):
             raise RobotError("The chassis took the release, but still shows its emergency stop as on.")
 
     def describe(self) -> dict[str, Any]:
+        """The usual description, with the chassis' services among its commands."""
         return super().describe() | {"commands": [JOY, *SERVICES]}
 
     async def robot_state(self) -> dict[str, Any]:
+        """The chassis' status without its pose and charge, and `emergency_stop` if one is on."""
         status = await read_status(self.robot)
         shown = status.model_dump(exclude={"current_pose", "power_percent"}, exclude_none=True)
         return {"chassis": shown, **({"emergency_stop": True} if status.is_stopped else {})}

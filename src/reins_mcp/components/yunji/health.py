@@ -1,4 +1,4 @@
-"""Checks of a Yunji chassis."""
+"""The `preflight` checks of a Yunji chassis."""
 
 from reins_mcp.components.yunji.interlocks import check_start
 from reins_mcp.components.yunji.markers import Markers
@@ -9,12 +9,14 @@ from reins_mcp.robot.robot import Robot
 
 
 async def interlocks(robot: Robot) -> Finding:
+    """Check that there is no emergency stop, fault or task, and that the battery is charged enough."""
     status = await read_status(robot)
     check_start(status, robot.settings.safety)
     return Finding.passed(f"No emergency stop, fault or task; the battery is at {status.power_percent:g}%.")
 
 
 async def status_stream(robot: Robot) -> Finding:
+    """Check that fresh status messages arrive, since nothing may move without them."""
     try:
         latest(await open_status(robot), robot.settings.safety)
     except SensorStaleError as error:
@@ -23,6 +25,7 @@ async def status_stream(robot: Robot) -> Finding:
 
 
 async def self_test(robot: Robot) -> Finding:
+    """Warn if a device failed the chassis' last self-test, or the result cannot be read."""
     try:
         devices = await query(robot, "/api/diagnosis/get_result")
     except RobotError as error:
@@ -35,11 +38,13 @@ async def self_test(robot: Robot) -> Finding:
 
 
 async def markers(robot: Robot) -> Finding:
+    """Check that the markers can be read, and count those on this floor."""
     places = await Markers.read(robot)
     return Finding.passed(f"The map {places.map_name} has {len(await places.all())} markers on this floor.")
 
 
 async def obstacles(robot: Robot) -> Finding:
+    """Warn that there is no scan, and say how far `move` can watch for obstacles on this firmware."""
     if await can_probe(robot):
         return Finding.warning(
             "The chassis gives Reins no scan. move asks it for the obstacles ahead a few times a second, and "
@@ -54,6 +59,7 @@ async def obstacles(robot: Robot) -> Finding:
 
 
 async def network_loss(robot: Robot) -> Finding:
+    """Warn that a navigation goes on if the network is lost. Skipped for the simulator."""
     if robot.settings.target.is_simulator:
         return Finding.skipped("The simulator is not behind a network.")
     return Finding.warning(

@@ -1,4 +1,4 @@
-"""The interlocks of a Yunji chassis. Pure: each raises if its status forbids something."""
+"""The interlocks of a Yunji chassis, as pure functions. Each raises if something is forbidden."""
 
 from reins_mcp.errors import BusyError, CapabilityUnavailableError, NotReadyError, SafetyRejectedError
 from reins_mcp.links.yunji.status import Status
@@ -9,7 +9,7 @@ _RELEASE_BUTTON = "A person must release the button on the chassis first."
 
 
 def check_start(status: Status, safety: Safety, *, needs_charge: bool = True) -> None:
-    """Before any motion."""
+    """Raise unless a motion may start: no emergency stop, fault or task and, if needed, enough charge."""
     check_may_move(status)
     check_no_task(status)
     if needs_charge:
@@ -17,7 +17,7 @@ def check_start(status: Status, safety: Safety, *, needs_charge: bool = True) ->
 
 
 def check_may_move(status: Status) -> None:
-    """Before and during any motion."""
+    """Raise if an emergency stop is on or a fault is reported. It applies before and during a motion."""
     if status.is_stopped:
         is_hard = status.hard_estop_state
         raise SafetyRejectedError(
@@ -37,6 +37,7 @@ def check_may_move(status: Status) -> None:
 
 
 def check_no_task(status: Status) -> None:
+    """Raise BusyError if the chassis is already navigating."""
     if status.is_navigating:
         target = f" to {status.move_target}" if status.move_target else ""
         raise BusyError(
@@ -47,6 +48,7 @@ def check_no_task(status: Status) -> None:
 
 
 def check_direction(velocity: Velocity) -> None:
+    """Raise CapabilityUnavailableError if the velocity has anything but linear.x and angular.z."""
     if velocity != Velocity(vx=velocity.vx, wz=velocity.wz):
         raise CapabilityUnavailableError(
             "A Yunji chassis cannot move sideways.", "Turn with rotate_left or rotate_right, then go forward."
@@ -54,6 +56,7 @@ def check_direction(velocity: Velocity) -> None:
 
 
 def check_release(status: Status, safety: Safety) -> None:
+    """Refuse to release the software emergency stop if the hardware one is on or the battery is low."""
     if status.hard_estop_state:
         raise SafetyRejectedError(
             "The chassis' hardware emergency stop is on, so its software one is not released.",

@@ -1,4 +1,4 @@
-"""A chassis' markers, as places."""
+"""A chassis' markers, which are the named poses that it stores, as read-only places."""
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -18,7 +18,9 @@ class _Map(Answer):
 
 
 class Markers(Places):
-    """Those of the present floor. On another, neither the distance limit nor the geofence would hold."""
+    """The markers of the current floor. On another, neither the distance limit nor the geofence
+    would hold.
+    """
 
     how_to_find = "list_markers has those of every floor."
 
@@ -38,6 +40,7 @@ class Markers(Places):
 
     @classmethod
     async def read(cls, robot: Robot) -> Self:
+        """Ask the chassis for its markers, its current map and its floor."""
         listed = await query(robot, "/api/markers/query_list") or {}
         if not isinstance(listed, dict):
             raise RobotError("The chassis' list of markers is not an object.")
@@ -54,9 +57,11 @@ class Markers(Places):
             self.chargers.add(name)
 
     async def all(self) -> list[Place]:
+        """The markers on this floor that have a usable pose."""
         return list(self._here.values())
 
     async def require(self, name: str) -> Place:
+        """The named marker. Raises CapabilityUnavailableError if it is on another floor or has no pose."""
         if name in self._unusable:
             raise CapabilityUnavailableError(
                 f"The marker {name} {self._unusable[name]}.", "Choose a place from list_places."
@@ -65,12 +70,15 @@ class Markers(Places):
         return self._here.get(name) or await super().require(name)
 
     async def save(self, place: Place) -> None:
+        """Raise CapabilityUnavailableError: Reins does not add markers."""
         raise _read_only()
 
     async def rename(self, name: str, new_name: str) -> None:
+        """Raise CapabilityUnavailableError: Reins does not rename markers."""
         raise _read_only()
 
     async def forget(self, name: str) -> None:
+        """Raise CapabilityUnavailableError: Reins does not delete markers."""
         raise _read_only()
 
 

@@ -59,6 +59,8 @@ class _Path(Answer):
 
 
 class ChassisNavigation(Backend):
+    """Sends goals to a Yunji chassis as move tasks, and follows them in its status."""
+
     name = "Yunji"
     frame = FRAME
     names = (MOVE, CANCEL.name, JOY)
@@ -71,17 +73,23 @@ class ChassisNavigation(Backend):
         """By a goal's place, the name under which it is sent."""
 
     async def places(self) -> Places:
+        """The chassis' markers on the current floor."""
         return await Markers.read(self._robot)
 
     async def docks(self) -> Chargers:
+        """The charger markers on the current floor."""
         return Chargers(self._robot, await Markers.read(self._robot))
 
     async def to_place(self, name: str, yaw: float | None = None) -> Destination:
+        """The destination for a marker. A charger, with its own yaw, becomes a docking goal."""
         goal = await super().to_place(name, yaw)
         chargers = await (await self.docks()).known()
         return next((dock for dock in chargers if dataclasses.replace(dock, manoeuvre=None) == goal), goal)
 
     async def prepare(self, frames: Sequence[str] = ()) -> None:
+        """Subscribe to the status and the pose. Raises TransformError for a frame but the map's or the
+        base's.
+        """
         if unknown := [frame for frame in frames if frame not in (FRAME, BASE_FRAME)]:
             raise TransformError(
                 f"A Yunji chassis has no frame {unknown[0]}.",
@@ -99,18 +107,21 @@ class ChassisNavigation(Backend):
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Stay subscribed to the status and the pose."""
         with self._statuses.listening(lambda _: None), self._odometry.listening(lambda _: None):
             yield
 
     def locate(self, frame: str) -> Transform:
+        """The pose on the map from the latest status, or the identity for the base's own frame."""
         pose = self._status().current_pose
         return Transform() if frame == BASE_FRAME else Transform.planar(pose.x, pose.y, pose.theta)
 
     def is_on_base(self, frame: str) -> bool:
+        """True only for the base's own frame, since the chassis has no TF tree."""
         return frame == BASE_FRAME
 
     async def plan(self, goal: Destination, start: Transform | None) -> list[Point] | None:
-        """Before it sets off, a chassis tells only how long its path is."""
+        """Set `planned_m` and return None: before it sets off, a chassis tells only its path's length."""
         status = await read_status(self._robot)
         check_no_task(status)
         x, y = start.translation[:2] if start else (status.current_pose.x, status.current_pose.y)
@@ -124,11 +135,15 @@ class ChassisNavigation(Backend):
         return None
 
     async def check_ready(self) -> None:
+        """Raise if an interlock forbids a start, or the chassis is already moving."""
         check_start(await read_status(self._robot), self._safety, needs_charge=self.needs_charge)
         if self._motion().is_moving:
             raise BusyError("The chassis is already moving.", "Call stop, and find out what drives it.")
 
     async def writes(self, goal: Destination) -> tuple[Write, ...]:
+        """The move request: by marker name if the marker is at the checked pose, and otherwise by
+        position.
+        """
         self._markers[goal.place] = await self._find_marker(goal)
         return (self._request(goal),)
 
@@ -153,6 +168,7 @@ class ChassisNavigation(Backend):
         return place.name if by_name else None
 
     async def drive(self, handle: Handle, goal: Destination) -> None:
+        """Request the move, and follow its task in the status until it ends. Raises unless it succeeds."""
         before = self._status()
         check_start(before, self._safety, needs_charge=False)
         began, self._saw_the_end = time.monotonic(), False
@@ -162,7 +178,7 @@ class ChassisNavigation(Backend):
         ending = None
         try:
             while not ending:
-                if reading := await self._statuses.next(FIRST_MESSAGE_SEC):  # `monitor` minds a silence.
+                if reading := await self._statuses.next(FIRST_MESSAGE_SEC):  # `monitor` handles silence.
                     ending = task.ending(Status.read(reading.message), time.monotonic() - began)
         finally:
             measuring.cancel()
@@ -186,6 +202,7 @@ class ChassisNavigation(Backend):
             self.remaining_m = None
 
     def monitor(self) -> float:
+        """The speed in m/s. Raises for an emergency stop, a fault, a floor change or lost localization."""
         status = self._status()
         check_may_move(status)
         if status.current_floor != self._floor:
@@ -203,6 +220,7 @@ class ChassisNavigation(Backend):
         return self._motion().speed_mps
 
     async def comes_to_rest(self) -> bool | None:
+        """Whether the task has ended and the chassis stands still. None if that cannot be read."""
         robot, safety = self._robot, self._safety
         try:
             # A task that is only waiting or paused would set off again.

@@ -1,4 +1,4 @@
-"""Asking a chassis."""
+"""Read-only queries to a Yunji chassis, and its stream of status messages."""
 
 import asyncio
 import math
@@ -21,13 +21,14 @@ CATCH_UP_SEC, _USUAL_LAG_SEC, _POLL_SEC = 3, 0.8, 0.2
 
 
 async def open_session(robot: Robot) -> YunjiSession:
+    """The connection to the chassis. The target must be a Yunji."""
     session = await robot.link.reader()
     assert isinstance(session, YunjiSession), "the target is no chassis"
     return session
 
 
 async def query(robot: Robot, path: str, **parameters: Any) -> Any:
-    """A query's `results`. A parameter that is None is left out."""
+    """Send a read-only request and return its `results`. A parameter that is None is left out."""
     given = {name: value for name, value in parameters.items() if value is not None}
     try:
         return await (await open_session(robot)).query(path, given)
@@ -38,19 +39,24 @@ async def query(robot: Robot, path: str, **parameters: Any) -> Any:
 
 
 async def read_status(robot: Robot) -> Status:
+    """Ask the chassis for its status now."""
     return Status.read(await query(robot, STATUS))
 
 
 class Distances(Answer):
-    """From a point of the map, in metres. A negative one is not known, or too far to tell."""
+    """The distances in metres from a point of the map to the nearest obstacles.
+
+    A negative one is not known, or too far to tell.
+    """
 
     obstacle: float
-    """To what the sensors see."""
+    """The distance to the nearest obstacle that the sensors see."""
     static: float
-    """To what the map has."""
+    """The distance to the nearest obstacle on the static map."""
 
     @property
     def obstacle_m(self) -> float:
+        """The distance to the nearest obstacle that the sensors see, or inf if the chassis gives none."""
         return self.obstacle if self.obstacle >= 0 else math.inf
 
 
@@ -59,11 +65,12 @@ class _Probed(Answer):
 
 
 async def distances_from(robot: Robot, point: Point) -> Distances:
+    """Ask the chassis how far a point in the map's frame is from the nearest obstacles."""
     return _Probed.read(await query(robot, "/api/map/distance_probe", x=point[0], y=point[1])).env_dist
 
 
 async def can_probe(robot: Robot) -> bool:
-    """Firmware before 0.10.7 cannot."""
+    """Whether the chassis answers the distance query. Firmware before 0.10.7 does not."""
     at = (await read_status(robot)).current_pose
     with suppress(RobotError):
         return bool(await distances_from(robot, (at.x, at.y)))
@@ -71,7 +78,7 @@ async def can_probe(robot: Robot) -> bool:
 
 
 async def status_shows(robot: Robot, condition: Callable[[Status], bool]) -> bool:
-    """Whether the status comes to meet a condition soon."""
+    """Poll the status, and return whether it meets the condition within 3 s."""
     give_up = time.monotonic() + CATCH_UP_SEC
     while not condition(await read_status(robot)):
         if time.monotonic() > give_up:
@@ -81,19 +88,24 @@ async def status_shows(robot: Robot, condition: Callable[[Status], bool]) -> boo
 
 
 async def is_without_task(robot: Robot) -> bool:
-    """After a cancel. An early status could predate the task, and a zero only holds one back for 0.5 s."""
+    """After a cancel, whether the chassis shows no navigation task.
+
+    It waits first, because an early status could predate the task, and a zero velocity only holds a task back
+    for 0.5 s.
+    """
     await asyncio.sleep(_USUAL_LAG_SEC)
     return await status_shows(robot, lambda status: not status.is_navigating)
 
 
 async def open_status(robot: Robot) -> Feed:
-    """The stream of statuses, at one that is no older than this call."""
+    """Subscribe to the status stream, and wait briefly for a message that is newer than this call."""
     feed = await robot.feeds.open(STATUS, STATUS_TYPE)
     await feed.next(FIRST_MESSAGE_SEC)
     return feed
 
 
 def latest(feed: Feed, safety: Safety) -> Reading:
+    """The feed's latest reading. Raises SensorStaleError if none is within `safety.odom_stale_sec`."""
     reading = feed.latest
     if reading is None or reading.age_sec > safety.odom_stale_sec:
         raise SensorStaleError(
@@ -105,4 +117,5 @@ def latest(feed: Feed, safety: Safety) -> Reading:
 
 
 def latest_status(feed: Feed, safety: Safety) -> Status:
+    """The latest streamed status. Raises SensorStaleError if it is stale."""
     return Status.read(latest(feed, safety).message)

@@ -1,4 +1,4 @@
-"""Following one navigation task in a status that lags, and that keeps the last task's ending."""
+"""Following one navigation task in the chassis' status, which lags and still shows the last task's result."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,11 @@ _CAUSES = {
 
 
 class Task:
-    """`before` is the status from before the request, and `reply` the chassis' answer to it."""
+    """Recognizes one move task in the status messages.
+
+    `before` is the status from before the request, and `reply` the chassis' answer to it. `target` is the
+    marker's name, or empty for a position.
+    """
 
     def __init__(self, before: Status, reply: Message, target: str) -> None:
         results = reply.get("results")
