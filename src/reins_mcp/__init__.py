@@ -1,4 +1,4 @@
-"""Reins: an MCP server through which an AI agent works a robot while a gate and a person hold it.
+"""Reins: an MCP server that lets an AI agent drive a robot, behind a safety gate and a person's approval.
 
 A Python program uses the same tools: `connect` is for asyncio, and `reins_mcp.sync.connect` blocks.
 """

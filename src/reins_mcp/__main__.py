@@ -1,4 +1,4 @@
-"""`python -m reins_mcp` is `reins-mcp`."""
+"""Makes `python -m reins_mcp` run the `reins-mcp` command."""
 
 import sys
 

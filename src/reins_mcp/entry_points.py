@@ -1,4 +1,4 @@
-"""Loading what packages have registered with Reins. One that fails is named, and costs no other."""
+"""Loading the entry points that packages register with Reins. A plug-in that fails does not affect others."""
 
 import logging
 from collections.abc import Callable
@@ -13,13 +13,19 @@ T = TypeVar("T")
 
 @dataclass
 class Loaded(Generic[T]):
+    """The entry points of one group that loaded, and the reasons why others did not, both by name."""
+
     found: dict[str, T] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
     """A sentence for each name that is not in `found`, or that a second package also has."""
 
 
 def load_entry_points(group: str, what: str, take: Callable[[str, Any], T]) -> Loaded[T]:
-    """`take` gets an entry's name and object, and raises if that will not do. Reins' own come first."""
+    """Load every entry point of a group, Reins' own first. A plug-in's failure is logged and listed.
+
+    `take` gets an entry's name and object, and returns what to keep or raises to reject it. `what` names the
+    sort of entry in messages.
+    """
     loaded = Loaded[T]()
     for entry in sorted(metadata.entry_points(group=group), key=lambda each: not _is_own(each)):
         try:

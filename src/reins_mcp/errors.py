@@ -27,7 +27,10 @@ from typing import Any, ClassVar
 
 
 class ReinsError(Exception):
-    """A failure with a sentence for what happened, one for what to do, and keys for the result."""
+    """The root of Reins' errors. It has a message, a `remediation`, and extra result keys in `data`.
+
+    Raised directly, it means a fault inside Reins.
+    """
 
     code: ClassVar[str] = "INTERNAL_ERROR"
     default_remediation: ClassVar[str] = "This is a fault in Reins. The server's log has the details."
@@ -44,12 +47,12 @@ class ReinsError(Exception):
 
     @property
     def value(self) -> Any:
-        """What was asked for or measured against that rule, or None."""
+        """The value that was requested or measured and broke `rule`, or None."""
         return self.data.get("value")
 
     @property
     def limit(self) -> Any:
-        """What that rule allows, or None."""
+        """The limit or the range that `rule` allows, or None."""
         return self.data.get("limit")
 
     def result(self) -> dict[str, Any]:
@@ -64,45 +67,63 @@ class ReinsError(Exception):
 
 
 class InvalidArgumentError(ReinsError):
+    """An argument has the wrong form or value, or does not fit the others."""
+
     code = "INVALID_ARGUMENT"
     default_remediation = "Correct the argument and call again."
 
 
 class SettingsError(InvalidArgumentError):
+    """A setting is invalid, or names a file that cannot be used."""
+
     default_remediation = "Correct the setting and start Reins again."
 
 
 class NotFoundError(ReinsError):
+    """The named thing, such as a topic, a parameter or a command, does not exist."""
+
     code = "NOT_FOUND"
     default_remediation = "Check the name."
 
 
 class CapabilityUnavailableError(ReinsError):
+    """The robot lacks what the call needs, or has several candidates and none is chosen."""
+
     code = "CAPABILITY_UNAVAILABLE"
     default_remediation = "Call get_capabilities to see what this robot offers."
 
 
 class UnreachableError(ReinsError):
+    """Reins cannot connect to the robot, or has lost the connection."""
+
     code = "ROBOT_UNREACHABLE"
     default_remediation = "Check that the robot is on and that --target names it. Reins keeps reconnecting."
 
 
 class NotReadyError(ReinsError):
+    """Something that the call needs is not ready, such as a paused simulation or a stopped controller."""
+
     code = "ROBOT_NOT_READY"
     default_remediation = "Call again when the robot is ready."
 
 
 class SensorStaleError(ReinsError):
+    """A sensor's data is missing, too old or malformed."""
+
     code = "SENSOR_STALE"
     default_remediation = "Check that the sensor's driver is running and publishing."
 
 
 class TransformError(ReinsError):
+    """TF does not connect two frames, or a transform between them is too old."""
+
     code = "TF_UNAVAILABLE"
     default_remediation = "Check that the nodes that publish these frames are running."
 
 
 class PermissionDeniedError(ReinsError):
+    """The mode, the caller's key or a person forbids the call, or its token is not valid."""
+
     code = "PERMISSION_DENIED"
     default_remediation = "Only the person who runs Reins can allow this."
 
@@ -115,20 +136,28 @@ class SafetyRejectedError(ReinsError):
 
 
 class PendingConfirmationError(ReinsError):
+    """Nothing was done, because the call needs approval. `data` has `confirm_token` and `summary`."""
+
     code = "PENDING_CONFIRMATION"
 
 
 class BusyError(ReinsError):
+    """Another command or node is using what the call needs, or too much is already under way."""
+
     code = "BUSY"
     default_remediation = "Wait for the running command, or cancel it."
 
 
 class DeadlineError(ReinsError):
+    """A command or a request did not finish in the time allowed."""
+
     code = "TIMEOUT"
     default_remediation = "Check the robot's state before trying again."
 
 
 class CommandCancelledError(ReinsError):
+    """A command was cancelled or stopped before it finished."""
+
     code = "CANCELLED"
     default_remediation = "Nothing resumes by itself. Check the robot's state before a new command."
 
@@ -141,18 +170,22 @@ class SafetyStopError(ReinsError):
 
 
 class NoSolutionError(ReinsError):
+    """A search, such as for a path, an arm's pose or a loop's gains, found no solution."""
+
     code = "NO_SOLUTION"
     default_remediation = "Change the goal or its constraints."
 
 
 class RobotError(ReinsError):
+    """The robot reported a failure, sent something unusable, or did not do what was commanded."""
+
     code = "ROBOT_ERROR"
     default_remediation = "The robot's own log may say more."
 
 
 @contextmanager
 def as_safety_stop() -> Iterator[None]:
-    """Inside the block, a reason to refuse a command becomes a reason to end one that runs."""
+    """Re-raise a ReinsError from the block as SafetyStopError, so that a check can serve as a monitor."""
     try:
         yield
     except SafetyStopError:
@@ -173,7 +206,7 @@ def nearest(name: str, known: Iterable[str]) -> list[str]:
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest names, with a leading space, or nothing."""
+    """Return " Did you mean X or Y?" with the nearest known names, or "" if none is close."""
     matches = nearest(name, known)
     return f" Did you mean {' or '.join(matches)}?" if matches else ""
 

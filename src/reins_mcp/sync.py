@@ -1,4 +1,4 @@
-"""Reins for a Python program that blocks: `with connect("sim") as robot: robot.move(...)`."""
+"""The blocking Python API: `with connect("sim") as robot: robot.move(...)`."""
 
 from reins_mcp.api.connections import Connection, connect
 from reins_mcp.api.result import Result

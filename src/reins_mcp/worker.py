@@ -36,7 +36,10 @@ _to_parent: list[Callable[[bytes], None]] = []
 
 
 def give_up(error: ReinsError) -> None:
-    """From another thread of a worker whose function cannot be interrupted: fail the call, and be killed."""
+    """Fail the worker's current call with `error`, after which the parent kills the worker.
+
+    Call this from another thread of a worker whose function cannot be interrupted.
+    """
     for send in _to_parent:
         send(_frame(("stuck", error)))
 
@@ -88,7 +91,10 @@ class Worker:
 
 
 class WorkerPool:
-    """For functions that keep nothing but caches. Once all its workers are on long jobs, it adds another."""
+    """Up to `MAX_WORKERS` workers, for functions that keep no state but caches.
+
+    It starts with one, and adds another when all have been busy with one job for `LONG_SEC`.
+    """
 
     def __init__(self) -> None:
         self._workers = [Worker()]
@@ -97,7 +103,7 @@ class WorkerPool:
         self._queue, self._freed = asyncio.Lock(), asyncio.Event()
 
     async def run(self, function: str, /, *args: Any, progress: Progress | None = None, **kwargs: Any) -> Any:
-        """As `Worker.run`."""
+        """Wait for a free worker, and call the function there as `Worker.run` does."""
         async with self._queue:
             worker = await self._idle_worker()
             self._busy_since[worker] = time.monotonic()
@@ -112,6 +118,7 @@ class WorkerPool:
                 self._retiring[worker] = asyncio.create_task(_retire(worker))
 
     async def close(self) -> None:
+        """End every worker's process. Calls that are running fail."""
         for task in self._retiring.values():
             task.cancel()
         await asyncio.gather(*(worker.close() for worker in self._workers))

@@ -34,6 +34,7 @@ class Field:
 
     @property
     def is_message(self) -> bool:
+        """Whether its type, or that of its items, is a message and not a primitive."""
         return "/" in self.type
 
     @property
@@ -43,6 +44,7 @@ class Field:
 
     @property
     def brackets(self) -> str:
+        """The array suffix as a `.msg` file writes it: `[]`, `[3]` or `[<=3]`. Empty for a single value."""
         if not self.is_array:
             return ""
         return f"[<={self.max_length}]" if self.max_length else f"[{self.length or ''}]"
@@ -50,13 +52,15 @@ class Field:
 
 @dataclass(frozen=True)
 class Definition:
+    """The fields and constants of a message, or of one part of a service or an action."""
+
     fields: tuple[Field, ...]
     constants: Mapping[str, Any]
     constant_types: Mapping[str, str]
 
 
 class Definitions:
-    """The types of one ROS system. What is added from text outranks what Reins brings with it."""
+    """The message types of one ROS system. Those given to `add` override those that ship with Reins."""
 
     def __init__(self, ros_version: int) -> None:
         self.ros_version = ros_version
@@ -95,6 +99,7 @@ class Definitions:
             raise RobotError(f"{name} contains itself, or is nested deeper than the limit of {MAX_NESTING}.")
 
     def get(self, name: str) -> Definition | None:
+        """The definition of a canonical type name, or None if it is unknown. Indexing raises RobotError."""
         version = self.ros_version
         return self._added.get(name) or _standard(version, name) or _catalogued(version, name)
 
@@ -105,6 +110,7 @@ class Definitions:
         return definition
 
     def names(self) -> list[str]:
+        """All known type names, sorted. Services and actions are listed by their parts."""
         listed = (catalogue.interfaces(package, self.ros_version) for package in catalogue.packages())
         parts = (name + suffix for names in listed for name in names for suffix in PARTS[name.split("/")[1]])
         return sorted({*self._added, *_standard_store(self.ros_version), *parts})

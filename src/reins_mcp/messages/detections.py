@@ -1,4 +1,4 @@
-"""What vision_msgs' detections say, in the three layouts that they have had."""
+"""Reading vision_msgs detections, in each of the three layouts that the package has had."""
 
 import math
 from collections.abc import Mapping
@@ -12,6 +12,8 @@ Box = tuple[float, float, float, float]
 
 
 class Detection(NamedTuple):
+    """One detected object: its class, its score, and its box in pixels or its position, where known."""
+
     label: str
     confidence: float
     box: Box | None
@@ -20,7 +22,10 @@ class Detection(NamedTuple):
 
 
 def read_detections(message: Mapping[str, Any]) -> list[Detection]:
-    """Of a Detection2DArray or a Detection3DArray, each under its likeliest class."""
+    """Read a Detection2DArray or a Detection3DArray, labelling each object with its likeliest class.
+
+    Raises RobotError if the message is malformed.
+    """
     try:
         return [_read(detection) for detection in message["detections"]]
     except (KeyError, TypeError, ValueError, AttributeError) as error:

@@ -10,11 +10,12 @@ Vector = tuple[float, float, float]
 
 
 def wrap_angle(angle: float) -> float:
-    """The same direction, from -π to π."""
+    """Wrap an angle in radians to the range from -π to π."""
     return math.remainder(angle, math.tau)
 
 
 def path_length(path: Sequence[Point]) -> float:
+    """The length of the straight segments through the points, in metres."""
     return sum(itertools.starmap(math.dist, itertools.pairwise(path)))
 
 
@@ -26,6 +27,7 @@ class Transform(NamedTuple):
 
     @classmethod
     def planar(cls, x: float, y: float, yaw: float) -> "Transform":
+        """A pose in the ground plane, from `x` and `y` in metres and `yaw` in radians."""
         return cls((x, y, 0.0), (0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)))
 
     @classmethod
@@ -45,10 +47,12 @@ class Transform(NamedTuple):
 
     @property
     def yaw(self) -> float:
+        """The heading about the parent's z axis, in radians from -π to π."""
         i, j, k, w = self.rotation
         return math.atan2(2 * (w * k + i * j), 1 - 2 * (j * j + k * k))
 
     def apply(self, point: Vector) -> Vector:
+        """Convert a point from the child frame to the parent frame."""
         i, j, k, w = self.rotation
         x, y, z = point
         a, b, c = 2 * (j * z - k * y), 2 * (k * x - i * z), 2 * (i * y - j * x)
@@ -71,6 +75,7 @@ class Transform(NamedTuple):
         return Transform(self.apply(child.translation), rotation)
 
     def inverse(self) -> "Transform":
+        """The pose of the parent frame in the child frame."""
         i, j, k, w = self.rotation
         rotation = (-i, -j, -k, w)
         x, y, z = Transform(rotation=rotation).apply(self.translation)

@@ -10,7 +10,9 @@ _ASIDE = re.compile(r"rear|back|right|wrist|hand|gripper")
 
 
 def is_depth(topic: str) -> bool:
-    """By its name. A depth camera's colour stream, such as /depth_camera/rgb/image_raw, is not."""
+    """Whether a topic's name marks it as a depth image. /depth_camera/rgb/image_raw, for example,
+    is not one.
+    """
     words = re.findall(
         r"depth|rgb|colou?r|infra|/ir/", topic.lower().replace("to_color", "").replace("to_rgb", "")
     )
@@ -19,7 +21,9 @@ def is_depth(topic: str) -> bool:
 
 
 def camera_rank(topic: str, type_name: str) -> tuple[bool | int | str, ...]:
-    """The best first: a colour camera that faces forward, compressed because that spares the network."""
+    """A sort key that puts a forward-facing colour camera first, compressed if possible to spare
+    the network.
+    """
     name = topic.lower()
     return (
         is_depth(topic),

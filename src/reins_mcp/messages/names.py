@@ -34,5 +34,5 @@ def canonical_type(name: str, kind: str = "msg") -> str:
 
 
 def wire_type(name: str, ros_version: int) -> str:
-    """A canonical type as that version of ROS spells it. ROS 1 meets the other form with silence."""
+    """A canonical type as that version of ROS spells it. ROS 1 silently ignores ROS 2's spelling."""
     return re.sub("/(msg|srv|action)/", "/", name) if ros_version == 1 else name

@@ -20,7 +20,10 @@ class AbsentItemError(InvalidArgumentError):
 
 @functools.lru_cache(maxsize=1024)
 def read_steps(path: str, any_keys: bool = False) -> tuple[Step, ...]:
-    """The steps of a path that is read. With `any_keys` a field may have any name, as in JSON."""
+    """Parse a path for reading into field names, indices and `Pick`s. Raises InvalidArgumentError.
+
+    With `any_keys` a field may have any name, as in JSON.
+    """
     if path.count(".") + path.count("[") >= MAX_NESTING:
         raise InvalidArgumentError(f"{path!r:.80} has more steps than the limit of {MAX_NESTING}.")
     field = r"([^.\[\]]+)" if any_keys else r"([A-Za-z0-9_]+)"
@@ -37,7 +40,7 @@ def read_steps(path: str, any_keys: bool = False) -> tuple[Step, ...]:
 
 
 def split_path(path: str) -> tuple[str | int, ...]:
-    """The names and indices along a path that is written or limited."""
+    """Parse a path for writing or limiting into field names and indices. Items cannot be picked by name."""
     steps = read_steps(path)
     plain = tuple(step for step in steps if not isinstance(step, Pick))
     if len(plain) < len(steps):
@@ -49,7 +52,9 @@ def split_path(path: str) -> tuple[str | int, ...]:
 
 
 def get_path(message: Any, path: str) -> Any:
-    """The value at `path`, or an error that offers the paths that exist."""
+    """The value at `path`. If there is none, raises InvalidArgumentError, which lists the paths
+    that exist.
+    """
     try:
         return follow(message, read_steps(path))
     except AbsentNameError as error:
@@ -104,7 +109,7 @@ def set_path(message: dict[str, Any], path: str, value: Any) -> None:
 
 
 def leaves(value: Any, path: str = "", max_items: int | None = None) -> Iterator[tuple[str, Any]]:
-    """Every plain value with its path. A list longer than `max_items` is given whole."""
+    """Yield the path and value of every primitive. A list longer than `max_items` is yielded as one value."""
     if isinstance(value, dict):
         for name, item in value.items():
             yield from leaves(item, f"{path}.{name}" if path else str(name), max_items)

@@ -34,7 +34,7 @@ class AbsentNameError(LookupError):
 
 
 def members_of(value: Any) -> Mapping[str, Any]:
-    """The fields of a message. A plain value has none."""
+    """The fields of a message by name, whether it is a dict or an object. Empty for a primitive."""
     return value if isinstance(value, dict) else getattr(value, "__dict__", {})
 
 
@@ -64,13 +64,13 @@ def follow(message: Any, steps: Sequence[Step], named: list[Step] | None = None)
 
 
 def names_in(message: Mapping[str, Any]) -> list[Any]:
-    """The names that a message gives its items. In two messages with the same, an index means the same."""
+    """The item names of each array in a message. If two messages give the same, their indices agree."""
     arrays = ((field, value) for field, value in message.items() if isinstance(value, list))
     return [value if field in NAME_LISTS else _names(value, field, ()) for field, value in arrays]
 
 
 def spell(steps: Sequence[Step]) -> str:
-    """The path that has these steps."""
+    """Write steps as a field path, such as `position[elbow]`."""
     parts = []
     for step in steps:
         if isinstance(step, Pick):
@@ -81,7 +81,10 @@ def spell(steps: Sequence[Step]) -> str:
 
 
 def mixed_index(path: str, meanings: Sequence[str]) -> str:
-    """The warning for a path whose index stands for several items, each given as a path by name."""
+    """The warning that a path's index means different items in different messages.
+
+    `meanings` has a path for each of those items, which picks it by name.
+    """
     return (
         f"The index in {path} names different joints or frames in different messages. "
         f"Pick one by name: {', '.join(meanings[:6])}."

@@ -1,4 +1,4 @@
-"""Values as JSON can hold them."""
+"""Converting values to the types that JSON can hold."""
 
 import base64
 import math

@@ -10,6 +10,8 @@ from reins_mcp.messages.geometry import wrap_angle
 
 
 class Echo(enum.Enum):
+    """What one range value of a LaserScan means."""
+
     HIT = "a measured range"
     TOO_CLOSE = "-inf"
     NOTHING = "+inf: nothing within range"
@@ -18,10 +20,12 @@ class Echo(enum.Enum):
 
 
 class Beam(NamedTuple):
+    """One beam of a LaserScan: its direction, its range, and what that range means."""
+
     angle_rad: float
     """From the lidar's own x axis, counter-clockwise, from -π to π."""
     range_m: float
-    """Of a hit; the lidar's least range for something too close, and otherwise meaningless."""
+    """The range of a hit, or `range_min` for something too close. Otherwise it has no meaning."""
     echo: Echo
 
 
@@ -50,9 +54,10 @@ def _read(value: float | None, least: float, most: float) -> tuple[float, Echo]:
 
 
 def nearest_echo(scan: Mapping[str, Any]) -> tuple[float, float] | None:
-    """The range and the angle of the nearest hit, or of a beam that is too close. None if there is neither.
+    """The range in metres and the angle in radians of the nearest hit, or of a beam that is too close.
 
-    It reads the beams as `beams` does, at a small part of the cost. A malformed scan has no echo.
+    None if there is neither, or if the scan is malformed. It reads the ranges as `beams` does, but much
+    faster.
     """
     try:
         least, most, ranges = scan["range_min"], scan["range_max"] or math.inf, list(scan["ranges"])

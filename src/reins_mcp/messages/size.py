@@ -13,7 +13,10 @@ _LENGTH, _TIME = 4, 8
 
 
 def serialized_size(definitions: Definitions, type_name: str, message: Mapping[str, Any]) -> int:
-    """In bytes, as ROS 1 serializes it. ROS 2 adds a header of 4, and up to 7 of padding before a field."""
+    """A message's size in bytes in ROS 1's serialization.
+
+    ROS 2 adds a header of 4 bytes, and up to 7 bytes of padding before a field.
+    """
     if type_name in TIME_TYPES:
         return _TIME
     size = 0

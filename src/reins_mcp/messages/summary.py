@@ -21,7 +21,10 @@ def _short(number: float) -> float:
 
 
 def abridge(value: Any, *, whole_arrays: bool = False) -> Any:
-    """A copy in which long runs of bytes, and unless asked for, long arrays of numbers are described."""
+    """Copy a message, replacing long byte strings and long arrays of numbers by short descriptions.
+
+    With `whole_arrays`, lists of numbers are kept whole.
+    """
     if isinstance(value, Mapping):
         return {key: abridge(item, whole_arrays=whole_arrays) for key, item in value.items()}
     if isinstance(value, bytes) and len(value) > _LONG_BYTES:
@@ -80,6 +83,7 @@ class Series:
         self._last: tuple[float, float | None] = (0, None)
 
     def add(self, message: Mapping[str, Any], received_sec: float) -> None:
+        """Count a message that arrived at `received_sec`, and add its numbers to the statistics."""
         self._last = (received_sec, stamp_of(message))
         self._first = self._first if self._count else self._last
         self._count += 1
@@ -88,7 +92,10 @@ class Series:
                 self._moments.setdefault(path, _Moments()).add(value)
 
     def describe(self) -> dict[str, Any]:
-        """`rate_hz` is by the messages' stamps where they have any, since a network delivers in bursts."""
+        """Return `rate_hz`, and under `stats` each field's minimum, maximum, mean and standard deviation.
+
+        The rate comes from the messages' stamps where they have any, since a network delivers in bursts.
+        """
         (first_at, first_stamp), (last_at, last_stamp) = self._first, self._last
         span = last_stamp - first_stamp if first_stamp and last_stamp else 0
         span = span if span > 0 else last_at - first_at

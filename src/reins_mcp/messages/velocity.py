@@ -38,13 +38,16 @@ class Velocity(NamedTuple):
 
     @property
     def linear(self) -> float:
+        """The magnitude of the linear velocity, in m/s."""
         return math.hypot(*self[:3])
 
     @property
     def angular(self) -> float:
+        """The magnitude of the angular velocity, in rad/s."""
         return math.hypot(*self[3:])
 
     def to_message(self, type_name: str, header: Mapping[str, Any]) -> dict[str, Any]:
+        """Build a message of one of `VELOCITY_TYPES`. `header` is used only by the stamped types."""
         message: dict[str, Any] = {
             "linear": dict(zip("xyz", self[:3], strict=True)),
             "angular": dict(zip("xyz", self[3:], strict=True)),

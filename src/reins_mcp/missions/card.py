@@ -18,13 +18,17 @@ _MOST_MAPS = 4
 
 
 def total_sec(steps: Sequence[Step]) -> int:
+    """Estimate the whole seconds that the steps take, with an allowance for checking and stopping each."""
     return math.ceil(sum(step.duration_sec + _STEP_SEC for step in steps))
 
 
 def summarize(
     steps: Sequence[Step], robots: Sequence[str | None], ways: Sequence[Way], rounds: int, *, goes_on: bool
 ) -> str:
-    """A line for the whole, and one for each step of the first round. `robots` names each step's robot."""
+    """The text for approval: a line of totals, then a line for each step of the first round.
+
+    `robots` names each step's robot, and `goes_on` says whether the mission continues after a failed step.
+    """
     count, (minutes, seconds) = len(steps) // rounds, divmod(total_sec(steps), 60)
     least = "at least" if any(step.envelope for step in steps) else "about"
     totals = [f"drives {least} {sum(way.length_m for way in ways):.1f} m"] if ways else []
@@ -50,7 +54,10 @@ def summarize(
 
 
 def course_of(way: Way, steps: Sequence[Step]) -> Course | None:
-    """The whole route, with what the lidar sees from its start."""
+    """The whole route for the console to draw, with the obstacles seen from its start.
+
+    None if no step has a course.
+    """
     first = next((step.course for step in steps if step.course), None)
     return first and Course(way.path, way.pose.yaw, first.radius_m, first.obstacles)
 

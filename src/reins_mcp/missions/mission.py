@@ -19,12 +19,12 @@ from reins_mcp.safety.step import Step, local_step
 _ENDING_CODES = ("SAFETY_STOP", "CANCELLED", "ROBOT_UNREACHABLE", "INTERNAL_ERROR")
 """No step follows one of these, whatever the caller asked for."""
 _PICTURE_BYTES = 600_000
-"""Of all steps together. In base64 and with its text, a result must stay under 1 MB."""
+"""The limit for all steps' pictures together. In base64 and with its text, a result must stay under 1 MB."""
 
 
 @dataclass
 class Entry:
-    """One tool call in one round."""
+    """One tool call in one round of a mission, with its job and later its result."""
 
     robot: Robot
     tool: str
@@ -33,18 +33,19 @@ class Entry:
     present: Callable[[dict[str, Any]], dict[str, Any]]
     """Gives a result the keys that the tool's caller expects."""
     picture: tuple[bytes, str] | None = None
-    """What it has taken, with its MIME type."""
+    """The picture that the step has taken, with its MIME type."""
     ending: dict[str, Any] | None = None
 
     @property
     def identity(self) -> dict[str, str]:
+        """The keys that identify it in a result: `tool`, and `robot` if the robot has a name."""
         name = self.robot.settings.target.name
         return {"tool": self.tool, **({"robot": name} if name else {})}
 
 
 @contextmanager
 def naming_step(index: int, tool: str) -> Iterator[None]:
-    """Inside the block, an error says which step it is of."""
+    """Prefix a ReinsError from the block with the step's index and tool, and give it `step_index`."""
     try:
         yield
     except ReinsError as error:
@@ -57,7 +58,10 @@ def _of_step(error: ReinsError, index: int, tool: str, more: str = "") -> ReinsE
 
 
 class Mission(Program):
-    """`entries` has every round's. No grant covers a mission: its overview is of no class that has one."""
+    """Several tool calls that run in order as one command. `entries` lists the calls of all rounds.
+
+    No grant covers a mission, because its overview is of a class that cannot be granted.
+    """
 
     def __init__(self, entries: Sequence[Entry], rounds: int, *, goes_on: bool, draws: bool) -> None:
         super().__init__([entry.job for entry in entries])
@@ -72,13 +76,16 @@ class Mission(Program):
 
     @property
     def steps(self) -> list[Step]:
+        """The overview, followed by the step of each job."""
         return [self.overview, *super().steps]
 
     @property
     def is_foreseen(self) -> bool:
+        """Always true: even a mission of one step is checked in advance, and again at its turn."""
         return True
 
     async def check(self, approved: Sequence[Step]) -> None:
+        """Check every job in advance, then build the overview's summary and the picture of the route."""
         await super().check(approved)
         steps, ways = super().steps, self._ways()
         names = [entry.robot.settings.target.name for entry in self._entries]
@@ -99,6 +106,7 @@ class Mission(Program):
         )
 
     def robot_of(self, index: int) -> Robot:
+        """The robot that runs the job at `index`."""
         return self._entries[index].robot
 
     def _robots(self) -> list[Robot]:
@@ -108,7 +116,9 @@ class Mission(Program):
         return [way for outlook in self.outlooks.values() for way in outlook.all(Way)]
 
     def preview(self) -> dict[str, Any]:
-        """After `check`, the keys of a dry run."""
+        """The result of a dry run: the summary, the distance, the duration and the steps. Call
+        after `check`.
+        """
         steps = super().steps
         return {
             "summary": self.overview.summary,
@@ -121,15 +131,19 @@ class Mission(Program):
         }
 
     def naming(self, index: int) -> AbstractContextManager[None]:
+        """Prefix errors with the job's tool, and its index within one round."""
         return naming_step(index % self._count, self._entries[index].tool)
 
     def timeout_of(self, index: int) -> float | None:
+        """The `timeout_sec` that the caller gave this step, if any."""
         return self._entries[index].timeout_sec
 
     def goes_on_after(self, error: ReinsError) -> bool:
+        """True if the caller asked to continue, unless this is a stop, a lost link or an internal error."""
         return self._goes_on and error.code not in _ENDING_CODES
 
     def note(self, command: Command, index: int, error: ReinsError | None) -> None:
+        """Store a step's state and result, and attach its picture if the result has room for it."""
         entry = self._entries[index]
         has_run = entry.job in self.started
         result = {
@@ -150,7 +164,7 @@ class Mission(Program):
                 command.step_pictures.append(picture)
 
     def outcome(self, last: ReinsError | None) -> ReinsError | None:
-        """The failure that ended it. If it went on to its end, the last one."""
+        """The last failure, labelled with its step and round. None if every step succeeded."""
         if not self._failures:
             return None
         index, error = self._failures[-1]
@@ -159,6 +173,7 @@ class Mission(Program):
         return _of_step(error, index % self._count, self._entries[index].tool, more)
 
     def report(self) -> dict[str, Any]:
+        """Each step's state and result, how many succeeded, and whether all that moved is at rest."""
         steps = []
         for index, entry in enumerate(self._entries):
             state = State.EXECUTING if entry.job in self.started else State.NOT_RUN

@@ -1,7 +1,8 @@
-"""All that a plug-in needs of Reins: for a kind of component, and for a toolset.
+"""Everything that a plug-in imports from Reins to add a kind of component or a toolset.
 
-Register a subclass of `Component` under the entry point group `reins_mcp.components`, and a module of
-`@tool` functions under `reins_mcp.toolsets`. `reins_mcp.plugin.testing` holds a kind to the seven rules.
+Register a subclass of `Component` under the entry point group `reins_mcp.components`, and a module of `@tool`
+functions under `reins_mcp.toolsets`. `reins_mcp.plugin.testing` tests a kind against the gate's seven safety
+rules.
 """
 
 from reins_mcp.errors import (

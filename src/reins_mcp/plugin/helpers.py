@@ -1,4 +1,4 @@
-"""What most kinds of component would otherwise write for themselves."""
+"""Functions that most kinds of component need: choosing one, sending a raw write, and reading its sensors."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -34,10 +34,10 @@ async def choose_component(robot: Robot, kind: type[C], name: str | None = None)
 
 
 async def raw_job(component: Component, write: Write, duration_sec: float | None, summary: str) -> Job:
-    """The job that sends a write under the component's limits and monitor, and then its stop.
+    """Return a job that sends a write under the component's limits and monitor, and then its stop.
 
-    A message is repeated for `duration_sec` (1 s by default, at most 10), a service's effect is left that
-    long, and a goal is followed to its end. `summary` is for the person who approves.
+    A message is repeated for `duration_sec` (1 s by default, at most 10). After a service call the stop waits
+    that long, and a goal is followed to its end. `summary` is for the person who approves.
     """
     robot, seconds = component.robot, duration_sec or DEFAULT_HOLD_SEC
     write = await (await robot.link.types()).conform_if_defined(write)
@@ -96,7 +96,11 @@ class _Goal(_Watched, ActionGoal):
 
 
 def fresh_message(robot: Robot, topic: str) -> Message:
-    """For a monitor: a sensor's latest message. Raises if that is older than `safety.sensor_stale_sec`."""
+    """Return a sensor's latest message without waiting, for use in `monitor`.
+
+    Raises SensorStaleError if the topic is not subscribed, or has nothing newer than
+    `safety.sensor_stale_sec`.
+    """
     feed, limit = robot.feeds.opened(topic), robot.settings.safety.sensor_stale_sec
     if not (feed and (reading := feed.latest)) or reading.age_sec > limit:
         raise SensorStaleError(f"{topic} has given nothing new for over {limit:g} s.")
@@ -106,7 +110,11 @@ def fresh_message(robot: Robot, topic: str) -> Message:
 async def stays_true(
     robot: Robot, topic: str, condition: Callable[[Message], bool], timeout_sec: float = 5
 ) -> bool | None:
-    """For `measure_rest`: whether new messages come to meet a condition for 0.2 s. None if none come."""
+    """Wait until new messages on a topic meet a condition for 0.2 s, for use in `measure_rest`.
+
+    Returns True if they do. At the timeout, returns False if the last new message failed the condition, and
+    otherwise None.
+    """
     feed, deadline = await robot.feeds.open(topic), time.monotonic() + timeout_sec
     asked, since, verdict = time.monotonic(), None, None
     while (left := deadline - time.monotonic()) > 0 and (reading := await feed.next(left)):

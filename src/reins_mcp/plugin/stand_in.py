@@ -1,4 +1,4 @@
-"""A machine for a plug-in's tests, behind the simulator's rosbridge on loopback."""
+"""A fake device for a plug-in's tests, served through the simulator's rosbridge on loopback."""
 
 import argparse
 import asyncio
@@ -22,7 +22,9 @@ _RATE_HZ = 40
 
 
 class StandIn(ABC):
-    """The machine that a kind drives. It should have no limit and no timeout, so that only Reins stops it."""
+    """A fake of the device that a kind drives. Give it no limit and no timeout, so that only Reins
+    stops it.
+    """
 
     node: ClassVar[str] = "/machine"
     commands: ClassVar[Mapping[str, str]] = {}
@@ -36,7 +38,7 @@ class StandIn(ABC):
 
     @abstractmethod
     def receive(self, name: str, message: Message) -> Message | None:
-        """Take a message, or a request and give its response."""
+        """Handle a message on a command topic, or a service request. Return the response to a request."""
 
     @abstractmethod
     def read(self, topic: str) -> Message:
@@ -44,10 +46,10 @@ class StandIn(ABC):
 
     @abstractmethod
     def is_moving(self) -> bool:
-        """The truth, whatever its sensors say."""
+        """Whether the device really moves, whatever its sensors report."""
 
     def advance(self, seconds: float) -> None:  # noqa: B027
-        """Move on in time."""
+        """Advance the device's state by this many seconds. Called before each `receive` and `read`."""
 
 
 class Rig:
@@ -64,7 +66,7 @@ class Rig:
         self._moved = time.monotonic()
 
     def cut(self, is_cut: bool) -> None:
-        """End every connection and refuse new ones, or take them again."""
+        """With True, drop every connection and refuse new ones. With False, accept connections again."""
 
         def order() -> None:
             self._orders["refuse"](is_cut)
@@ -118,7 +120,7 @@ class Rig:
 
 @contextmanager
 def running(machine: StandIn) -> Iterator[Rig]:
-    """Run a stand-in on a thread of its own. Give `url` to `reins_mcp.sync.connect`."""
+    """Run a stand-in on its own thread, and yield its `Rig`. Pass `rig.url` to `reins_mcp.sync.connect`."""
     loop, ending = asyncio.new_event_loop(), asyncio.Event()
 
     def serve() -> None:

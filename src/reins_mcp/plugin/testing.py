@@ -1,4 +1,4 @@
-"""Tests that hold a kind of component to the seven rules. They need pytest, and the plug-in installed.
+"""Tests of a kind of component against the gate's seven rules. They need pytest, and the plug-in installed.
 
 Subclass `SevenRules` in a test file, under a name that begins with `Test`.
 """
@@ -29,11 +29,16 @@ _PATIENT = {"lease_sec": 10, "sensor_stale_sec": 10, "odom_stale_sec": 10, "max_
 
 
 class Open(Protocol):
+    """The type of the `open_reins` fixture: it connects Reins in a mode, with some `safety` settings."""
+
     def __call__(self, mode: Mode = "sim", **safety: float) -> Connection: ...
 
 
 class SevenRules:
-    """Each test is judged by what the stand-in received, and by whether it truly moves."""
+    """The tests for one kind. A subclass sets the class attributes.
+
+    Each test is judged by what the stand-in received, and by whether it really moves.
+    """
 
     kind: ClassVar[str]
     stand_in: ClassVar[type[StandIn]]
@@ -48,11 +53,13 @@ class SevenRules:
 
     @pytest.fixture
     def rig(self) -> Iterator[Rig]:
+        """A fixture that runs a new stand-in for each test."""
         with running(self.stand_in()) as rig:
             yield rig
 
     @pytest.fixture
     def open_reins(self, rig: Rig, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[Open]:
+        """A fixture whose value connects a Reins to the stand-in. All of a test's share one `REINS_HOME`."""
         monkeypatch.setenv("REINS_HOME", str(tmp_path / "home"))
 
         def open_reins(mode: Mode = "sim", **safety: float) -> Connection:
@@ -72,6 +79,7 @@ class SevenRules:
         return str(started["command_id"])
 
     def test_1_a_write_meets_the_limits_of_its_one_owner(self, rig: Rig, open_reins: Open) -> None:
+        """The kind is discovered, and `too_much` is refused before anything reaches the device."""
         reins = open_reins()
         found = reins.get_capabilities()
         assert self.kind in [each["kind"] for each in found["components"]], found.get(
@@ -82,6 +90,7 @@ class SevenRules:
         assert not rig.received, "a refused write reached the stand-in"
 
     def test_2_a_cancel_and_the_stop_tool_send_the_same_stop(self, rig: Rig, open_reins: Open) -> None:
+        """`cancel_command` and `stop` both halt the device, and their last writes differ only in stamps."""
         reins = open_reins()
         reins.cancel_command(self._start(reins, rig))
         _until(lambda: not rig.machine.is_moving(), "a cancel did not stop it")
@@ -93,6 +102,9 @@ class SevenRules:
         assert _unstamped(rig.received[-1][1]) == _unstamped(message), "the two stops differ"
 
     def test_3_only_what_was_approved_runs(self, rig: Rig, open_reins: Open) -> None:
+        """In `real` mode nothing is sent without a token, and one for `motion` does not run
+        `other_motion`.
+        """
         reins = open_reins("real")
         with pytest.raises(errors.PendingConfirmationError) as pending:
             reins.call(self.motion[0], **self.motion[1], wait_sec=0)
@@ -104,6 +116,7 @@ class SevenRules:
         _until(rig.machine.is_moving, "the approved call did not move it")
 
     def test_4_it_stops_when_reins_is_frozen(self, rig: Rig, open_reins: Open) -> None:
+        """With Reins' event loop blocked, the lease lapses and its holder stops the device."""
         reins, thawed = open_reins(lease_sec=3), threading.Event()
         self._start(reins, rig)
         reins._background._loop.call_soon_threadsafe(thawed.wait)
@@ -113,6 +126,7 @@ class SevenRules:
             thawed.set()
 
     def test_4_it_stops_when_its_sensors_fall_silent(self, rig: Rig, open_reins: Open) -> None:
+        """When the sensors stop publishing, the device is stopped and the command ends with SAFETY_STOP."""
         reins = open_reins(sensor_stale_sec=3, odom_stale_sec=3)
         command = self._start(reins, rig)
         rig.is_silent = True
@@ -121,6 +135,7 @@ class SevenRules:
             reins.get_command_status(command, wait_sec=2 * _PATIENCE_SEC)
 
     def test_5_another_servers_emergency_stop_ends_it(self, rig: Rig, open_reins: Open) -> None:
+        """An emergency stop from a second server ends the motion, and new motions are refused."""
         reins, other = open_reins(), open_reins("readonly")
         command = self._start(reins, rig)
         other.emergency_stop()
@@ -131,6 +146,9 @@ class SevenRules:
         assert not rig.machine.is_moving()
 
     def test_6_a_stop_is_owed_until_it_is_delivered(self, rig: Rig, open_reins: Open) -> None:
+        """After a lost link the result says that the stop was not delivered, and it is sent on
+        reconnecting.
+        """
         reins = open_reins()
         command = self._start(reins, rig)
         rig.cut(True)
@@ -141,6 +159,7 @@ class SevenRules:
         _until(lambda: not rig.machine.is_moving(), "no stop followed the link's return")
 
     def test_7_a_machine_that_moves_on_is_not_called_stopped(self, rig: Rig, open_reins: Open) -> None:
+        """If the device ignores the stop, `stop` fails with `stopped: false`."""
         reins = open_reins()
         self._start(reins, rig)
         rig.is_deaf = True
@@ -149,6 +168,7 @@ class SevenRules:
         assert failure.value.data["stopped"] is False, "its motion was not measured"
 
     def test_7_a_silent_machine_is_not_called_stopped(self, rig: Rig, open_reins: Open) -> None:
+        """If the sensors are silent, `stop` gives `stopped: null`, and does not trust an old reading."""
         reins = open_reins()
         assert reins.stop()["stopped"] is True, "its rest was not measured"
         rig.is_silent = True

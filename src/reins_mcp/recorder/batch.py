@@ -14,7 +14,7 @@ class Source:
         self._channels: dict[bytes, tuple[str, str]] = {}
 
     def channel(self, key: bytes) -> tuple[str, str]:
-        """The topic and the type in the file."""
+        """The topic, with this robot's prefix, and the type under which a `channel_key` is recorded."""
         if key not in self._channels:
             topic, type_name = split_key(key)
             has_prefix = topic.startswith(f"{self._prefix}/")
@@ -23,10 +23,12 @@ class Source:
 
 
 class Batch(NamedTuple):
+    """The blocks of messages to append to one recording, with all that the writing thread needs for it."""
+
     recording_id: str
     metadata: Mapping[str, str]
     limit_bytes: int
-    """Of the whole folder."""
+    """The size limit of the whole folder of recordings."""
     since: float
     """Messages from before this monotonic time are left out."""
     epoch_ns: int
@@ -36,6 +38,8 @@ class Batch(NamedTuple):
 
 
 class Written(NamedTuple):
+    """The outcome of writing a batch. `failure` is the reason if it failed."""
+
     failure: str | None = None
     has_lost_start: bool = False
     """Whether the recording's first file was deleted to make room."""

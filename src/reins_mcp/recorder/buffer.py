@@ -22,6 +22,8 @@ Entry = tuple[float, bytes, bytes]
 
 
 class Buffer:
+    """A ring buffer of one robot's messages from the last `keep_sec` seconds, limited in size too."""
+
     def __init__(self, keep_sec: float) -> None:
         self.keep_sec = keep_sec
         self.listeners: list[Callable[[bytes], None]] = []
@@ -32,7 +34,10 @@ class Buffer:
         self._history_bytes = 0
 
     def add(self, at: float, key: bytes, message: Mapping[str, Any]) -> bool:
-        """Keep a message, or give False if it is too large. A number that is not finite becomes null."""
+        """Store a message from the monotonic time `at`. Returns False, and drops it, if it is too large.
+
+        A number that is not finite becomes null.
+        """
         try:
             data = orjson.dumps(message, default=plain)
         except TypeError:
@@ -45,6 +50,7 @@ class Buffer:
         return True
 
     def close_block(self) -> None:
+        """Compress the open block, add it to the history, drop old blocks, and pass it to the listeners."""
         now = self._block_began = time.monotonic()
         if not self._block:
             return
@@ -65,6 +71,7 @@ class Buffer:
 
 
 def entries_of(block: bytes) -> Iterator[Entry]:
+    """Decompress a block, and yield its messages in the order in which they were added."""
     data, start = lz4.block.decompress(block), 0
     while start < len(data):
         at, key_bytes, message_bytes = _HEAD.unpack_from(data, start)

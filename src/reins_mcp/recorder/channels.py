@@ -15,10 +15,11 @@ LOG = "/rosout"
 
 
 def channel_key(topic: str, type_name: str) -> bytes:
+    """Pack a topic and its type into the key that the buffer stores with each message."""
     return f"{type_name} {topic}".encode(errors="replace")
 
 
 def split_key(key: bytes) -> tuple[str, str]:
-    """The topic and the type."""
+    """Unpack a `channel_key` into its topic and its type."""
     type_name, _, topic = key.decode().partition(" ")
     return topic, type_name

@@ -14,7 +14,10 @@ _FILES_LISTED = 20
 
 
 def explain(folder: str, progress: Progress) -> dict[str, Any]:
-    """The result's keys, its picture under `png`, and the `outcome` event and `metadata` as recorded."""
+    """Read the recording in `folder`, and return its timeline and files. Raises NotFoundError if it is gone.
+
+    The dict also has a plot under `png`, and the recorded `outcome` event and `metadata`.
+    """
     progress(0, "Reading the recording")
     if not (files := files_of(Path(folder))):
         raise NotFoundError(f"The recording in {folder} has been deleted.")

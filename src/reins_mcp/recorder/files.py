@@ -22,6 +22,8 @@ _CHUNK_BYTES = 256 * 1024
 
 
 class Recorded(NamedTuple):
+    """One message read from a file, with its Unix time in nanoseconds and its JSON as `data`."""
+
     topic: str
     type: str
     time_ns: int
@@ -55,6 +57,9 @@ class Encoder:
         self._channels: dict[tuple[str, str], int] = {}
 
     def add(self, topic: str, type_name: str, time_ns: int, data: bytes) -> None:
+        """Add a JSON message at a Unix time in nanoseconds. A channel's schema comes from its first
+        message.
+        """
         if (channel := self._channels.get((topic, type_name))) is None:
             schema = orjson.dumps({"title": type_name, **schema_of(orjson.loads(data))})
             schema_id = self._writer.register_schema(type_name, "jsonschema", schema)
@@ -63,7 +68,9 @@ class Encoder:
         self._writer.add_message(channel, time_ns, data, time_ns)
 
     def take(self, *, is_last: bool) -> bytes:
-        """The bytes since the last call. They end with a whole chunk, or with the file's index."""
+        """Return the bytes encoded since the last call. They end with a whole chunk, or if last,
+        the index.
+        """
         if is_last:
             self._writer.finish()  # type: ignore[no-untyped-call]
         else:
@@ -84,7 +91,10 @@ def schema_of(value: Any) -> dict[str, Any]:
 
 
 class FileReader:
-    """Gives a file's messages, up to the point where it is cut off. The attributes fill in meanwhile."""
+    """Iterates over a file's messages, up to the point where it is cut off.
+
+    `metadata` and `is_whole` are filled in during the iteration.
+    """
 
     def __init__(self, path: Path) -> None:
         self.metadata: dict[str, str] = {}
@@ -116,7 +126,10 @@ class FileReader:
 
 
 def close_abandoned(folder: Path, marker: IO[bytes]) -> None:
-    """Give an index to the last file of a recording whose server died, once its marker is claimed."""
+    """Repair a recording whose server died, by rewriting its last file with an index.
+
+    `marker` comes from `claim_abandoned`, and is closed here.
+    """
     with marker:
         for file in files_of(folder)[-1:]:
             reader, encoder = FileReader(file), None
@@ -134,7 +147,7 @@ def close_abandoned(folder: Path, marker: IO[bytes]) -> None:
 
 
 def _replace(file: Path, content: bytes) -> None:
-    """It keeps its time, by which the oldest files are chosen for deletion."""
+    """Replace a file's content, keeping its modification time, by which old files are chosen for deletion."""
     draft, before = draft_of(file.parent), file.stat()
     try:
         draft.write_bytes(content)

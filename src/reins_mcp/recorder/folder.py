@@ -22,10 +22,12 @@ _ID = re.compile(r"rec-\d{8}T\d{6}-([\w-]+)")
 
 
 def recordings_folder(home: Path) -> Path:
+    """The folder under Reins' home that holds all flight recordings."""
     return home / "recordings"
 
 
 def new_id(command_id: str) -> str:
+    """A recording_id, made of the current UTC time and the command's id."""
     return f"rec-{datetime.now(UTC):%Y%m%dT%H%M%S}-{command_id}"
 
 
@@ -35,6 +37,7 @@ def command_of(name: str) -> str | None:
 
 
 def names_in(folder: Path) -> list[str]:
+    """The names of a folder's entries. Empty if the folder does not exist."""
     try:
         return os.listdir(folder)  # noqa: PTH208 - A Path for each name would cost ten times as much.
     except (FileNotFoundError, NotADirectoryError):
@@ -42,10 +45,12 @@ def names_in(folder: Path) -> list[str]:
 
 
 def marker_of(folder: Path) -> Path:
+    """The path of the `.open` file that marks a recording as not yet closed."""
     return folder.with_name(folder.name + MARKER)
 
 
 def file_of(folder: Path, number: int) -> Path:
+    """The path of a recording's MCAP file with this number, counted from 0."""
     return folder / f"{folder.name}_{number}.mcap"
 
 
@@ -57,7 +62,10 @@ def files_of(folder: Path) -> list[Path]:
 
 
 def claim(folder: Path) -> IO[bytes]:
-    """Make a new recording's folder. It counts as being written until the file that this gives is closed."""
+    """Create a new recording's folder, and return its marker file, open and locked.
+
+    The recording counts as being written until that file is closed.
+    """
     folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     marker = marker_of(folder).open("xb")
     try:
@@ -71,7 +79,7 @@ def claim(folder: Path) -> IO[bytes]:
 
 
 def claim_abandoned(folder: Path) -> IO[bytes] | None:
-    """The marker, locked, of a recording that was never closed and that nobody is writing."""
+    """Lock and return the marker of a recording that was never closed and has no writer. Otherwise None."""
     # The folder is made once its writer has the lock, so this cannot take the lock before the writer does.
     with suppress(OSError):
         if folder.is_dir():
@@ -89,12 +97,14 @@ def release(folder: Path, marker: IO[bytes]) -> None:
 
 
 def is_being_written(folder: Path) -> bool:
+    """Whether a running server holds the lock on a recording's marker."""
     if abandoned := claim_abandoned(folder):
         abandoned.close()
     return not abandoned and marker_of(folder).exists()
 
 
 def remove_if_empty(folder: Path) -> None:
+    """Delete a recording's leftover draft, and then its folder and marker if no other file remains."""
     with suppress(OSError):
         draft_of(folder).unlink(missing_ok=True)
         folder.rmdir()
@@ -102,7 +112,7 @@ def remove_if_empty(folder: Path) -> None:
 
 
 def draft_of(folder: Path) -> Path:
-    """Where a file that was cut off is written again."""
+    """The path of the temporary file that is used while a cut-off file is rewritten."""
     return folder / ".draft"
 
 

@@ -24,6 +24,8 @@ _UNPLOTTED = ("Battery", "GoalStatus", "GoalID", "PoseWithCovariance", "/action/
 
 
 class LogLine(NamedTuple):
+    """A line of /rosout or a chassis' notification, `t` seconds after the recording's first message."""
+
     t: float
     level: str
     node: str
@@ -32,7 +34,7 @@ class LogLine(NamedTuple):
 
 @dataclass
 class Line:
-    """One number over time. It is NaN where the message had none."""
+    """The time series of one numeric field. A value is NaN where the message had none."""
 
     topic: str
     name: str
@@ -43,12 +45,16 @@ class Line:
 
     @property
     def span(self) -> float:
+        """The largest finite value minus the smallest, or 0 if there are none."""
         finite = [value for value in self.values if math.isfinite(value)]
         return max(finite, default=0) - min(finite, default=0)
 
 
 class Motion:
-    """Times are seconds from the recording's first message, as they are in every tool that reads it."""
+    """A recording's events, log lines and time series, read from its files.
+
+    Times are seconds from the recording's first message, as they are in every tool that reads it.
+    """
 
     def __init__(self, files: Sequence[Path]) -> None:
         self.events: list[dict[str, Any]] = []
@@ -75,7 +81,7 @@ class Motion:
                     self._take(message)
 
     def own(self, name: str) -> list[dict[str, Any]]:
-        """The events of this name that are of the recording's own command."""
+        """The events of this name that belong to the command which the recording was made for."""
         command_id = self.metadata.get("command_id")
         return [each for each in self.events if each["event"] == name and each["command_id"] == command_id]
 

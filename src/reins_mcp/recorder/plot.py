@@ -23,6 +23,7 @@ _GAP_SEC = 0.5
 
 
 def plot(motion: Motion) -> bytes:
+    """Draw a PNG with one panel for each quantity that the recording shows, on a shared time axis."""
     panels = {name: lines for name in _LABELS if (lines := _lines_of(motion, name))}
     rows = max(len(panels), 1)
     figure = Figure(figsize=(9, 1 + 1.7 * rows), dpi=90, layout="constrained")
@@ -51,7 +52,7 @@ def plot(motion: Motion) -> bytes:
 
 
 def _lines_of(motion: Motion, quantity: Quantity) -> list[Line]:
-    """Those that change, and with them a sensor that stands still although it should not."""
+    """The series to draw: those that change, and a sensor's that stays constant although it should not."""
     lines = [line for line in motion.lines.values() if line.quantity == quantity]
     if quantity == "distance":
         return [line for line in lines if np.isfinite(line.values).any()]

@@ -22,7 +22,10 @@ BLOCK_BYTES = 4096
 
 
 class Quota:
-    """It remembers the sizes of closed recordings, so that a look at a full folder is one listing."""
+    """Tracks the disk space that recordings take, and deletes the oldest files to make room.
+
+    It remembers the sizes of closed recordings, so that checking a full folder takes one listing.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -33,7 +36,9 @@ class Quota:
         self._marked: set[str] = set()
 
     def look(self, own: Collection[str]) -> None:
-        """Take in what other servers and people have written or deleted. `own` are being written here."""
+        """Update the sizes for what others have written or deleted. `own` names this server's open
+        recordings.
+        """
         names = set(names_in(self._root))
         marked = {name.removesuffix(MARKER) for name in names if name.endswith(MARKER)}
         changed = (names ^ self._sizes.keys()) | marked | self._marked
@@ -57,11 +62,14 @@ class Quota:
         return files
 
     def grow(self, name: str, size: int) -> None:
+        """Count `size` more bytes for a recording, without reading the disk."""
         self._sizes[name] = self._sizes.get(name, 0) + size
         self._total += size
 
     def make_room(self, size: int, limit: int) -> None:
-        """Delete files until so many more bytes fit. Raises OSError if they cannot."""
+        """Delete the oldest files until `size` more bytes fit within `limit`. Raises OSError if
+        they cannot.
+        """
         while self._total + size > limit or len(self._sizes) > MAX_RECORDINGS:
             name = min(self._oldest, key=self._oldest.__getitem__, default=None)
             if name is None or (believed := self._oldest[name]) == math.inf or size > limit:

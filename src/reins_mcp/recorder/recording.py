@@ -18,7 +18,10 @@ _LOST_START = "The start of the recording was deleted, to keep within recorder.m
 
 
 class Recording:
-    """`keys` are those of the command's result. It keeps `recording_id` and `recording_warning` there."""
+    """Collects the blocks of one command's recording until the store writes them.
+
+    It keeps `recording_id` and `recording_warning` up to date in `keys`, which go into the command's result.
+    """
 
     def __init__(
         self, command_id: str, keys: dict[str, Any], about: Mapping[str, str], before_sec: float, limit: int
@@ -41,26 +44,29 @@ class Recording:
         self._present_write: asyncio.Future[None] | None = None
 
     def follow(self, buffer: Buffer, prefix: str) -> None:
-        """Take a robot's history, and all that it adds from now on."""
+        """Record what a robot's buffer holds, and all that is added to it, with `prefix` before
+        each topic.
+        """
         listener = self._buffers[buffer] = partial(self._add, Source(prefix))
         for block in buffer.history():
             listener(block)
         buffer.listeners.append(listener)
 
     def unfollow(self, buffer: Buffer) -> None:
-        """The recording ends when it follows no robot."""
+        """Stop recording from a robot's buffer. The recording ends when no buffer is left."""
         if buffer in self._buffers:
             buffer.close_block()
             buffer.listeners.remove(self._buffers.pop(buffer))
         self.is_ended, self.is_urgent = not self._buffers, True
 
     def written(self) -> asyncio.Future[None]:
-        """Resolved when all that it holds now has been written, or has failed."""
+        """A future that is resolved when all that has been collected so far is written, or has failed."""
         self.is_urgent = True
         self._next_write = self._next_write or asyncio.get_running_loop().create_future()
         return self._next_write
 
     def take(self) -> Batch:
+        """Remove the waiting blocks, and return them as a batch for the writing thread."""
         self._present_write, self._next_write = self._next_write, None
         for buffer in self._buffers:
             buffer.close_block()
@@ -69,7 +75,7 @@ class Recording:
         return batch
 
     def note(self, batch: Batch, written: Written) -> None:
-        """A batch has been written, or has failed."""
+        """Take the outcome of writing a batch: update the warnings, and resolve the future of `written`."""
         self._show()
         if written.has_lost_start:
             self.warn(_LOST_START)
@@ -80,6 +86,7 @@ class Recording:
             write.set_result(None)
 
     def fail(self, reason: str) -> None:
+        """Give up the recording, drop the waiting blocks, and put the reason in the command's result."""
         self.warn(f"The recording failed, and is missing or ends early: {reason}.")
         for buffer in list(self._buffers):
             self.unfollow(buffer)
@@ -87,12 +94,13 @@ class Recording:
         self.is_closed = True
 
     def warn(self, warning: str) -> None:
+        """Add a lasting sentence to `recording_warning`, unless it is there already."""
         if warning not in self._warnings:
             self._warnings.append(warning)
             self._show()
 
     def warn_of_delay(self) -> None:
-        """This warning is taken back with the next write."""
+        """Warn that the disk is slow. This warning is removed after the next write."""
         self._show(_SLOW)
 
     def _show(self, *passing: str) -> None:

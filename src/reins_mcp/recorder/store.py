@@ -36,13 +36,15 @@ _stores: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, Path], "Store"] = 
 
 
 def store_in(home: Path) -> "Store":
-    """The robots of a fleet share one store, and so one thread."""
+    """The store for a home folder on this event loop. The robots of a fleet share it, and so one thread."""
     key = (asyncio.get_running_loop(), home)
     store = _stores[key] = _stores.get(key) or Store(recordings_folder(home))
     return store
 
 
 class Store:
+    """Writes the open recordings to disk every `WRITE_SEC`, in a thread, and finds finished ones."""
+
     def __init__(self, root: Path) -> None:
         self.open: dict[str, Recording] = {}
         """By command_id, the recordings that are not yet wholly written."""
@@ -60,6 +62,7 @@ class Store:
         self._closing = self._closing or loop.run_in_executor(self._closing_thread, self._close_all_abandoned)
 
     def add(self, command_id: str, recording: Recording) -> None:
+        """Start writing a recording. It fails at once if the disk has stalled and too many others wait."""
         if self._is_stalled and sum(each.is_ended for each in self.open.values()) >= MAX_BACKLOG:
             recording.fail("the disk has stalled")
             return
@@ -69,7 +72,7 @@ class Store:
         self.hurry()
 
     def hurry(self) -> None:
-        """Write the recordings that have just begun or ended."""
+        """Start writing the recordings that have just begun or ended, without waiting for the next period."""
         self._hurry.set()
         if self._writing is None or self._writing.done():
             self._writing = asyncio.create_task(self._keep_writing())

@@ -1,4 +1,4 @@
-"""Disk work beside the event loop."""
+"""Running disk work in a thread, so that it does not block the event loop."""
 
 import queue
 import threading
@@ -22,6 +22,7 @@ class DiskThread(Executor):
         self._is_running = False
 
     def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        """Queue a call, and start the thread if it is not running. The thread exits when it has been idle."""
         future: Future[T] = Future()
         with self._starting:
             if not self._is_running:

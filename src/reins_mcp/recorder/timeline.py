@@ -18,13 +18,15 @@ _DECISIVE = ("ending", "outcome", "stop_failed", "link_lost")
 
 
 class Entry(NamedTuple):
+    """One line of the timeline, `t` seconds after the recording's first message."""
+
     t: float
     event: str
     text: str
     rank: int
     """When there are too many entries, those of the highest rank are left out first."""
     command_id: str = ""
-    """Of another command than the recording's own."""
+    """Set only if the entry belongs to another command than the recording's own."""
 
 
 def timeline(motion: Motion) -> tuple[list[dict[str, Any]], int]:

@@ -18,16 +18,18 @@ logger = logging.getLogger(__name__)
 
 _MAX_FILE_BYTES = 4_000_000
 _OPEN_SHARE = 8
-"""The files that one server has open take at most one part in so many of the limit."""
+"""The files that one server has open take at most the size limit divided by this."""
 
 
 class FolderWriter:
+    """Appends batches to the MCAP files of their recordings, within the folder's size limit."""
+
     def __init__(self, root: Path) -> None:
         self._root, self._quota = root, Quota(root)
         self._open: dict[str, _RecordingWriter] = {}
 
     def write(self, batches: Sequence[Batch]) -> list[Written]:
-        """One recording's failure does not touch the others. A recording that has failed is over."""
+        """Write each batch, and return an outcome for each. A failure ends only that batch's recording."""
         with suppress(OSError):  # Writing meets the same fault, and reports it.
             self._quota.look(self._open)
         return [self._write(batch) for batch in batches]

@@ -14,7 +14,7 @@ _LOOK = "Look at the simulation. Resume it, or start it or its bridge again."
 
 
 class Clock:
-    """A robot on wall time, which may differ from ours by a fixed offset."""
+    """The clock of a robot on wall time, kept as a fixed offset from this machine's monotonic clock."""
 
     is_simulated = False
 
@@ -22,14 +22,17 @@ class Clock:
         self._offset_sec = offset_sec
 
     def now(self) -> float:
+        """The robot's ROS time, in seconds."""
         return time.monotonic() + self._offset_sec
 
     def check(self, patience_sec: float) -> None:
-        """Raise SafetyStopError if the clock has stood for so long, or jumped, since the last check."""
+        """Raise SafetyStopError if the clock has jumped, or stood for `patience_sec`. Wall time
+        never does.
+        """
 
 
 class SimulatedClock(Clock):
-    """A robot whose time is published on a topic."""
+    """The clock of a robot on simulated time, read from /clock. Raises NotReadyError if that is silent."""
 
     is_simulated = True
 
@@ -67,6 +70,7 @@ class SimulatedClock(Clock):
         )
 
     def now(self) -> float:
+        """The latest time on /clock, in seconds. A jump is remembered for `check`."""
         if reading := self._feed.latest:
             step = to_seconds(reading.message["clock"]) - self._time
             if not 0 <= step <= 1 + _MAX_RATE * (reading.received - self._advanced_at):
@@ -76,6 +80,7 @@ class SimulatedClock(Clock):
         return self._time
 
     def check(self, patience_sec: float) -> None:
+        """Raise SafetyStopError if /clock has gone back, leapt ahead, or stood still for `patience_sec`."""
         self.now()
         if self._jump_sec:
             raise SafetyStopError(

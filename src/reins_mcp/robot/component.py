@@ -32,7 +32,10 @@ _REPORTING_SEC = 1.0
 
 
 class Component(Actuator):
-    """Each survey of the graph makes new instances. Keep lasting state in `robot.part`."""
+    """The base class for a part of a robot that moves, such as a base, an arm or a gripper.
+
+    Each survey of the graph makes new instances, so keep lasting state in `robot.part`.
+    """
 
     kind: ClassVar[str]
     """Its name in the entry point, the settings and `get_capabilities`."""
@@ -70,7 +73,7 @@ class Component(Actuator):
 
     @classmethod
     def known(cls, robot: Robot) -> Sequence["Component"]:
-        """The components that the settings alone tell of, for a stop that comes before any survey."""
+        """The components that are known from the settings alone, for a stop before the first survey."""
         return ()
 
     @classmethod
@@ -80,12 +83,12 @@ class Component(Actuator):
 
     @classmethod
     async def capabilities(cls, survey: Survey) -> Sequence[Finding]:
-        """Its entries in `get_capabilities`, once every kind has been discovered."""
+        """This kind's entries in `get_capabilities`. Called once every kind has been discovered."""
         return ()
 
     @classmethod
     def checks(cls, robot: Robot) -> Sequence[Check]:
-        """Its part of `preflight`, for a robot that is connected."""
+        """The checks that this kind adds to `preflight`, for a robot that is connected."""
         return ()
 
     @classmethod
@@ -94,37 +97,48 @@ class Component(Actuator):
 
     @classmethod
     async def prepare_unclaimed(cls, robot: Robot, write: Write, duration_sec: float | None) -> Job | None:
-        """For a raw write that no component knows: refuse it, give the job that carries it, or give None."""
+        """Let the kind handle a raw write that no component claims.
+
+        Return the job that sends it, raise to refuse it, or return None to leave it to the others.
+        """
         return None
 
     # Writing
 
     @property
     def resources(self) -> frozenset[str]:
+        """The component itself and its command topics, services and actions."""
         return frozenset({f"the {self.name}", *self.commands})
 
     def claims(self, write: Write) -> bool:
+        """By default, whether the write's name is one of `commands`."""
         return write.name in self.commands
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
-        """The job for a raw write that it claims, under the same rules as its own tools. It may refuse."""
+        """Return the job for a raw write that it claims, under the same rules as its own tools.
+
+        By default this refuses with SafetyRejectedError.
+        """
         raise SafetyRejectedError(
             f"Reins cannot hold a raw {write.type} to the limits of the {self.name}.", rule="type"
         )
 
     async def prepare_signal(self, injection: Injection) -> SignalJob | None:
-        """A job of its own for a waveform. With None, the waveform is sent under `drive_field`."""
+        """Return a special job for sending a waveform, or None to have it sent through `drive_field`."""
         return None
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
-        """The limits of a field that a waveform or a tuning varies around the value `rest`. It may refuse."""
+        """Return the limits for a field that a waveform or a tuning varies around the value `rest`.
+
+        By default this refuses with InvalidArgumentError.
+        """
         raise InvalidArgumentError(
             f"{template.topic} takes goals or a base's velocities, which cannot be driven this way.",
             "Use the topic of the controller beneath it.",
         )
 
     async def check_not_driving(self, other: Actuator) -> None:
-        """Raise BusyError if it has a goal for which it may move another component at any moment."""
+        """Raise BusyError if this component has a goal for which it may move `other` at any moment."""
 
     def is_angle(self, path: str) -> bool:
         """Whether a field of its command is an angle in radians that wraps at a full turn."""
@@ -137,9 +151,11 @@ class Component(Actuator):
     # Stopping
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """Nothing by default. A kind overrides this, or explains in `why_no_stop` why it has no stop."""
         return ()
 
     async def is_reporting(self) -> bool:
+        """Whether any topic of `measured_by` has given a new message in the last second."""
         feeds = [await self.robot.feeds.open(topic) for topic in self.measured_by]
         return any(feed.latest and feed.latest.age_sec < _REPORTING_SEC for feed in feeds)
 
@@ -159,6 +175,7 @@ class Component(Actuator):
     # Reporting
 
     def describe(self) -> dict[str, Any]:
+        """The component's name, kind, commands and sensors, as `get_capabilities` lists them."""
         return {
             "name": self.name,
             "kind": self.kind,
@@ -167,7 +184,7 @@ class Component(Actuator):
         }
 
     async def state(self, frame: str | None) -> dict[str, Any]:
-        """For `get_state` with its name. A pose is given in `frame`, if there is one."""
+        """The result of `get_state` for this component. A pose is given in `frame`, if that is set."""
         at_rest = await self.measure_rest()
         return {"is_moving": None if at_rest is None else not at_rest}
 
@@ -183,11 +200,12 @@ def kinds() -> list[type[Component]]:
 
 
 def own_components(robot: Robot) -> list[Component]:
-    """As last discovered, without asking the robot."""
+    """This robot's components as last discovered, without other robots' in the graph. Does not wait."""
     return [each for each in robot.discovery.components if isinstance(each, Component) and each.is_own]
 
 
 def has_own_emergency_stop(component: Component) -> bool:
+    """Whether the component has writes that engage an emergency stop of its own."""
     return bool(Stop(component, occasion="emergency").writes)
 
 
@@ -197,7 +215,7 @@ def whole_robot(robot: Robot) -> frozenset[str]:
 
 
 def names_for(stem: str, commands: Sequence[str]) -> list[str]:
-    """A name for each of some components of one kind, from its main command: `arm`, or `left_arm`."""
+    """Name each component of one kind from its main command: `arm` if alone, or such as `left_arm`."""
     if len(commands) == 1:
         return [stem]
     spaces = [namespace(command) for command in commands]
@@ -207,7 +225,10 @@ def names_for(stem: str, commands: Sequence[str]) -> list[str]:
 
 
 def choose(found: Discovered, kind: type[C], capability: str, name: str | None) -> C:
-    """The component that a tool acts on: the named one, or the only one that fits."""
+    """The component that a tool acts on: the named one, or else the default or only one of this class.
+
+    Without a name, raises CapabilityUnavailableError if there is none, or if there are several.
+    """
     fitting = {each.name: each for each in found.of(kind) if each.is_own}
     if name is not None:
         return fitting[require_name(found, fitting, capability, name)]
@@ -220,7 +241,7 @@ def choose(found: Discovered, kind: type[C], capability: str, name: str | None) 
 
 
 def require_name(found: Discovered, fitting: Mapping[str, object], capability: str, name: str) -> str:
-    """The name among those that fit, in any letter case."""
+    """Return the key of `fitting` that matches `name` in any letter case, or raise why there is none."""
     for known in sorted(fitting, key=lambda known: known != name):
         if known.lower() == name.strip().lower():
             return known

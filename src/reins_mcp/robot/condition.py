@@ -15,6 +15,8 @@ _SAME = 1e-6
 
 @dataclass(frozen=True)
 class Condition:
+    """A test of one field of a message: equal to a value, or strictly above and/or below a number."""
+
     field: str
     above: float | None = None
     below: float | None = None
@@ -32,7 +34,10 @@ class Condition:
         return " and ".join(f"{word} {at:g}" for word, at in limits if at is not None) or repr(self.equals)
 
     def is_met_by(self, value: Any) -> bool:
-        """A number that is not finite, which a carrier may give as None, meets no condition."""
+        """Whether a value passes. Raises InvalidArgumentError if the test does not suit the value's type.
+
+        A number that is not finite, which a carrier may give as None, never passes.
+        """
         if isinstance(value, dict | list | bytes):
             raise InvalidArgumentError(
                 f"{self.field} is not a single value.", "Name a field or an item of it."
@@ -59,7 +64,10 @@ def _number(given: str | float | bool) -> float | None:
 
 
 class Watch:
-    """Follows a feed. A message that fails the condition, or a silence of a steady topic, starts it again."""
+    """Measures for how long a topic has met a condition.
+
+    The time starts again when a message fails the condition, or a periodic topic goes silent.
+    """
 
     def __init__(self, feed: Feed, condition: Condition, stale_sec: float) -> None:
         self._feed, self._condition, self._stale_sec = feed, condition, stale_sec
@@ -75,11 +83,12 @@ class Watch:
 
     @property
     def is_stale(self) -> bool:
-        """A latched or occasional topic's last message holds until the next."""
+        """Whether a periodic topic's last message is too old. A latched or occasional one's never is."""
         period = self._feed.period_sec
         return bool(self.latest and period and self.latest.age_sec > max(self._stale_sec, 2 * period))
 
     def take(self, reading: Reading) -> None:
+        """Test a new message. One that lacks the named joint or frame is skipped."""
         was_stale, before, self.latest = self.is_stale, self.latest, reading
         try:
             self.value = get_path(reading.message, self._condition.field)
@@ -96,7 +105,10 @@ class Watch:
         self._longest_sec, self.met_by = max(self._longest_sec, time.monotonic() - self._since), self.value
 
     def has_held(self, seconds: float) -> bool:
-        """For a steady topic a message must show it. Raises if the condition does not fit the field."""
+        """Whether the condition has held for this long. Raises if the condition does not fit the field.
+
+        For a periodic topic, a message must confirm it. Another topic's last message counts until the next.
+        """
         if self._fault:
             raise self._fault
         if self._feed.latest is None:  # The link was lost.

@@ -16,6 +16,8 @@ LIST_SEC = 5
 
 @dataclass(frozen=True)
 class Controller:
+    """One loaded controller, as its manager's `list_controllers` service reports it."""
+
     name: str
     type: str
     state: str
@@ -26,19 +28,23 @@ class Controller:
 
     @property
     def running(self) -> bool:
+        """Whether its state is `running` (ROS 1) or `active` (ROS 2)."""
         return self.state in ("running", "active")
 
     def describe(self) -> dict[str, Any]:
+        """Its fields and `running`, for a tool's result."""
         return dataclasses.asdict(self) | {"running": self.running}
 
 
 async def managers(robot: Robot) -> list[str]:
+    """The names of the controller managers, found by their `list_controllers` services."""
     await robot.link.settle()
     services = await (await robot.link.reader()).services()
     return sorted(namespace(service) for service in services if service.endswith("/list_controllers"))
 
 
 async def choose_manager(robot: Robot, wanted: str | None) -> str:
+    """The controller manager named `wanted`, or else the only one. Raises if there is no such choice."""
     found = await managers(robot)
     if not found:
         raise CapabilityUnavailableError(
@@ -54,11 +60,13 @@ async def choose_manager(robot: Robot, wanted: str | None) -> str:
 
 
 async def controllers_of(robot: Robot, manager: str) -> list[Controller]:
+    """Ask one controller manager for its loaded controllers."""
     request = Request(f"{manager}/list_controllers", f"{SERVICES}/ListControllers", {})
     return [_controller(manager, each) for each in (await robot.link.query(request, LIST_SEC))["controller"]]
 
 
 async def all_controllers(robot: Robot) -> list[Controller]:
+    """The loaded controllers of every controller manager in the graph."""
     return [each for manager in await managers(robot) for each in await controllers_of(robot, manager)]
 
 

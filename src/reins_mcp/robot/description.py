@@ -15,15 +15,23 @@ _ANSWER_SEC = 5
 
 
 async def read_description(robot: Robot, name: str = URDF, space: str = "") -> str | bytes | None:
-    """The configured file, or else the robot's own. `space` is the namespace to look in first."""
+    """The URDF or SRDF from the configured file, or else from the running robot. None if neither has it.
+
+    `space` is the namespace to look in first.
+    """
     return await configured_description(robot, name) or await live_description(robot, name, space)
 
 
 async def configured_description(robot: Robot, name: str) -> bytes | None:
+    """The XML of the file in `arm.urdf` or `arm.srdf`, with Xacro expanded. None if it is not set."""
     return await robot.part(DescriptionFiles).read("urdf" if name == URDF else "srdf")
 
 
 async def live_description(robot: Robot, name: str, space: str) -> str | None:
+    """The URDF or SRDF from the robot's parameters, or on ROS 2 also its topic. None if it has none.
+
+    Raises CapabilityUnavailableError if there are several, and none is in `space` or the root namespace.
+    """
     if robot.settings.target.url == "none":
         return None
     for max_age_sec in (math.inf, 1):

@@ -27,7 +27,7 @@ class _Description:
 
 
 class DescriptionFiles:
-    """Xacro is expanded once, and again after one of its files has changed."""
+    """Reads the configured URDF and SRDF. Xacro is expanded once, and again when one of its files changes."""
 
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
@@ -47,6 +47,7 @@ class DescriptionFiles:
         return description.text
 
     async def close(self) -> None:
+        """End the worker process, if it is expanding Xacro."""
         await self._worker.close()
 
     async def _require_arguments_used(self) -> None:

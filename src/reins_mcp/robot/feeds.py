@@ -24,6 +24,8 @@ _RESUBSCRIBE_SEC = 1.5
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """A received message, with the times from which its age is measured."""
+
     message: Message
     received: float
     """When it arrived, by the monotonic clock."""
@@ -32,15 +34,16 @@ class Reading:
 
     @property
     def age_sec(self) -> float:
+        """The seconds since this message's stamp first arrived, or since it arrived itself if it has none."""
         return time.monotonic() - self.fresh_since
 
     def freshness(self, stale_sec: float) -> dict[str, Any]:
-        """The keys that every reading has in a result."""
+        """The `data_age_sec` and `stale` keys that a tool's result has for a reading."""
         return {"data_age_sec": round(self.age_sec, 3), "stale": self.age_sec > stale_sec}
 
 
 class Feed:
-    """One topic's latest messages."""
+    """One shared subscription to a topic, with its latest messages."""
 
     def __init__(self, topic: str, type_name: str) -> None:
         self.topic = topic
@@ -55,12 +58,13 @@ class Feed:
 
     @property
     def latest(self) -> Reading | None:
+        """The newest reading, or None. Reading this counts as a use, and so keeps the feed open."""
         self.used = time.monotonic()
         return self.recent[-1] if self.recent else None
 
     @property
     def period_sec(self) -> float | None:
-        """The mean time between the latest messages; None for a topic that has shown no rhythm."""
+        """The mean time between the latest messages. None if the topic has not been seen to be periodic."""
         span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
         # Several publishers' latched messages come in one burst, which is no rhythm.
         if len(self._arrivals) < 3 or (span < 0.1 and len(self._arrivals) != self._arrivals.maxlen):
@@ -75,7 +79,7 @@ class Feed:
 
     @contextmanager
     def listening(self, listener: Callable[[Reading], None]) -> Iterator[None]:
-        """Hear every message. The feed is not dropped meanwhile."""
+        """Call `listener` with every new reading inside the block. The feed is not dropped meanwhile."""
         self.listeners.append(listener)
         try:
             yield
@@ -91,6 +95,7 @@ class Feed:
         return self.latest if has_come else None
 
     def deliver(self, message: Message) -> None:
+        """Store a message from the link, pass it to the listeners, and wake those who wait in `next`."""
         now = time.monotonic()
         before = self.recent[-1] if self.recent else None
         stamp = stamp_of(message)
@@ -108,11 +113,16 @@ class Feed:
             arrived.set_result(None)
 
     def forget(self) -> None:
+        """Discard the stored messages and the measured period. The subscription stays."""
         self.recent.clear()
         self._arrivals.clear()
 
 
 class Feeds:
+    """All of one robot's shared subscriptions, by topic. Their messages are discarded when the link
+    is lost.
+    """
+
     def __init__(self, link: Link) -> None:
         self.on_open: Callable[[Feed], None] = lambda feed: None
         self._link = link
@@ -120,7 +130,7 @@ class Feeds:
         link.on_lost.append(self._forget)
 
     async def open(self, topic: str, type_name: str | None = None) -> Feed:
-        """A topic's feed. Without a type, the topic must be in the graph."""
+        """Return a topic's feed, subscribing if needed. Without a type, the topic must be in the graph."""
         await self._link.reader()
         if topic not in self._feeds:
             # Subscribing to a misspelt name would add it to the graph.
@@ -136,17 +146,22 @@ class Feeds:
         return self._feeds.get(topic)
 
     def all_opened(self) -> list[Feed]:
+        """Every feed that is subscribed now."""
         return list(self._feeds.values())
 
     async def read(self, topic: str, timeout_sec: float, type_name: str | None = None) -> Reading | None:
-        """A message at most two periods old. If none comes in time, the last there was, or None."""
+        """Return a reading at most two periods old, waiting if needed. On a timeout, the last one or None."""
         feed = await self.open(topic, type_name)
         if feed.is_overdue:
             await self.wait(feed, timeout_sec)
         return feed.latest
 
     async def wait(self, feed: Feed, timeout_sec: float) -> Reading | None:
-        """A feed's next message. rosbridge misses a late best-effort publisher until asked again."""
+        """Wait for a feed's next message. Returns None on a timeout.
+
+        After a short silence it subscribes again, because rosbridge misses a late best-effort publisher until
+        then.
+        """
         reading = await feed.next(min(timeout_sec, _RESUBSCRIBE_SEC))
         if reading is None and timeout_sec > _RESUBSCRIBE_SEC:
             before = feed.latest
@@ -157,6 +172,7 @@ class Feeds:
         return reading
 
     async def drop_idle(self) -> None:
+        """Unsubscribe from the topics that have no listener and have not been read for a while."""
         for feed in list(self._feeds.values()):
             idle_sec = _BULKY_IDLE_SEC if feed.type in BULKY_TYPES else IDLE_SEC
             if not feed.listeners and time.monotonic() - feed.used > idle_sec:

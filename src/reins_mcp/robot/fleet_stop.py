@@ -18,7 +18,10 @@ _under_way: set[asyncio.Task[ReinsError | None]] = set()
 
 
 async def stop_fleet(robots: Mapping[str, Robot], by: str, *, emergency: bool = False) -> dict[str, Any]:
-    """Each robot's result, under `robots`. Raises unless every stop succeeded."""
+    """Stop all the robots in parallel, and return `stopped` and each one's result under `robots`.
+
+    Raises RobotError, with the same keys, unless every stop succeeded.
+    """
     reports: dict[str, dict[str, Any]] = {}
 
     async def stop(name: str) -> None:

@@ -49,10 +49,12 @@ async def _latched(robot: Robot, topic: str, type_name: str) -> Message | None:
 
 
 def status_topic(action: str, ros_version: int) -> str:
+    """The name of an action's GoalStatusArray topic in this version of ROS."""
     return f"{action}/{_STATUS[ros_version][0]}"
 
 
 async def open_status(robot: Robot, action: str) -> Feed:
+    """Subscribe to an action's status topic, and return its feed."""
     version = (await robot.link.reader()).ros_version
     return await robot.feeds.open(status_topic(action, version), _STATUS[version][1])
 
@@ -63,7 +65,10 @@ def lists_a_goal(status: Message, ros_version: int) -> bool:
 
 
 async def goals_end(robot: Robot, actions: Sequence[str]) -> bool | None:
-    """After a cancel: whether these servers come to list no running goal. None if one does not say."""
+    """After a cancel, wait a few seconds for these action servers to list no running goal.
+
+    Returns True if none does, False if one still does, and None if one gives no status.
+    """
     deadline = time.monotonic() + _CANCEL_SEC
     while True:
         running = await asyncio.gather(*(has_goal(robot, action) for action in actions))

@@ -28,7 +28,7 @@ _SWEEP_SAMPLES = 4000
 
 @dataclass(frozen=True)
 class Span:
-    """All that a signal does, for the limits to judge."""
+    """The range, the integral and the duration of a signal, for checking against the limits."""
 
     extremes: Sequence[float]
     integrals: Sequence[float]
@@ -52,11 +52,13 @@ class Template:
     is_integer: bool = False
 
     def write(self, value: float, now: float | None = None) -> Publish:
+        """The message with the field set to `value`. With `now`, the robot's time, it is stamped too."""
         message = copy.deepcopy(self.fields)
         set_path(message, self.path, round(value) if self.is_integer else value)
         return self.stamped(Publish(self.topic, self.type, message), now)
 
     def stamped(self, write: Publish, now: float | None) -> Publish:
+        """A copy of a write with `stamp_paths` set to `now`, in seconds. With None, the write itself."""
         if now is None:
             return write
         message = copy.deepcopy(write.message)
@@ -67,7 +69,7 @@ class Template:
 
 @dataclass(frozen=True)
 class Driven:
-    """A field of a command topic, as the topic's owner lets a signal drive it."""
+    """The terms on which a topic's component lets a signal drive one field: its limits, and how it ends."""
 
     component: Actuator
     """The owner, with its sensors subscribed for this one command."""
@@ -88,7 +90,7 @@ class Driven:
 
 
 def velocity_unit(path: str) -> str:
-    """Of a field of a Twist or an Ackermann command."""
+    """The unit of a field of a Twist or an Ackermann command: m/s, rad/s or rad."""
     return "rad/s" if "angular" in path else "rad" if path.endswith("steering_angle") else "m/s"
 
 
@@ -99,15 +101,19 @@ def token_for(amplitude: float) -> str | None:
 
 
 async def other_publishers(robot: Robot, topic: str) -> list[str]:
+    """The names of the nodes that publish a topic, as the link lists them."""
     return sorted({end.node for end in (await (await robot.link.reader()).endpoints(topic)).publishers})
 
 
 def is_unset(stamp: Any) -> bool:
+    """Whether a stamp is missing or zero."""
     return not (to_seconds(stamp) if isinstance(stamp, dict) else stamp)
 
 
 @dataclass
 class Injection:
+    """One waveform to send on one field at `rate_hz`, and the record of what was sent."""
+
     template: Template
     wave: Waveform
     rate_hz: float
@@ -118,12 +124,13 @@ class Injection:
     longest_gap_sec: float = 0.0
     began: float = math.inf
     ended: float = math.inf
-    """Both by the monotonic clock."""
+    """When the signal ended. This and `began` are by the monotonic clock."""
 
     def __post_init__(self) -> None:
         self.sent = Track(self.template.type, ["value"])
 
     def describe(self) -> str:
+        """The start of the summary for approval: the shape, amplitude, frequency, field and duration."""
         wave, template = self.wave, self.template
         pace = {"step": "", "chirp": f" from {wave.frequency:g} to {wave.end_frequency:g} Hz"}
         around = f" around {wave.offset:g}" if wave.offset else ""
@@ -135,14 +142,19 @@ class Injection:
 
     @property
     def needs_token(self) -> str | None:
+        """Why the signal needs a token even in `sim` mode, or None. Fields named `rate_*` count too."""
         rates = (value for key, value in self.template.fields.items() if key.startswith("rate_"))
         return token_for(max((*self.wave.extremes, *rates), key=abs))
 
     def trace(self, unit: str, before: float | None) -> Trace:
+        """The waveform for the console to draw. `before` is the field's current value, if known."""
         return Trace(self.template.path, self.wave.duration_sec, self.wave.at, before, unit)
 
     def sweep(self) -> tuple[float, float, float]:
-        """Of the signal's integral: the lowest and highest value, and the whole way that it goes."""
+        """The lowest and highest value of the signal's integral, and the integral of its absolute value.
+
+        For a velocity, these are the extreme displacements and the distance travelled.
+        """
         dt = self.wave.duration_sec / _SWEEP_SAMPLES
         # An irrational stride, so that the samples cannot all fall on one phase.
         steps = [self.wave.at((k + k * math.e % 1) * dt) * dt for k in range(_SWEEP_SAMPLES)]
@@ -150,6 +162,7 @@ class Injection:
         return min(positions), max(positions), sum(map(abs, steps))
 
     def preview(self) -> dict[str, Any]:
+        """The result of a dry run: the message count, the first message, the range and some samples."""
         times = [self.wave.duration_sec * k / _PREVIEW_SAMPLES for k in range(_PREVIEW_SAMPLES)]
         return {
             "message_count": math.ceil(self.wave.duration_sec * self.rate_hz),
@@ -160,7 +173,7 @@ class Injection:
         }
 
     async def samples(self, clock: Clock, handle: Handle) -> AsyncIterator[tuple[float, float]]:
-        """The robot's time and the value at that time. A slot that was missed is skipped, not made up for."""
+        """Yield the robot's time and the signal's value, at `rate_hz`. A missed sample is not sent late."""
         began = before = clock.now()
         slot, self.began = 0, time.monotonic()
         while (elapsed := (now := clock.now()) - began) < self.wave.duration_sec or not slot:
@@ -177,10 +190,12 @@ class Injection:
         clock.check(math.inf)  # A jump ahead also ends the loop.
 
     def note(self, now: float, value: float, ago_sec: float = 0.0) -> None:
+        """Add a value to `sent`, as of `ago_sec` before the robot's time `now`."""
         stamp = from_seconds(now - ago_sec, self.template.ros_version)
         self.sent.add(time.monotonic() - ago_sec, {"header": {"stamp": stamp}, "value": value})
 
     def report(self) -> dict[str, Any]:
+        """The result's keys: what was sent, with a warning if publishing paused."""
         warnings = list(self.warnings)
         if self.longest_gap_sec > max(3 / self.rate_hz, 0.1):
             warnings.append(

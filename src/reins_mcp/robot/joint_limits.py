@@ -36,7 +36,10 @@ async def _joint_state_topics(robot: Robot) -> list[str]:
 
 
 async def joint_position(robot: Robot, name: str, space: str = "") -> float | None:
-    """From the joint states in or below `space`. Another robot may have a joint of the same name."""
+    """A joint's position in radians or metres, or None if it has no reading from the last second.
+
+    Only the joint states in or below the namespace `space` count: another robot may use the same joint name.
+    """
     for topic in (each for each in await _joint_state_topics(robot) if each.startswith(f"{space}/")):
         feed = await robot.feeds.open(topic, JOINT_STATE)
         while True:
@@ -66,7 +69,7 @@ def check_joint(joint: Joint, quantity: str, value: float) -> None:
 
 
 def check_travel(joint: Joint, start: float, travel: float) -> None:
-    """Refuse a velocity that adds up to a position out of range. Coming back into range is allowed."""
+    """Refuse a displacement from `start` that ends out of range, unless it moves back towards the range."""
     low, high = joint.bounds
     if (travel > 0 and start + travel > high) or (travel < 0 and start + travel < low):
         _require_within(

@@ -24,6 +24,8 @@ _STILL_RAD = 0.004
 
 @dataclass(frozen=True, slots=True)
 class Sample:
+    """One joint's measured position, in radians or metres, with its time in seconds."""
+
     position: float
     time: float
     """By the robot's clock if it stamps its messages."""
@@ -32,7 +34,10 @@ class Sample:
 
 @dataclass(frozen=True)
 class JointTopics:
-    """Where joints are really measured. joint_state_publisher gives old positions new stamps for ever."""
+    """The topics on which joints are really measured.
+
+    joint_state_publisher is no evidence, since it gives old positions new stamps for ever.
+    """
 
     merged: str
     sources: tuple[str, ...] = ()
@@ -42,10 +47,12 @@ class JointTopics:
 
     @property
     def measuring(self) -> tuple[str, ...]:
+        """The topics that carry real measurements. Empty if joint_state_publisher has no source."""
         return self.sources if self.is_restamped else (self.merged, *self.sources)
 
 
 async def find_joint_topics(survey: Survey, topic: str) -> JointTopics:
+    """Find whether joint_state_publisher publishes `topic`, and from which drivers' topics."""
     topics = survey.of_type([JOINT_STATE])
     publishers = (await survey.publishers_of(topics)).get(topic, set())
     mergers = {node for node in publishers if "joint_state_publisher" in node.rpartition("/")[2]}
@@ -60,7 +67,11 @@ async def find_joint_topics(survey: Survey, topic: str) -> JointTopics:
 
 
 class JointStates:
-    """`feeds` are those of the topics, `merged` first. A source's word on a joint outranks the merged one."""
+    """The latest position of each joint, gathered from one or more JointState topics.
+
+    `feeds` has the merged topic first, then the sources. A source's value for a joint overrides the merged
+    one.
+    """
 
     def __init__(self, topics: JointTopics, feeds: Sequence[Feed], stale_sec: float) -> None:
         self._topics, self._stale_sec = topics, stale_sec
@@ -70,6 +81,7 @@ class JointStates:
 
     @contextmanager
     def following(self) -> Iterator["JointStates"]:
+        """Take in the feeds' recent messages, and keep the positions current inside the block."""
         with ExitStack() as stack:
             for feed in self._feeds:
                 take = partial(self._take, feed.topic != self._topics.merged)
@@ -79,11 +91,12 @@ class JointStates:
             yield self
 
     def sample(self, joint: str) -> Sample | None:
+        """A joint's latest sample however old, or None if it has had none."""
         return self._samples.get(joint)
 
     @property
     def positions(self) -> dict[str, float]:
-        """Of the joints whose readings are fresh."""
+        """The position of each joint whose reading is not stale, in radians or metres."""
         return {
             name: s.position for name, s in self._samples.items() if self.age_sec([name]) <= self._stale_sec
         }
@@ -103,6 +116,7 @@ class JointStates:
         self.require_fresh(joints)
 
     def require_fresh(self, joints: Collection[str]) -> None:
+        """Raise SensorStaleError if any of these joints has no reading, or only a stale one."""
         if stale := self._stale(joints):
             age = self.age_sec(stale)
             when = "no reading" if math.isinf(age) else f"no new reading for {age:.1f} s"
@@ -168,7 +182,7 @@ async def open_joint_states(robot: Robot, topics: JointTopics) -> JointStates:
 def differences(
     model: Model, measured: Mapping[str, float], wanted: Mapping[str, float], radians: float
 ) -> list[str]:
-    """A phrase for each joint that is further from where it should be than the tolerance."""
+    """A phrase for each joint that is further from its wanted position than the tolerance `radians`."""
     return [
         f"{name} is at {measured[name]:.4f} {model.limits[name].unit}, not {value:.4f}"
         for name, value in wanted.items()
@@ -177,6 +191,9 @@ def differences(
 
 
 def offset(model: Model, joint: str, measured: float, wanted: float) -> float:
-    """An endless joint may be reported with whole turns taken off."""
+    """The measured minus the wanted position.
+
+    For a continuous joint it is wrapped to ±π, since the driver may report it with whole turns taken off.
+    """
     endless = model.urdf.joints[joint].type == "continuous"
     return math.remainder(measured - wanted, math.tau) if endless else measured - wanted

@@ -21,18 +21,23 @@ _ASK_SEC, _TRANSITION_SEC = 5, 30
 
 
 async def lifecycle_nodes(survey: Survey) -> list[str]:
+    """The nodes that offer both `get_state` and `change_state`, sorted. Empty on ROS 1."""
     offered = set(await survey.services()) if survey.reader.ros_version == 2 else set()
     nodes = (namespace(name) for name in offered if name.endswith("/get_state"))
     return sorted(node for node in nodes if f"{node}/change_state" in offered)
 
 
 async def state_of(link: Link, node: str) -> str:
+    """Ask a lifecycle node for the label of its state, such as `active`."""
     answer = await link.query(Request(f"{node}/get_state", "lifecycle_msgs/srv/GetState", {}), _ASK_SEC)
     return str(answer["current_state"]["label"])
 
 
 class SetNodeState(Job):
-    """`wanted` is a state, or `restart`. No command may run meanwhile: the node may be one that it needs."""
+    """Takes a lifecycle node to the state `wanted`, or for `restart` down to unconfigured and up to active.
+
+    It reserves every component meanwhile, because any command may depend on the node.
+    """
 
     def __init__(self, robot: Robot, node: str, wanted: str) -> None:
         self._robot, self._node, self._wanted = robot, node, wanted
@@ -50,6 +55,7 @@ class SetNodeState(Job):
         )
 
     async def check(self) -> None:
+        """Read the node's state. Raises unless it is a lifecycle node, unconfigured, inactive or active."""
         survey = (await self._robot.discovery.current()).survey
         if survey.reader.ros_version == 1:
             raise CapabilityUnavailableError("ROS 1 has no lifecycle nodes.", "Use kill_launch and launch.")
@@ -73,6 +79,7 @@ class SetNodeState(Job):
         return [*_UP[at:to], *_DOWN[to:at][::-1]]
 
     async def run(self, handle: Handle) -> None:
+        """Request each transition in turn. Raises RobotError if one fails, or the final state is wrong."""
         link = self._robot.link
         for number, label in self._transitions():
             request = Request(f"{self._node}/change_state", CHANGE_STATE, {"transition": {"id": number}})
@@ -91,4 +98,5 @@ class SetNodeState(Job):
             )
 
     def report(self) -> dict[str, Any]:
+        """The node, its earlier state and its latest. That is None during a transition."""
         return {"node": self._node, "previous_state": self._before, "node_state": self._state}

@@ -11,6 +11,8 @@ from reins_mcp.signals.trial import Signals
 
 @dataclass(frozen=True)
 class LoopWiring:
+    """The topics, fields and parameters of one control loop, as `tune_pid` needs them."""
+
     command_topic: str
     command_field: str
     extra_fields: Message | None
@@ -33,6 +35,7 @@ class LoopWiring:
 
 
 def split_field(name: str) -> tuple[str, str]:
+    """Split `/topic.field` into the topic and the field path. Raises InvalidArgumentError otherwise."""
     topic, _, path = name.partition(".")
     if not name.startswith("/") or not path:
         raise InvalidArgumentError(

@@ -12,7 +12,10 @@ _OF_A_WHOLE_ROBOT = ("/robot_description", "/joint_states")
 
 
 def robot_namespaces(robot: Robot) -> dict[str, str]:
-    """The namespaces with a base or joints that Reins can move, by a name for each. Empty for under two."""
+    """The namespace of each robot with a base or joints that Reins can move, by a name for the robot.
+
+    Empty unless the last survey found at least two.
+    """
     if (found := robot.discovery.last) is None:
         return {}
     components = [each for each in found.of(Component) if each.commands]

@@ -26,11 +26,13 @@ _REST_WINDOW_SEC = 0.3
 _LONGEST_REST_SEC = 20
 _RESET_SEC = 1.0
 _SLOWING = 5
-"""A fall in speed that is no noise, in units of the speeds of rest."""
+"""The least fall in speed that is not noise, in multiples of `REST_MPS` and `REST_RPS`."""
 
 
 @dataclass(frozen=True)
 class Odometry:
+    """One odometry reading: the pose in `frame`, in metres and radians, and the twist in `child_frame`."""
+
     x: float
     y: float
     yaw: float
@@ -60,7 +62,7 @@ class Odometry:
         return cls(*pose.translation[:2], pose.yaw, velocity, *frames, reading, pose.translation[2])
 
     def with_motion(self, recent: Sequence[Reading]) -> "Odometry":
-        """With its velocity taken from the poses, for a driver that leaves the twist at zero."""
+        """Estimate the velocity from the recent poses, if the driver leaves the twist at zero."""
         if any(self.velocity):
             return self
         window = [each for each in recent if 0 <= self.reading.received - each.received <= _REST_WINDOW_SEC]
@@ -80,20 +82,22 @@ class Odometry:
 
     @property
     def pose(self) -> Transform:
+        """The planar pose in `frame`, without height, roll or pitch."""
         return Transform.planar(self.x, self.y, self.yaw)
 
     @property
     def speed_mps(self) -> float:
+        """The speed over the ground, from the twist's x and y."""
         return math.hypot(self.velocity.vx, self.velocity.vy)
 
     @property
     def is_moving(self) -> bool:
-        """Along any of the three axes, or about the vertical."""
+        """Whether the speed over the ground, the vertical speed or the yaw rate is too high for rest."""
         climbs = abs(self.velocity.vz) >= _REST_VERTICAL_MPS
         return self.speed_mps >= REST_MPS or abs(self.velocity.wz) >= REST_RPS or climbs
 
     def step_from(self, before: "Odometry") -> tuple[float, float, float]:
-        """The distance, the turn and the seconds since an earlier reading."""
+        """The distance in metres, the turn in radians and the seconds since an earlier reading."""
         stamps = stamp_of(self.reading.message), stamp_of(before.reading.message)
         stamped = stamps[0] - stamps[1] if stamps[0] and stamps[1] else 0
         seconds = max(stamped, self.reading.received - before.reading.received)
@@ -115,12 +119,15 @@ def _size(velocity: Velocity) -> float:
 
 
 def describe_pose(pose: Transform, frame: str) -> dict[str, Any]:
+    """A pose as `x` and `y` in metres, `yaw` in radians, and `frame`, rounded for a tool's result."""
     x, y, _ = pose.translation
     return {"x": round(x, 4) + 0, "y": round(y, 4) + 0, "yaw": round(pose.yaw, 4) + 0, "frame": frame}
 
 
 class Trip:
-    """The way travelled since a first reading. Its heading is unwrapped, so a full turn counts."""
+    """The distance and the turn since a first odometry reading. The turn is unwrapped, so full
+    turns count.
+    """
 
     def __init__(self, start: Odometry, max_mps: float, max_rps: float) -> None:
         self.start = self.now = self._trusted = start
@@ -132,6 +139,9 @@ class Trip:
         self._recent = deque([start.reading], maxlen=64)
 
     def take(self, reading: Reading) -> None:
+        """Add a reading. One that is invalid, or jumps in pose or time, sets `fault` and freezes
+        the totals.
+        """
         self._recent.append(reading)
         try:
             odometry = Odometry.read(reading).with_motion(self._recent)
@@ -158,7 +168,7 @@ class Trip:
 
     @property
     def offset(self) -> tuple[float, float]:
-        """Where the base is now, or was when the odometry failed, in the frame that it started in."""
+        """The base's x and y in metres, in its starting frame. After a fault, the last trusted position."""
         x, y, _ = self.start.pose.inverse().apply((self._trusted.x, self._trusted.y, 0))
         return x, y
 

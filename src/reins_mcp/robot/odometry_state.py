@@ -34,6 +34,7 @@ async def rest_by_odometry(robot: Robot, topics: Sequence[str]) -> bool | None:
 
 
 def unknown_motion(reason: str) -> dict[str, Any]:
+    """The odometry keys of `get_state`, all None, with `reason` as a warning."""
     unknown = dict.fromkeys(("pose", "linear_velocity_mps", "angular_velocity_rps", "is_moving"))
     return {**unknown, "warnings": [reason]}
 

@@ -13,6 +13,8 @@ _BY_PERSON = "A person set the emergency stop, so only a person releases it."
 
 
 class Release(Job):
+    """The job that releases the emergency stop. It needs a token, and a person if a person set the stop."""
+
     def __init__(self, robot: Robot) -> None:
         self._latch = robot.gate.latch
         self._components = tuple(each for each in own_components(robot) if has_own_emergency_stop(each))
@@ -21,6 +23,7 @@ class Release(Job):
         self.step = self._step()
 
     async def is_needed(self) -> bool:
+        """Whether Reins' latch, or any component's own emergency stop, is set."""
         return self._latch.is_set or any([await each.is_emergency_stopped() for each in self._components])
 
     def _step(self) -> Step:
@@ -42,16 +45,18 @@ class Release(Job):
         )
 
     async def check(self) -> None:
+        """Let each component refuse the release, and remember the state of the latch for `monitor`."""
         for component in self._components:
             await component.check_release()
         self.step, self._set_as = self._step(), (self._latch.set_by, self._latch.mark)
 
     def monitor(self) -> None:
-        """An emergency stop that another server sets meanwhile is not the one that was to be released."""
+        """Raise if the emergency stop was set again since `check`: the approval was not for that one."""
         if (self._latch.set_by, self._latch.mark) != self._set_as:
             raise latched_error()
 
     async def run(self, handle: Handle) -> None:
+        """Release each component's own emergency stop, and then Reins' latch."""
         for component in self._components:
             await component.release(handle)
         handle.supervise()  # A new emergency stop has ended this command.
@@ -59,4 +64,5 @@ class Release(Job):
         self._released = True
 
     def report(self) -> dict[str, Any]:
+        """Whether the latch is set now, and whether this job released it."""
         return {"latched": self._latch.is_set, "released": self._released}

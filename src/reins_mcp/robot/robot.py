@@ -31,6 +31,8 @@ _REDISCOVER_SEC = 20
 
 
 class Robot:
+    """One robot's link, discovery, subscriptions, flight recorder, gate and workers."""
+
     def __init__(self, settings: Settings, home: Path, audit_path: Path | None = None) -> None:
         self.settings = settings
         self.home = home
@@ -55,7 +57,7 @@ class Robot:
         self._upkeep = asyncio.create_task(self._keep_up())
 
     async def close(self) -> None:
-        """Stop what Reins is driving, then let go of the robot."""
+        """Stop what Reins is driving, then close the parts, the workers, the link and the recorder."""
         await self.gate.close()
         if self._upkeep:
             self._upkeep.cancel()
@@ -67,7 +69,10 @@ class Robot:
         await self.recorder.close()
 
     def part(self, make: Callable[["Robot"], T]) -> T:
-        """This robot's one instance of a class that keeps state between calls. Its `close` is awaited."""
+        """Return this robot's one instance of a class that keeps state between calls, making it if needed.
+
+        If it has a `close` method, that is awaited when the robot is closed.
+        """
         if make not in self._parts:
             self._parts[make] = make(self)
         part: T = self._parts[make]
@@ -86,7 +91,7 @@ class Robot:
         return Clock(told - (asked + time.monotonic()) / 2)
 
     async def transform_tree(self) -> TransformTree:
-        """A tree that is empty until it is `following` its feeds."""
+        """Subscribe to the robot's TF topics, and return a tree that fills once `following` is entered."""
         found = await self.discovery.current(math.inf)
         tf = found.usable("tf") or (found := await self.discovery.current()).usable("tf")
         topics = tf.details["topics"] if tf else ()

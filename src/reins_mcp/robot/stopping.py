@@ -29,7 +29,11 @@ AGENT = "the agent"
 
 
 async def stop_everything(robot: Robot, by: str, *, emergency: bool = False) -> dict[str, Any]:
-    """Stop, measure and audit. Raises if the stop was not delivered or something still moves."""
+    """End Reins' commands, send every component's stop, measure rest, and audit and return the report.
+
+    `by` names who asked, and `emergency` also sets the latch. Raises if the stop was not delivered or
+    something still moves. Cancelling the call does not cancel the stop.
+    """
     if emergency:
         robot.gate.latch.hold("agent" if by == AGENT else "person")
         reason: ReinsError = SafetyStopError(

@@ -17,6 +17,8 @@ TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 @dataclass(frozen=True)
 class Edge:
+    """The latest transform of one child frame: its pose in `parent`."""
+
     parent: str
     transform: Transform
     is_static: bool
@@ -25,6 +27,7 @@ class Edge:
 
     @property
     def age_sec(self) -> float:
+        """The seconds since its stamp first arrived. Always 0 for a static transform."""
         return 0.0 if self.is_static else time.monotonic() - self.fresh_since
 
 
@@ -42,12 +45,13 @@ class TransformTree:
     def __init__(self, feeds: Iterable[Feed], namespace: str | None = None) -> None:
         self._prefix = f"{frame_name(namespace)}/" if namespace else ""
         self.edges: dict[str, Edge] = {}
-        """By child frame."""
+        """The latest transform of each frame, by the child frame's name."""
         self._feeds = list(feeds)
         self._is_own = all(feed.topic.startswith(f"/{self._prefix}") for feed in self._feeds)
 
     @contextmanager
     def following(self) -> Iterator["TransformTree"]:
+        """Take in the feeds' recent messages, and keep the tree current inside the block."""
         with ExitStack() as stack:
             for feed in self._feeds:
                 is_static = feed.topic.endswith("tf_static")
@@ -62,10 +66,11 @@ class TransformTree:
 
     @property
     def frames(self) -> set[str]:
+        """The names of all frames in the tree, parents and children."""
         return {*self.edges, *(edge.parent for edge in self.edges.values())}
 
     def resolve(self, frame: str) -> str:
-        """A frame's name in the tree. The robot's own outranks one of that name without the prefix."""
+        """A frame's name as the tree has it. The name with the robot's prefix is preferred."""
         frame = frame_name(frame)
         if not self._prefix:
             return frame
@@ -78,7 +83,11 @@ class TransformTree:
         return frame in self.edges or any(edge.parent == frame for edge in self.edges.values())
 
     def lookup(self, target: str, source: str, max_age_sec: float = math.inf) -> Transform:
-        """The pose of `source` in `target`."""
+        """The pose of the frame `source` in the frame `target`.
+
+        Raises TransformError if they are not connected, or a transform between them is older than
+        `max_age_sec`.
+        """
         up, down = self._path(target, source)
         for child in (*up, *down):
             if (edge := self.edges[child]).age_sec > max_age_sec:
@@ -96,7 +105,7 @@ class TransformTree:
     async def wait(
         self, target: str, source: str, timeout_sec: float, max_age_sec: float = math.inf
     ) -> Transform:
-        """`lookup`, allowing time for the transforms to arrive."""
+        """Retry `lookup` for up to `timeout_sec` while transforms arrive, and then raise as it does."""
         deadline = time.monotonic() + (timeout_sec if self._feeds else 0)
         while time.monotonic() < deadline:
             with suppress(TransformError):

@@ -1,4 +1,4 @@
-"""What the gate needs to know of anything that a command moves."""
+"""The interface through which the gate limits, stops and measures anything that a command moves."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -12,9 +12,13 @@ Occasion = Literal["stop", "finish", "emergency"]
 
 
 class FixedStop(NamedTuple):
+    """A plug-in component's stop, computed at discovery so that sending it runs none of the
+    plug-in's code.
+    """
+
     writes: tuple[StopStep, ...]
     refusals: tuple[ReinsError, ...]
-    """Why they are not the whole stop."""
+    """The errors for any parts of the stop that are missing from `writes`."""
 
 
 class Actuator(ABC):
@@ -40,18 +44,18 @@ class Actuator(ABC):
 
     @property
     def resources(self) -> frozenset[str]:
-        """What a command holds while it moves this. Two commands never hold the same thing."""
+        """The names that a command reserves while it moves this component. No two commands share one."""
         return frozenset({self.name})
 
     @abstractmethod
     def claims(self, write: Write) -> bool:
-        """Whether this write moves it. The name is resolved, and the type is canonical."""
+        """Whether this write commands the component. Its name is absolute, and its type canonical."""
 
     def check(self, write: Write) -> None:  # noqa: B027
-        """Raise if a write that it claims breaks its limits. It must not wait, or change anything."""
+        """Raise if a write that this component claims breaks its limits. Must not wait or change state."""
 
     def following(self) -> AbstractContextManager[object]:
-        """The subscriptions that `monitor` and the stop read. They are kept while a command moves it."""
+        """A context that keeps the subscriptions that `monitor` and the stop read, during a command."""
         return nullcontext()
 
     def monitor(self) -> None:  # noqa: B027
@@ -59,22 +63,28 @@ class Actuator(ABC):
 
     @abstractmethod
     def stop_writes(self) -> Sequence[StopStep]:
-        """What halts it, whoever drives it, in the robot's spelling. Empty if nothing is known to."""
+        """The writes that halt the component, whoever drives it. Empty if none are known.
+
+        They are sent unchanged, so their fields must be as the robot's version of ROS spells them.
+        """
 
     async def sense_for_stop(self) -> "Actuator":
-        """Itself, with the measurements that its stop depends on, such as the position to hold."""
+        """Return the component with the measurements that its stop needs, such as the position to hold."""
         return self
 
     def finish_writes(self) -> Sequence[StopStep]:
-        """What is sent after a motion that came to its own end. By default the stop."""
+        """The writes that are sent after a motion ends normally. By default, `stop_writes`."""
         return self.stop_writes()
 
     def emergency_writes(self) -> Sequence[StopStep]:
-        """What sets an emergency stop of its own, if it has one."""
+        """The writes that engage the component's own emergency stop. Empty if it has none."""
         return ()
 
     async def measure_rest(self) -> bool | None:
-        """Wait for new readings to show it at rest in every axis. False if it moves on; None if none tell."""
+        """Wait for new readings to show the component at rest in every axis.
+
+        Returns True if they do, False if it keeps moving, and None if no reading can tell.
+        """
         return None
 
     async def is_reporting(self) -> bool:

@@ -1,4 +1,4 @@
-"""Tokens that wait for a person, and the grants that a person has made."""
+"""Approval tokens, each for one call, and grants, which allow one class of command for a while."""
 
 import asyncio
 import math
@@ -23,7 +23,7 @@ _START_OVER = "Call again without confirm_token to get a new one."
 
 @dataclass
 class Ticket:
-    """One token, and exactly what it is good for."""
+    """A request for approval: its token, the exact call and steps that it covers, and the answer."""
 
     token: str
     tool: str
@@ -43,16 +43,21 @@ class Ticket:
     decided: asyncio.Event = field(default_factory=asyncio.Event)
 
     def is_for(self, tool: str, arguments: Mapping[str, Any]) -> bool:
+        """Whether the ticket was issued for this tool with these arguments."""
         return (self.tool, self.arguments) == (tool, arguments)
 
     @property
     def summary(self) -> str:
-        """An overview names the robot of each step itself."""
+        """The text that the person approves, after the robot's name if it has one.
+
+        A mission's overview gets no such prefix, since it names the robot of each step itself.
+        """
         is_named = self.robot and not self.steps[0].is_overview
         return f"{self.robot}: " * bool(is_named) + summarize(self.steps)
 
     @property
     def grant_class(self) -> str:
+        """The class of command that a grant made with this ticket would allow."""
         return self.steps[0].grant_class
 
     @property
@@ -65,21 +70,23 @@ class Ticket:
 
     @property
     def audited(self) -> dict[str, str]:
+        """The fields that identify the ticket in the audit log."""
         return {"token": self.token, "tool": self.tool, "summary": self.summary}
 
     def still_describes(self, steps: Sequence[Step]) -> bool:
-        """Whether these steps would send the same, in the same situation."""
+        """Whether these steps send the same writes as the ticket's, from the same starting state."""
         return self.digest == digest(steps) and self.steps[0].has_basis(steps[0].basis)
 
 
 def summarize(steps: Sequence[Step]) -> str:
+    """Join the steps' summaries into one text. For a mission, return only its overview's summary."""
     if steps[0].is_overview:
         return steps[0].summary
     return " Then: ".join(step.summary for step in steps)
 
 
 class Approvals:
-    """Belongs to one gate, so a token is good for one target."""
+    """The tickets and grants of one gate. A token is therefore valid for one target only."""
 
     def __init__(
         self, audit: Audit, clock: Callable[[], float] = time.monotonic, *, robot: str | None = None
@@ -95,7 +102,10 @@ class Approvals:
     def issue(
         self, tool: str, arguments: Mapping[str, Any], steps: Sequence[Step], decision: Decision
     ) -> Ticket:
-        """A ticket for this call. The same call made twice gets the same one."""
+        """Return a ticket for this call, reusing a live one if the same call was made before.
+
+        Raises BusyError if `MAX_PENDING` tickets already wait for an answer.
+        """
         for ticket in self._live():
             if (
                 ticket.is_for(tool, arguments)
@@ -119,7 +129,11 @@ class Approvals:
             self._shared[ticket.token], ticket.robot = ticket, f"{ticket.robot}, {self._robot}"
 
     def present(self, token: str, tool: str, arguments: Mapping[str, Any], steps: Sequence[Step]) -> Ticket:
-        """The ticket of a token, if that is still good for this very call."""
+        """Return the token's ticket if it is still valid for this exact call and these steps.
+
+        Raises PermissionDeniedError if it is unknown, expired, denied, for another call, or out of date. The
+        ticket that is returned may not have been approved yet.
+        """
         ticket = self._find(token)
         if ticket is None:
             raise PermissionDeniedError(
@@ -139,23 +153,32 @@ class Approvals:
         return ticket
 
     def steps_for(self, token: str, tool: str, arguments: Mapping[str, Any]) -> tuple[Step, ...]:
-        """What a token was issued for, if it was for this call. With no token, the call's latest ticket."""
+        """The steps that a token was issued for, or with no token, those of this call's latest ticket.
+
+        Empty if there is no such ticket, or if the token is for another call.
+        """
         tickets = [self._find(token)] if token else self.standing()
         return next((t.steps for t in reversed(tickets) if t and t.is_for(tool, arguments)), ())
 
     def has(self, token: str) -> bool:
+        """Whether this gate holds an unused, unexpired ticket with this token."""
         return self._find(token) is not None
 
     def spend(self, ticket: Ticket) -> None:
+        """Remove a ticket, so that its token cannot be used again."""
         del self._tickets[ticket.token]
 
     def void_form(self, tool: str, arguments: Mapping[str, Any]) -> None:
-        """A yes in a form is for the call that showed it, and ends with that call even if nothing started."""
+        """Remove this call's tickets that were approved in the MCP client's form.
+
+        Such an approval is only for the call that showed the form, and ends with it even if nothing started.
+        """
         for ticket in self._live():
             if ticket.by == "form" and ticket.is_for(tool, arguments):
                 self.spend(ticket)
 
     def pending(self) -> list[Ticket]:
+        """The unexpired tickets that nobody has approved or denied yet."""
         return [ticket for ticket in self._live() if ticket.verdict is None]
 
     def standing(self) -> list[Ticket]:
@@ -163,7 +186,7 @@ class Approvals:
         return [ticket for ticket in self._live() if ticket.verdict != "denied"]
 
     def describe(self, ticket: Ticket) -> dict[str, Any]:
-        """A ticket as the operator is shown it."""
+        """A ticket as JSON data, for the operator's console and commands."""
         return {
             "token": ticket.token,
             "tool": ticket.tool,
@@ -178,7 +201,11 @@ class Approvals:
         }
 
     def approve(self, token: str, by: str, grant_sec: float = 0) -> None:
-        """Record a person's yes, and with `grant_sec` their yes to that whole class for so long."""
+        """Record a person's approval. With `grant_sec`, also allow its class of command for that long.
+
+        Raises NotFoundError for an unknown or denied token, InvalidArgumentError for a grant over
+        `MAX_GRANT_SEC`, and PermissionDeniedError if no grant may cover the command.
+        """
         ticket = self._open_ticket(token)
         if not 0 <= grant_sec <= MAX_GRANT_SEC:
             raise InvalidArgumentError(f"A grant lasts at most {MAX_GRANT_SEC // 3600} hours.")
@@ -192,7 +219,7 @@ class Approvals:
         ticket.decided.set()
 
     def deny(self, token: str, by: str) -> None:
-        """Record a person's no. It also takes back a yes that has not been used, and its grant."""
+        """Record a person's refusal. This also withdraws an unused approval, and the grant made with it."""
         ticket = self._open_ticket(token)
         self._audit.record("approval", **ticket.audited, verdict="denied", by=by)
         if ticket.has_grant and ticket.grant_class in self.grants():
@@ -202,7 +229,7 @@ class Approvals:
         ticket.decided.set()
 
     def grants(self) -> dict[str, float]:
-        """The seconds left of each granted class."""
+        """The seconds that each grant has left, by class of command. Expired grants are removed."""
         left = {kind: ends - self._clock() for kind, ends in self._grants.items()}
         for kind in [kind for kind, seconds in left.items() if seconds <= 0]:
             del self._grants[kind], left[kind]
@@ -210,11 +237,12 @@ class Approvals:
         return left
 
     def revoke_grants(self, by: str) -> None:
+        """End every grant, and write to the audit log who did so."""
         self._grants.clear()
         self._audit.record("revocation", by=by)
 
     def note_motion(self, step: Step) -> None:
-        """A step is about to run."""
+        """Before a step runs, mark the tickets that rely on the starting position of what it moves."""
         moved = {component.name for component in step.moved}
         for ticket in self._tickets.values():
             has_start = any(not isinstance(value, str) for value in ticket.steps[0].basis.values())
@@ -222,7 +250,7 @@ class Approvals:
                 ticket.is_overtaken = True
 
     def void_all(self) -> None:
-        """End every token and every grant. This writes nothing, since a stop may be waiting."""
+        """End every token and every grant. This is audited later, since a stop may be waiting."""
         self._ended += [{"kind": kind} for kind in self._grants]
         for ticket in (*self._tickets.values(), *self._shared.values()):
             ticket.expires = -math.inf

@@ -1,4 +1,4 @@
-"""The audit log: a JSON object a line, in a file for each run of the server."""
+"""The audit log: one JSON object on each line, in one file for each run of the server."""
 
 import logging
 import os
@@ -19,11 +19,15 @@ FORMAT_VERSION = 1
 
 
 def new_audit_path(home: Path) -> Path:
+    """The path for a new log in `home/audit`, named by the UTC time and the process id."""
     return home / "audit" / f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}Z-{os.getpid()}.jsonl"
 
 
 class Audit:
-    """The robots of a fleet share a `path`. Each value of `more` that is not None goes into every entry."""
+    """Appends one robot's entries to the audit log, and keeps the latest in `recent`.
+
+    The robots of a fleet share a `path`. Each value of `more` that is not None goes into every entry.
+    """
 
     def __init__(
         self, home: Path, target: str, mode: str, path: Path | None = None, **more: str | None
@@ -34,7 +38,7 @@ class Audit:
         self._context = {"target": target, "mode": mode} | {key: v for key, v in more.items() if v}
 
     def require(self, event: str, **fields: Any) -> None:
-        """Write an entry, or raise: what cannot be audited is not done."""
+        """Write an entry, or raise NotReadyError: an action that cannot be audited must not be done."""
         now = datetime.now(UTC).isoformat(timespec="milliseconds")
         entry = plain(
             {"format_version": FORMAT_VERSION, "time": now, "event": event, **self._context, **fields}
@@ -50,7 +54,7 @@ class Audit:
         self.on_entry(entry)
 
     def record(self, event: str, **fields: Any) -> None:
-        """Write an entry about something that must go on whether or not it can be written."""
+        """Write an entry, and only log a failure. For actions that must go on anyway, such as a stop."""
         try:
             self.require(event, **fields)
         except NotReadyError as error:

@@ -1,4 +1,4 @@
-"""Who asks the gate for something."""
+"""The tool call on whose behalf a command is submitted to the gate."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -12,20 +12,20 @@ Ask = Callable[[Ticket], Awaitable[bool]]
 
 @dataclass(frozen=True)
 class Caller:
-    """One call of a tool."""
+    """One call of a tool: its arguments, its token, its deadline, and a way to ask for approval."""
 
     tool: str
     arguments: Mapping[str, Any]
-    """What a token is bound to."""
+    """The tool's arguments. A token is valid only for the same ones."""
     confirm_token: str | None = None
     timeout_sec: float | None = None
     ask: Ask | None = None
-    """Puts a ticket to a person, where the model cannot answer. True only for their yes."""
+    """Asks a person to approve a ticket, in a form that the model cannot answer. True if they do."""
     began: float = field(default_factory=time.monotonic)
     key: str | None = None
     """The name of the access key that it came with."""
 
     @property
     def audited(self) -> dict[str, Any]:
-        """Its keys in the audit log's `intent`."""
+        """The fields that describe this call in the audit log's `intent` entry."""
         return {"arguments": self.arguments, **({"key": self.key} if self.key else {})}

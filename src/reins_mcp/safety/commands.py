@@ -1,4 +1,4 @@
-"""Commands: everything that lasts has an id, a state and one ending."""
+"""Commands: each operation that takes time has an id, a state and one result."""
 
 import asyncio
 import secrets
@@ -14,6 +14,8 @@ _MAX_KEPT = 200
 
 
 class State(StrEnum):
+    """The `state` of a command, or of a mission's step, in a tool's result."""
+
     @staticmethod
     def _generate_next_value_(name: str, start: int, count: int, last_values: list[str]) -> str:
         return name
@@ -34,7 +36,7 @@ class State(StrEnum):
     SAFETY_REJECTED = auto()
     CAPABILITY_UNAVAILABLE = auto()
     NOT_RUN = auto()
-    """Of a mission's step whose turn has not come."""
+    """The state of a mission's step whose turn has not come."""
 
 
 _REFUSALS = {
@@ -48,16 +50,18 @@ _ENDINGS = {"TIMEOUT": State.TIMEOUT, "CANCELLED": State.CANCELLED, "SAFETY_STOP
 
 
 def refusal_state(error: ReinsError) -> State:
-    """The state of a command that never started."""
+    """The state for a command that this error kept from starting."""
     return _REFUSALS.get(error.code, State.REJECTED)
 
 
 def ending_state(error: ReinsError | None) -> State:
-    """The state of a command that ran."""
+    """The final state for a command that ran and ended with this error, or with none."""
     return _ENDINGS.get(error.code, State.FAILED) if error else State.SUCCEEDED
 
 
 class Command:
+    """One running or finished operation. `report` supplies the tool's own keys for its result."""
+
     def __init__(self, tool: str, summary: str, report: Callable[[], dict[str, Any]]) -> None:
         self.id = f"{tool}-{secrets.token_hex(4)}"
         self.tool = tool
@@ -84,22 +88,24 @@ class Command:
         self._result: dict[str, Any] | None = None
 
     def end(self, reason: ReinsError | None) -> None:
-        """Take away the command's right to write, at once. The first reason stands."""
+        """Forbid the command any further write, at once. None means success. Only the first call counts."""
         if not self.ending.done():
             self.ending.set_result(reason)
 
     def begin_step(self, index: int, count: int) -> None:
+        """Reset the progress for the step at `index`, counted from 0, of `count` steps."""
         self._turn = (index, count)
         self.set_progress(0, None)
 
     def set_progress(self, fraction: float, message: str | None) -> None:
-        """`fraction` is of the present step."""
+        """Update the command's progress from `fraction`, the part of the current step done (0 to 1)."""
         index, count = self._turn
         self.progress = (index + min(max(fraction, 0.0), 1.0)) / count
         turn = f"Step {index + 1} of {count}" if count > 1 else None
         self.progress_message = ": ".join(filter(None, (turn, message))) or None
 
     def finish(self, error: ReinsError | None) -> None:
+        """Set the final state, store the result, and set `done`."""
         self.state = ending_state(error)
         try:
             figures = self._report()
@@ -110,7 +116,7 @@ class Command:
         self._result = {"success": error is None, **outcome}
 
     def result(self) -> dict[str, Any]:
-        """The command as a tool's result."""
+        """The command as a tool's result: its outcome if it is done, and otherwise its progress."""
         identity = {"command_id": self.id, "state": self.state, "done": self.done.is_set(), **self.recording}
         if self._result is not None:
             return {**self._result, **identity}
@@ -122,6 +128,7 @@ class Command:
         }
 
     def describe(self) -> dict[str, Any]:
+        """The id, tool, summary, state and progress, for a list of commands."""
         return {
             "command_id": self.id,
             "tool": self.tool,
@@ -139,9 +146,11 @@ class Commands:
         self._held: WeakKeyDictionary[Command, frozenset[str]] = WeakKeyDictionary()
 
     def active(self) -> list[Command]:
+        """The commands that are not done, including those whose stop is still being sent or measured."""
         return [command for command in self._commands.values() if not command.done.is_set()]
 
     def get(self, command_id: str) -> Command:
+        """The command with this id. Raises NotFoundError if it is unknown or no longer kept."""
         if command_id not in self._commands:
             raise not_found("command", command_id, self._commands, "get_state lists the active commands.")
         return self._commands[command_id]
@@ -150,14 +159,15 @@ class Commands:
         return command_id in self._commands
 
     def held_by(self, command: Command) -> frozenset[str]:
-        """What it holds of this robot."""
+        """The resources of this robot that a command has reserved."""
         return self._held[command]
 
     def is_using(self, resources: frozenset[str]) -> bool:
+        """Whether an active command has reserved any of these resources."""
         return any(self._held[command] & resources for command in self.active())
 
     def check_free(self, resources: frozenset[str]) -> None:
-        """Raise if a running command holds one of these."""
+        """Raise BusyError if an active command has one of these resources, or `MAX_ACTIVE` are running."""
         active = self.active()
         for command in active:
             if shared := self._held[command] & resources:
@@ -166,6 +176,7 @@ class Commands:
             raise BusyError(f"{MAX_ACTIVE} commands are already running.")
 
     def add(self, command: Command, held: frozenset[str] = frozenset()) -> None:
+        """Register a command with the resources that it reserves. The oldest finished one may be dropped."""
         self._commands[command.id], self._held[command] = command, held
         if len(self._commands) > _MAX_KEPT:
             del self._commands[next(key for key, old in self._commands.items() if old.done.is_set())]

@@ -1,4 +1,6 @@
-"""The life of an admitted step: lease its stop, run it, stop, measure, and judge the outcome."""
+"""Running an admitted step: hand its stop to the lease's holder, run, stop, measure, and judge the
+outcome.
+"""
 
 import asyncio
 import logging
@@ -32,10 +34,10 @@ async def execute(
     timeout_sec: float | None,
     ends_command: Callable[[ReinsError | None], bool],
 ) -> ReinsError | None:
-    """Run one step to its end, and give its failure. The stop does not wait for the job to notice.
+    """Run one step to its end, and return its error or None. The stop does not wait for the job to notice.
 
-    `timeout_sec` is the caller's, in real time. Without one, the job's own applies. `ends_command` says
-    whether no step is to follow the work's outcome.
+    `timeout_sec` is the caller's deadline, in real time. Without one, the job's own applies. `ends_command`
+    gets the step's error, and says whether the whole command ends with this step.
     """
     command = handle.command
     with ExitStack() as stack:
@@ -128,7 +130,7 @@ async def _confirm_cancels(goals: Sequence[RunningGoal], writer: Writer, ending:
 
 
 async def outcome_of(work: Awaitable[None]) -> ReinsError | None:
-    """The failure of some work, as a value."""
+    """Await some work, and return its error or None. An unexpected exception becomes a ReinsError."""
     try:
         await work
     except ReinsError as error:
@@ -157,7 +159,7 @@ def _undelivered(failure: ReinsError, ending: ReinsError | None) -> ReinsError:
 
 
 def _with_doubt(job: Job, handle: Handle, error: ReinsError | None) -> ReinsError | None:
-    """A failure whose sensors never showed rest says so."""
+    """Add to an error that the component may still be moving, if its sensors never showed rest."""
     unseen = [component.name for component in job.step.moved if component.measured_by]
     if error and unseen and handle.has_written and job.stopped is None and "stop_delivered" not in error.data:
         return type(error)(

@@ -19,7 +19,10 @@ _asking: dict[tuple[type, str], threading.Thread] = {}
 
 
 async def fix_stops(component: Actuator, before: Actuator | None) -> None:
-    """Set its `fixed_stops`. If it raises or hangs, it keeps the writes of `before`, with the fault."""
+    """Ask a plug-in's component for its stops, in a thread, and store them in its `fixed_stops`.
+
+    If it raises or hangs, the fault is stored, with the writes of `before`, its instance in the last survey.
+    """
 
     def ask() -> dict[Occasion, FixedStop]:
         stops = {occasion: Stop(component, occasion=occasion) for occasion in get_args(Occasion)}
@@ -41,7 +44,10 @@ async def fix_stops(component: Actuator, before: Actuator | None) -> None:
 
 
 async def _in_thread(key: tuple[type, str], function: Callable[[], T]) -> T:
-    """Not in the loop's pool, which a thread that never returns would use up, and keep Python from ending."""
+    """Run a function in a daemon thread of its own.
+
+    A function that never returns would use up the event loop's pool, and keep Python from exiting.
+    """
     while key in _asking and _asking[key].is_alive():  # noqa: ASYNC110
         await asyncio.sleep(0.01)
     answer: Future[T] = Future()

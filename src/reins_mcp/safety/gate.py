@@ -65,6 +65,8 @@ class _Submission:
 
 
 class Gate:
+    """Checks, gets approval for, runs, stops and audits every command of one robot."""
+
     def __init__(
         self,
         settings: Settings,
@@ -101,10 +103,13 @@ class Gate:
     async def submit(
         self, jobs: Sequence[Job] | Program, caller: Caller, gate_of: Sequence["Gate"] = ()
     ) -> Command:
-        """Start some steps as one command, on one approval, or raise why not.
+        """Check some jobs, get one approval for them, and start them as one command, which is returned.
 
-        `gate_of` gives each job's gate, if some are other robots'. The command is then one of each of those
-        gates, and whatever ends a command there ends it. Cancelling this before it returns starts nothing.
+        Raises PendingConfirmationError if approval is still needed, and another ReinsError for a refusal.
+        Cancelling this call before it returns starts nothing.
+
+        `gate_of` gives each job's gate, if some jobs are for other robots. The command is then registered in
+        each of those gates, and any of them can end it.
         """
         program = jobs if isinstance(jobs, Program) else Program(jobs)
         command = Command(caller.tool, summarize(program.steps), program.report)
@@ -142,7 +147,10 @@ class Gate:
             self._refuse(error, {"tool": caller.tool})
 
     def halt(self, reason: ReinsError) -> list[Command]:
-        """End every command, and every call that is on its way to becoming one."""
+        """End the active commands, and refuse the calls that are still being checked.
+
+        Returns the commands that were ended. Recordings are left running.
+        """
         self._halted_at = time.monotonic()
         commands = [command for command in self.commands.active() if not command.only_listens]
         for command in commands:
@@ -151,7 +159,7 @@ class Gate:
 
     @contextmanager
     def stopping(self) -> Iterator[None]:
-        """Admit nothing while a stop is being sent and measured."""
+        """Refuse new commands inside the block, while a stop is being sent and measured."""
         self._stops_under_way += 1
         try:
             yield
@@ -159,11 +167,14 @@ class Gate:
             self._stops_under_way -= 1
 
     async def send_stop(self, stop: Stop) -> None:
-        """Send a stop that belongs to no command. No mode or latch holds it back; if it fails it is owed."""
+        """Send a stop that belongs to no command. Neither the mode nor the emergency stop blocks it.
+
+        If it cannot be delivered this raises, and the link keeps trying to send it.
+        """
         await deliver(self._writer, _require_stop(stop))
 
     def insisting(self, stop: Stop) -> AbstractContextManager[None]:
-        """Inside the block, repeat what a robot loses of a stop if it comes before the motion begins."""
+        """Inside the block, repeat the stop's writes that a robot loses if they arrive before it moves."""
         return insisting(self._writer, _require_stop(stop).writes)
 
     async def prepare_stop(self, stop: Stop) -> None:
@@ -283,7 +294,7 @@ class Gate:
         return error
 
     async def _check_again(self, command: Command, job: Job) -> None:
-        """When a step's turn comes. It must still be what was admitted. A stop does not wait for this."""
+        """Check a step when its turn comes: it must still be what was admitted. A stop does not wait."""
         admitted = job.approved = job.step
         checking = asyncio.create_task(outcome_of(job.check()))
         await asyncio.wait(
@@ -334,7 +345,7 @@ class Gate:
             self._notice_latch()
 
     def _read_latch(self) -> tuple[str, str] | None:
-        """Who set it and its mark, so that setting it again counts as a new emergency stop."""
+        """Who set the emergency stop, and its `mark`, so that setting it again counts as a new one."""
         return (by, self.latch.mark) if (by := self.latch.set_by) else None
 
     def _notice_latch(self) -> None:

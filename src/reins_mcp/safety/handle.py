@@ -1,4 +1,4 @@
-"""A running step's only way to write."""
+"""The handle through which a running job writes to the robot. A job has no other way to write."""
 
 import asyncio
 import time
@@ -31,6 +31,7 @@ _LATCH_SEC = 0.002
 
 
 def lapse_error() -> SafetyStopError:
+    """The error for a command whose lease was not renewed in time."""
     return SafetyStopError(
         "The command's lease lapsed: Reins or its control loop was frozen or cut off, or the process that "
         "guards it ended.",
@@ -51,9 +52,10 @@ class Rules:
 
 
 class Handle:
-    """Checks each write against the limits, renews the lease while the monitors run, and dies with its step.
+    """Checks each write of one step against the limits, and renews the lease while the monitors pass.
 
-    It is tied to one session, so nothing that it sends can arrive after a reconnection.
+    The lease is a stop that another process sends unless Reins keeps renewing it. A handle is closed when its
+    step ends. It is tied to one session, so nothing that it sends can arrive after a reconnection.
     """
 
     def __init__(
@@ -80,12 +82,12 @@ class Handle:
         return Stop(*self._step.moved, occasion="finish" if self.has_finished else "stop")
 
     def cancels(self, stop: Stop) -> list[StopStep]:
-        """The cancel of each running goal, unless the stop already cancels all of that server's."""
+        """The cancel for each running goal, except where `stop` already cancels all of its server's goals."""
         covered = {write.name for write in stop.writes}
         return [goal.cancel for goal in self.goals if goal.needs_cancel and goal.cancel.name not in covered]
 
     async def publish(self, write: Publish) -> None:
-        """Send a message. This runs the monitors and renews the lease."""
+        """Check a message against the limits and publish it. Also runs the monitors and renews the lease."""
         write = await self._admit(write)
         if write.name not in self._advertised:
             await self.watch(self._channel.session.advertise(write.name, write.type))
@@ -94,10 +96,15 @@ class Handle:
         await self._channel.session.publish(write, self.command.id)
 
     async def flush(self) -> None:
-        """Return when the robot's side has taken everything published."""
+        """Wait, with the monitors running, until the robot's side has received everything published."""
         await self.watch(self._channel.session.flush())
 
     async def call(self, request: Request, timeout_sec: float) -> Message:
+        """Check a request against the limits, call the service, and return its response.
+
+        The monitors keep running while it waits.
+        """
+
         async def send() -> Message:
             self._begin_writing(conformed)
             return await self._channel.session.call(conformed, timeout_sec, self.command.id)
@@ -108,9 +115,9 @@ class Handle:
     async def send_goal(
         self, goal: Goal, on_feedback: Callable[[Message], None] | None = None, cancel: StopStep | None = None
     ) -> RunningGoal:
-        """Return when the goal is accepted. Until its server ends it, its cancel is part of the stop.
+        """Send an action goal, and return when it is accepted. Until it ends, the stop also cancels it.
 
-        `cancel` picks the write of the stop that ends this goal, for a server that ignores a cancel.
+        For a server that ignores cancel requests, `cancel` picks the write of the stop that ends this goal.
         """
         if cancel and cancel not in self.stop.writes:
             raise SafetyRejectedError(f"{cancel.name} is not part of the component's stop.", rule="stop")
@@ -129,7 +136,7 @@ class Handle:
         await self._channel.session.set_parameter(assignment, self.command.id)
 
     async def finish(self) -> None:
-        """End the motion now, for a job that goes on afterwards without moving anything."""
+        """Send the components' `finish_writes` now, for a job that then goes on without moving anything."""
         self.has_finished = True
         await self.watch(deliver(self._rules.writer, self.stop))
 
@@ -142,7 +149,7 @@ class Handle:
         self._check_alive()
 
     async def watch(self, work: Awaitable[T]) -> T:
-        """Wait for something while the monitors keep running. It is cancelled if one of them raises."""
+        """Await `work` with the monitors running, and return its result. If one raises, it is cancelled."""
         task = asyncio.ensure_future(work)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
@@ -162,12 +169,13 @@ class Handle:
         self.supervise()
 
     def progress(self, fraction: float, message: str | None = None) -> None:
+        """Report the part of this step that is done, from 0 to 1. Ignored once the command has ended."""
         if not self.command.ending.done():
             self.command.state = State.MONITORING
             self.command.set_progress(fraction, message)
 
     async def lease_stop(self) -> None:
-        """Give the lease's holder the present stop, if that has changed, and wait until it could send it."""
+        """Give the current stop to the lease's holder if it has changed, and wait until it is ready there."""
         async with self._leasing:
             self._check_alive()
             stop = Stop(*self._step.moved)
@@ -183,11 +191,11 @@ class Handle:
             self._leased = writes
 
     def close(self) -> None:
-        """Take away the right to write. The lease is kept until `release`."""
+        """Refuse all further writes. The lease is still renewed until `release`."""
         self._is_closed = True
 
     def release(self, *, stop_delivered: bool) -> None:
-        """Cease renewing. A stop that was not delivered is left with the lease's holder, for it to try."""
+        """Stop renewing the lease. An undelivered stop stays with the lease's holder, which then tries it."""
         if self._watchdog:
             self._watchdog.cancel()
             if stop_delivered:

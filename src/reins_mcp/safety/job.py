@@ -1,4 +1,4 @@
-"""What a tool hands to the gate."""
+"""Jobs: the units of work that a tool hands to the gate."""
 
 import asyncio
 import time
@@ -36,19 +36,20 @@ class Job(ABC):
         """Raise if the robot is not ready. Called again after a wait for approval; may replace `step`."""
 
     async def foresee(self, outlook: Outlook) -> None:
-        """In place of `check`, for a step among several: judge it in the state that the earlier ones leave.
+        """Check one step of several in advance, against the state that the earlier steps will leave.
 
-        It then notes in `outlook` what it changes itself. `check` follows when its turn comes.
+        An override also records in `outlook` what this job will change. By default this is `check`, which in
+        any case is called when the job's turn comes.
         """
         await self.check()
 
     def plan_to_keep(self, plan: T, basis: Mapping[str, float | str]) -> T:
-        """The plan that was shown for approval if its basis still holds, and otherwise this new one."""
+        """Return the plan that was shown for approval if `basis` still matches it, and otherwise `plan`."""
         return cast(T, self.approved.plan) if self.approved and self.approved.has_basis(basis) else plan
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        """Keep the subscriptions that it needs, from before `run` until after `settle`."""
+        """Keep the job's subscriptions open, from before `run` until after `settle`."""
         with ExitStack() as stack:
             for component in self.step.moved:
                 stack.enter_context(component.following())
@@ -67,18 +68,18 @@ class Job(ABC):
             component.monitor()
 
     def now(self) -> float:
-        """Seconds on the clock by which its work advances. Its default deadline waits for a slow one."""
+        """The time in seconds on the clock that paces the job. A slow one extends its default deadline."""
         return time.monotonic()
 
     def note_stop(self) -> None:  # noqa: B027
-        """Called as its stop is sent."""
+        """Called just before the gate sends the step's stop. Does nothing by default."""
 
     def is_taken_over(self) -> bool:
-        """Whether another client's command has replaced it, and now rightly moves its components."""
+        """Whether another client's command has replaced this one, so that further motion is not a fault."""
         return False
 
     async def measure_rest(self) -> bool | None:
-        """After the stop: whether what it moved is at rest. None if that is not measured."""
+        """After the stop, measure whether the moved components are at rest. None if nothing can tell."""
         moving = (component for component in self.step.moved if component.can_move)
         return all_at_rest(await asyncio.gather(*(component.measure_rest() for component in moving)))
 
@@ -86,12 +87,15 @@ class Job(ABC):
         """Judge the outcome once rest is measured. `error` ended the command; raising replaces it."""
 
     def report(self) -> dict[str, Any]:
-        """The keys for the command's result, as things stand."""
+        """The job's own keys for the command's result. Called both while it runs and at its end."""
         return {}
 
 
 class LocalChange(Job):
-    """A change of what Reins keeps. It passes the gate only as a step of a mission, to wait for its turn."""
+    """A job that changes only Reins' own data, and writes nothing to the robot.
+
+    It passes the gate only as a step of a mission, so that it waits for its turn.
+    """
 
     needs_robot = False
 
@@ -100,10 +104,13 @@ class LocalChange(Job):
         self._change, self._report = change, dict[str, Any]()
 
     async def apply(self) -> None:
+        """Make the change now, without the gate, and keep its result for `report`."""
         self._report = await self._change()
 
     async def run(self, handle: Handle) -> None:
+        """Make the change. The handle is not used."""
         await self.apply()
 
     def report(self) -> dict[str, Any]:
+        """What the change returned. Empty until it has been made."""
         return self._report

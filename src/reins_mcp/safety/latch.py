@@ -24,15 +24,17 @@ Setter = Literal["agent", "person"]
 
 
 def latched_error() -> SafetyStopError:
+    """The error that ends a command when another server sets this robot's emergency stop."""
     return SafetyStopError(
         "The emergency stop was set by another server of this robot.", stop_reason="emergency_stop"
     )
 
 
 class Latch:
-    """The file's presence is the latch. It also says who set it; if it is damaged, a person is assumed.
+    """Reins' emergency stop for one robot. It is set for as long as its file exists.
 
-    `scope` is that of the target. A latch with none holds for every robot at its address.
+    The file says who set it; if it is damaged, a person is assumed. `scope` is the target's, and tells apart
+    the robots at one address. A latch with no scope holds for all of them.
     """
 
     def __init__(self, home: Path, target: str, scope: str = "") -> None:
@@ -46,11 +48,12 @@ class Latch:
 
     @property
     def is_set(self) -> bool:
+        """Whether this or any other server has set the emergency stop. Reads the disk."""
         return self.set_by is not None
 
     @property
     def set_by(self) -> Setter | None:
-        """Who set it. If both did, a person."""
+        """ "agent" or "person", or None if the latch is not set. If both have set it, "person"."""
         setters = {self._unsaved, *self._files().values()}
         return "person" if "person" in setters else "agent" if "agent" in setters else None
 
@@ -64,7 +67,7 @@ class Latch:
         return digest.hexdigest()
 
     def hold(self, by: Setter = "agent") -> None:
-        """Latch at once, without waiting for the disk."""
+        """Set the latch in this process at once, without waiting for the disk. `save` writes the file."""
         self._unsaved = "person" if self.set_by == "person" else by
 
     def save(self) -> bool:
@@ -85,7 +88,10 @@ class Latch:
         return True
 
     def release(self, check: Callable[[], None] = lambda: None) -> None:
-        """`check` runs under the lock, and raises if this is no longer the latch that was to be released."""
+        """Clear the latch for every server. Raises NotReadyError if its files cannot be removed.
+
+        `check` runs under the lock, and should raise if this is no longer the latch that was to be released.
+        """
         try:
             with locked(self._home, "latches", 0):
                 check()

@@ -1,4 +1,7 @@
-"""The limits on any write. They follow its resolved name, never the tool. Its owner has more."""
+"""The limits that apply to every write. They depend on its resolved name, never on the tool that sends it.
+
+The component that owns a write adds limits of its own.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -16,7 +19,7 @@ _BOOKKEEPING = ("header.", "stamp.")
 
 
 def require_at_most(what: str, value: float, limit: float, unit: str, rule: str) -> None:
-    """Refuse a value over its limit. `rule` names the setting or the fixed rule."""
+    """Raise SafetyRejectedError if a value is over its limit or NaN. `rule` names the setting or rule."""
     if not value <= limit + _ROUNDING:
         raise SafetyRejectedError(
             f"{what} of {value:g} {unit} is over the limit of {limit:g} {unit} ({rule}).",
@@ -32,6 +35,7 @@ def _check_denied(name: str, safety: Safety) -> None:
 
 
 def check_name(name: str, safety: Safety) -> None:
+    """Raise SafetyRejectedError if a name matches `safety.deny`, or does not match `safety.allow`."""
     _check_denied(name, safety)
     if not _matches(name, safety.allow):
         raise SafetyRejectedError(
@@ -44,12 +48,17 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
 
 
 def check_finite(write: Write) -> None:
+    """Raise SafetyRejectedError if the message holds NaN or an infinity."""
     for path, value in leaves(write.message):
         if isinstance(value, float) and not math.isfinite(value):
             raise SafetyRejectedError(f"{path} is {value}; only finite numbers are sent.", rule="finite")
 
 
 def check_bounds(write: Write, safety: Safety) -> None:
+    """Raise SafetyRejectedError if a field is outside the range that `safety.bounds` gives it.
+
+    If the name has bounds, a field without a range must be zero or empty, except for headers and stamps.
+    """
     bound = safety.bounds.get(write.name)
     if bound is None or not bound.fields:
         return
@@ -76,7 +85,7 @@ def _covers(field: str, path: str) -> bool:
 
 
 def check_write(write: Write, safety: Safety) -> None:
-    """Refuse a conformed write that breaks a limit."""
+    """Apply `safety.deny`, `safety.allow`, the finite check and `safety.bounds` to a validated write."""
     _check_denied(write.name, safety)
     for effect in _effects(write):
         check_name(effect.name, safety)
@@ -85,7 +94,7 @@ def check_write(write: Write, safety: Safety) -> None:
 
 
 def written_names(write: Write) -> tuple[str, ...]:
-    """The names by which the settings know a write."""
+    """The names that the safety settings are matched against: the write's, or its parameters'."""
     return tuple(effect.name for effect in _effects(write))
 
 

@@ -10,7 +10,7 @@ from reins_mcp.safety.step import Step
 
 
 class Observer:
-    """Hears what one gate does. A method must neither wait nor raise. Here each does nothing."""
+    """Receives one gate's events. An override must neither wait nor raise. By default each does nothing."""
 
     def command_began(self, command: Command, steps: Sequence[Step], gate_count: int) -> None:
         """A command was admitted. `steps` are all of its steps, also those for other robots' gates."""
@@ -25,10 +25,10 @@ class Observer:
         """A stop is being handed to the link, whoever asked for it."""
 
     def stop_failed(self, error: ReinsError) -> None:
-        """A stop was not delivered, and is owed."""
+        """A stop was not delivered. The link will try to send it again."""
 
     def audited(self, entry: Mapping[str, Any]) -> None:
         """An entry went into the audit log. It may hold a token."""
 
     def command_finished(self, command: Command) -> None:
-        """Its stop was sent and its outcome measured."""
+        """A command is done: its stop was sent and its outcome measured."""

@@ -13,7 +13,10 @@ OwnerOf = Callable[[Write], Actuator | None]
 
 
 def check_owned_write(write: Write, step: Step, owner_of: OwnerOf) -> None:
-    """Hold a write to the limits of the step's component that claims it, and refuse another's write."""
+    """Check a write against the limits of the step's component that claims it.
+
+    Raises SafetyRejectedError if it breaks them, or if it belongs to a component that is not in the step.
+    """
     if component := next((each for each in step.components if each.claims(write)), None):
         component.check(write)
     elif owner := owner_of(write):
@@ -21,7 +24,7 @@ def check_owned_write(write: Write, step: Step, owner_of: OwnerOf) -> None:
 
 
 def check_owners(step: Step, owner_of: OwnerOf) -> None:
-    """Before a step starts: each write's owner, as the robot is now, must be among its components."""
+    """Before a step starts, check that each write's current owner is in the step and accepts the write."""
     names = {component.name for component in step.components}
     for write in step.writes:
         check_finite(write)

@@ -1,4 +1,4 @@
-"""Whether a step may run, and on whose word. Pure: the same inputs always give the same decision."""
+"""Whether a step may run, and what approval it needs. Pure: the same inputs always give the same decision."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,12 +16,18 @@ UNLIMITED = "Reins does not know what this does, so it cannot limit it or undo i
 
 @dataclass(frozen=True)
 class Decision:
+    """The approval that a step needs, the reason, and whether a grant may cover it.
+
+    With "token" the caller only repeats the call with its token. With "person" someone must also approve it.
+    """
+
     needs: Literal["nothing", "token", "person"]
     reason: str = ""
     grantable: bool = False
 
 
 def check_mode(settings: Settings) -> None:
+    """Raise PermissionDeniedError in `readonly` mode."""
     if settings.mode == "readonly":
         raise PermissionDeniedError(
             "Reins is in readonly mode, which allows no writes.",
@@ -31,7 +37,7 @@ def check_mode(settings: Settings) -> None:
 
 
 def check_permitted(step: Step, settings: Settings, *, latched: bool) -> None:
-    """Raise if the mode or the emergency stop forbids the step, whatever its values."""
+    """Raise if the mode, the robot's namespace or the emergency stop forbids the step."""
     if not step.in_readonly:
         check_mode(settings)
     _check_namespace(step, settings.target.namespace)
@@ -59,14 +65,14 @@ def _check_namespace(step: Step, namespace: str | None) -> None:
 
 
 def decide(step: Step, settings: Settings, *, latched: bool) -> Decision:
-    """What the step needs before it runs. Raises if no approval could allow it."""
+    """Return the approval that the step needs. Raises if no approval could allow it."""
     check_permitted(step, settings, latched=latched)
     check_limits(step, settings.safety)
     return _approval(step, settings)
 
 
 def combine(steps: Sequence[Step], decisions: Sequence[Decision]) -> Decision:
-    """What the strictest of some steps needs. A grant covers them only if they are of one class."""
+    """Merge the decisions for several steps into the strictest. A grant needs them all to be of one class."""
     strictest = max(decisions, key=lambda decision: ("nothing", "token", "person").index(decision.needs))
     return Decision(
         strictest.needs,
@@ -76,7 +82,10 @@ def combine(steps: Sequence[Step], decisions: Sequence[Decision]) -> Decision:
 
 
 def check_limits(step: Step, safety: Safety) -> None:
-    """What holds in every mode, and so for a dry run too."""
+    """Raise SafetyRejectedError if a step's names, writes or distance break a limit.
+
+    These limits hold in every mode, and so for a dry run too.
+    """
     for name in step.names:
         check_name(name, safety)
     for write in step.writes:

@@ -12,17 +12,20 @@ from reins_mcp.safety.step import Step
 
 
 class Program:
-    """The first failure ends it, and is its outcome. A subclass may have it go on, and report otherwise."""
+    """The jobs of one command, in order. The first failure ends it, and is its outcome.
+
+    A subclass may continue after a failure, and report differently.
+    """
 
     def __init__(self, jobs: Sequence[Job]) -> None:
         self.jobs = jobs
         self.started: list[Job] = []
         self.outlooks: dict[object, Outlook] = {}
-        """By `robot_of`."""
+        """The predicted state of each robot, under the key that `robot_of` gives."""
 
     @property
     def steps(self) -> list[Step]:
-        """What a token is bound to. An overview may come before the steps of the jobs."""
+        """The jobs' steps, to which a token is bound. A subclass may put an overview before them."""
         return [job.step for job in self.jobs]
 
     @property
@@ -31,7 +34,10 @@ class Program:
         return len(self.jobs) > 1
 
     async def check(self, approved: Sequence[Step]) -> None:
-        """`approved` is what `steps` was when this same call was made before, if it was."""
+        """Check every job before approval, and raise the first refusal.
+
+        `approved` holds the steps that were shown when this same call was made before. It is empty otherwise.
+        """
         for job, step in zip(reversed(self.jobs), reversed(approved), strict=False):
             job.approved = step
         self.outlooks = {}
@@ -41,11 +47,11 @@ class Program:
                 await (job.foresee(outlook) if self.is_foreseen else job.check())
 
     def robot_of(self, index: int) -> object:
-        """What is the same for the jobs of one robot."""
+        """A key for the robot of the job at `index`. Jobs with the same key share an `Outlook`."""
         return None
 
     def naming(self, index: int) -> AbstractContextManager[None]:
-        """Inside the block, a refusal is of the job at this index."""
+        """A context in which a subclass adds to any error that it concerns the job at `index`."""
         return nullcontext()
 
     def timeout_of(self, index: int) -> float | None:
@@ -57,13 +63,14 @@ class Program:
         return False
 
     def note(self, command: Command, index: int, error: ReinsError | None) -> None:
-        """A job has ended, or was refused when its turn came."""
+        """Called when the job at `index` has ended, or was refused when its turn came."""
 
     def outcome(self, last: ReinsError | None) -> ReinsError | None:
-        """The command's failure, given that of the last job whose turn came."""
+        """The error of the whole command, given `last`, the error of the last job whose turn came."""
         return last
 
     def report(self) -> dict[str, Any]:
+        """The only job's report, or for several jobs, the reports of those that started, under `steps`."""
         return (
             {"steps": [job.report() for job in self.started]} if self.is_foreseen else self.jobs[0].report()
         )

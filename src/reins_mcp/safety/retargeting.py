@@ -7,7 +7,11 @@ from reins_mcp.settings.sections import MODES_BY_STRICTNESS, Settings
 def retarget(
     configured: Settings, present: Settings, url: str | None, mode: str | None, ssh_host: str | None
 ) -> Settings:
-    """`configured` is what the server started with. What belongs to its address is not taken to another."""
+    """Return the settings after a change of the URL, the mode or the SSH host. None leaves one unchanged.
+
+    `configured` is what the server started with. Its mode, headers, SSH host and namespace belong to its own
+    address, and are not carried over to another.
+    """
     url = override(Settings(), "target", "url", url, "target").target.url if url else present.target.url
     if url == present.target.url:
         settings = present
@@ -24,7 +28,7 @@ def retarget(
 
 
 def why_a_person(present: Settings, wanted: Settings) -> str | None:
-    """None if the change is free."""
+    """The reason why a person must approve this change of settings, or None if nobody needs to."""
     old, new = present.target, wanted.target
     arrives_in_simulator = new.is_simulator and not old.is_simulator
     if (new.url != old.url and not new.is_simulator) or new.ssh_host not in (old.ssh_host, None):

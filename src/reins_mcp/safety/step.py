@@ -37,6 +37,8 @@ class Trace:
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
+    """An immutable description of what one job will do. The policy judges it, and a person approves it."""
+
     summary: str
     """What will happen, in plain words, for the person who approves it."""
     components: tuple[Actuator, ...] = ()
@@ -50,7 +52,7 @@ class Step:
     plan: object = None
     """What was computed for it and might come out differently next time, such as a trajectory."""
     resources: frozenset[str] = frozenset()
-    """What it holds while it runs, beside its components."""
+    """The resources that it reserves while it runs, in addition to its components'."""
     moves: bool = True
     """Whether it moves, or may move, the robot."""
     limited: bool = True
@@ -78,16 +80,17 @@ class Step:
     basis: Mapping[str, float | str] = field(default_factory=dict)
     """What the summary relied on. An approval is void if a text differs or a number moves by 0.05."""
     basis_now: Callable[[], Mapping[str, float] | None] = field(default=lambda: None, compare=False)
-    """The latest readings of some of `basis`, if there are any. It only marks a card as out of date."""
+    """The latest readings of some of `basis`, if there are any. Used only to show a ticket as outdated."""
     picture: bytes | None = None
     """A PNG of what will happen, for the person who approves it."""
     course: Course | None = None
     """A path on the ground, in place of a picture: it costs nothing until someone looks."""
     trace: Trace | None = None
-    """The same for a waveform."""
+    """A waveform, in place of a picture. It too is drawn only when someone looks."""
 
     @property
     def grant_class(self) -> str:
+        """The class of command for grants: its `category`, or else that of its main component."""
         return self.category or self.components[0].grant_class
 
     @property
@@ -97,11 +100,11 @@ class Step:
 
     @property
     def held(self) -> frozenset[str]:
-        """All that no other command may use while it runs."""
+        """The resources that no other command may use while this step runs."""
         return self.resources.union(*(component.resources for component in self.components))
 
     def allows(self, now: "Step") -> bool:
-        """Whether the approval of this step holds for what it has become when its turn comes."""
+        """Whether this step's approval covers `now`, the same step as prepared again when its turn comes."""
         if not self.envelope:
             return digest([now]) == digest([self])
         return (
@@ -111,7 +114,7 @@ class Step:
         )
 
     def has_basis(self, now: Mapping[str, float | str]) -> bool:
-        """Whether what it relied on still holds."""
+        """Whether the facts in `now` match `basis`: the same keys, equal texts, and numbers within 0.05."""
         return self.basis.keys() == now.keys() and all(_alike(self.basis[key], now[key]) for key in now)
 
 

@@ -38,17 +38,21 @@ class Stop:
 
     @property
     def writes(self) -> tuple[StopStep, ...]:
+        """The messages and requests to send, in order and without duplicates."""
         return self._writes
 
     @property
     def has_listed_subscribers(self) -> bool:
+        """Whether the graph shows who receives the commands of every one of the components."""
         return self._has_listed_subscribers
 
     @property
     def refusals(self) -> tuple[ReinsError, ...]:
+        """An error for each write that was left out, and for each component that failed to give its stop."""
         return tuple(self._refusals)
 
     def require_whole(self) -> None:
+        """Raise the first of `refusals`, if any part of the stop is missing."""
         if self._refusals:
             raise self._refusals[0]
 

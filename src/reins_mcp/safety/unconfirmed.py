@@ -25,10 +25,12 @@ _LOOK_SEC = 0.25
 # A node that has just started may be listed seconds before it is connected.
 _SENDS_PER_CHANGE = 8
 _INSIST_SEC = 60
-"""How long Reins fights a node that drives on. After that it may be a person who has taken over."""
+"""How long a stop is repeated against a node that keeps driving. After that a person may have taken over."""
 
 
 class UnconfirmedStops:
+    """Sends a component's stop again, in the background, until the component is measured at rest."""
+
     def __init__(self, writer: Writer, audit: Audit) -> None:
         self._writer, self._audit = writer, audit
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -36,7 +38,7 @@ class UnconfirmedStops:
         """By name, all that Reins has written to and has not seen at rest since."""
 
     def note(self, component: Actuator, at_rest: bool | None, *, was_written: bool) -> None:
-        """Take a component's measurement after its stop."""
+        """Record what was measured after a stop. Unless it is rest, start resending, if it has sensors."""
         self.cease(component)
         if at_rest or not component.can_move:
             self.unmeasured.pop(component.name, None)
@@ -47,11 +49,12 @@ class UnconfirmedStops:
             self._tasks[component.name] = asyncio.create_task(self._confirm(component, at_rest))
 
     def cease(self, component: Actuator) -> None:
-        """A new command has taken over the component, and will send its stop."""
+        """Stop resending a component's stop, as when a new command takes it over and will send its own."""
         if task := self._tasks.pop(component.name, None):
             task.cancel()
 
     def close(self) -> None:
+        """Stop resending for all components."""
         for task in self._tasks.values():
             task.cancel()
 
@@ -100,14 +103,14 @@ class UnconfirmedStops:
 
 
 async def in_time(component: Actuator, work: Awaitable[T]) -> T:
-    """Wait for something of a component's. A plug-in's raises TimeoutError if it takes too long."""
+    """Await a call of a component. For a plug-in's, raise TimeoutError after its `rest_timeout_sec`."""
     return await (
         work if component.fixed_stops is None else asyncio.wait_for(work, component.rest_timeout_sec)
     )
 
 
 async def measure(component: Actuator) -> bool | None:
-    """A component's rest. One whose measurement fails is not known to be at rest."""
+    """Return the component's `measure_rest`, or None (unknown) if that fails or times out."""
     try:
         return await in_time(component, component.measure_rest())
     except Exception as error:  # One component's fault must not cost the others their measurement.

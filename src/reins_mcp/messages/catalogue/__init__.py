@@ -15,6 +15,7 @@ _ACTIONLIB_PARTS = ("Goal", "Result", "Feedback")
 
 @functools.cache
 def packages() -> tuple[str, ...]:
+    """The names of the ROS packages that the catalogue has a file for, sorted."""
     files = (entry.name for entry in resources.files(__name__).iterdir())
     return tuple(sorted(name.removesuffix(".txt") for name in files if name.endswith(".txt")))
 
@@ -35,7 +36,9 @@ def interfaces(package: str, ros_version: int) -> dict[str, str]:
 
 
 def text_of(name: str, ros_version: int) -> str | None:
-    """An interface's text. On ROS 1 that includes the messages that actionlib makes of an action."""
+    """An interface's definition text, or None. On ROS 1 this includes the messages that actionlib
+    generates.
+    """
     text = interfaces(name.partition("/")[0], ros_version).get(name)
     return _actionlib_text(name) if text is None and ros_version == 1 else text
 

@@ -1,1 +1,1 @@
-"""What a robot can do, found from the types and the wiring of its graph."""
+"""Discovering a robot's components and capabilities from the types and connections in its ROS graph."""

@@ -1,4 +1,7 @@
-"""Cameras, their depth images and what detects objects in them. Looking is harmless, so Reins chooses."""
+"""Finding cameras, depth images and object detectors.
+
+Reading a camera is harmless, so among several Reins chooses one itself.
+"""
 
 import importlib.util
 import re
@@ -20,6 +23,7 @@ _ANNOTATED = re.compile(r"debug|annotat|detect|overlay|mask")
 
 
 async def find_camera(survey: Survey) -> Finding:
+    """The `camera` capability: the configured topic, or else the best image topic by its name."""
     if configured := survey.settings.vision.camera_topic:
         return configured_sensor(survey, "camera", IMAGE_TYPES, "vision.camera_topic", configured)
     topics = await _images(survey)
@@ -34,6 +38,7 @@ async def find_camera(survey: Survey) -> Finding:
 
 
 async def find_object_detection(survey: Survey) -> Finding:
+    """The `object_detection` capability: the robot's detector, or else a model that Reins runs itself."""
     name, settings = "object_detection", survey.settings.vision
     if settings.detector != "model":
         if topic := settings.detections_topic:
@@ -59,6 +64,7 @@ async def find_object_detection(survey: Survey) -> Finding:
 
 
 def has_extra() -> bool:
+    """Whether the packages of the `vision` extra, transformers and torch, are installed."""
     return all(map(importlib.util.find_spec, ("transformers", "torch")))
 
 
@@ -88,12 +94,13 @@ async def depth_topic(survey: Survey, image_topic: str) -> str | None:
 
 
 def info_topic(survey: Survey, image_topic: str) -> str | None:
-    """An image's calibration, which image_transport puts beside it."""
+    """The `camera_info` topic beside an image topic, where image_transport puts it. None if it is missing."""
     topic = f"{namespace(stream_of(image_topic))}/camera_info"
     return topic if survey.topics.get(topic) == INFO_TYPE else None
 
 
 def nearest_by_name(topics: Iterable[str], topic: str) -> str | None:
+    """The one of `topics` that shares the longest namespace with `topic`. None if there are none."""
     return max(topics, key=lambda other: kinship(other, topic), default=None)
 
 
@@ -103,7 +110,7 @@ def kinship(one: str, other: str) -> int:
 
 
 async def image_streams(survey: Survey) -> list[str]:
-    """One topic for each stream of a camera, compressed if it can be, and none that is drawn on."""
+    """One topic for each camera stream, the compressed one if any. Annotated images are left out."""
     topics = sorted(await _images(survey), key=lambda topic: survey.topics[topic] == COMPRESSED_TYPE)
     streams = {stream_of(topic): topic for topic in topics if not _ANNOTATED.search(topic.lower())}
     return sorted(streams.values())

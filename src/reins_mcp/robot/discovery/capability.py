@@ -9,6 +9,8 @@ from reins_mcp.errors import CapabilityUnavailableError
 
 @dataclass(frozen=True)
 class Capability:
+    """Something that the robot can do, with how sure discovery is of it, and the evidence."""
+
     name: str
     confidence: Literal["CONFIRMED", "LIKELY", "AMBIGUOUS"]
     evidence: str
@@ -17,7 +19,7 @@ class Capability:
 
     @classmethod
     def ambiguous(cls, name: str, setting: str, candidates: Sequence[str]) -> "Capability":
-        """`setting` is `section.key`."""
+        """A capability with several candidates. `setting` is the `section.key` that would choose one."""
         section, key = setting.split(".")
         return cls(
             name,
@@ -28,17 +30,21 @@ class Capability:
 
     @property
     def is_usable(self) -> bool:
+        """Whether a tool may use it: true unless it is ambiguous."""
         return self.confidence != "AMBIGUOUS"
 
     @property
     def topic(self) -> str:
+        """The topic that provides it. Raises KeyError if `details` has none."""
         return str(self.details["topic"])
 
     @property
     def type(self) -> str:
+        """The message type of `topic`. Raises KeyError if `details` has none."""
         return str(self.details["type"])
 
     def describe(self) -> dict[str, Any]:
+        """Its confidence, evidence and details, for a tool's result."""
         return {"confidence": self.confidence, "evidence": self.evidence, **self.details}
 
 
@@ -57,7 +63,7 @@ Finding = Capability | Absent
 
 
 def require(finding: Finding) -> Capability:
-    """The capability, or the error that says what to do about it."""
+    """Return a usable capability. If it is absent or ambiguous, raise CapabilityUnavailableError."""
     if isinstance(finding, Absent):
         raise CapabilityUnavailableError(finding.reason, finding.remediation, capability=finding.name)
     if not finding.is_usable:

@@ -35,6 +35,8 @@ _SENSOR_TYPES = (senses.SCAN_TYPE, CLOCK_TYPE, *TF_TYPES, *IMAGE_TYPES, *cameras
 
 @dataclass(frozen=True)
 class Discovered:
+    """The result of one survey of the graph: the components, and a finding for each capability."""
+
     survey: Survey
     findings: dict[str, Finding]
     taken: float
@@ -46,19 +48,22 @@ class Discovered:
         return [component for component in self.survey.components if isinstance(component, kind)]
 
     def finding(self, name: str) -> Finding:
+        """The finding for a capability. It is `Absent` too if no installed kind knows the name."""
         uninstalled = Absent(name, f"No installed kind of component gives the {name}.", "Install that kind.")
         return self.findings.get(name, uninstalled)
 
     def usable(self, name: str) -> Capability | None:
+        """The capability of this name, or None if it is absent or ambiguous."""
         finding = self.findings.get(name)
         return finding if isinstance(finding, Capability) and finding.is_usable else None
 
     def present(self) -> dict[str, Capability]:
+        """The capabilities that were found, by name, including the ambiguous ones."""
         return {name: found for name, found in self.findings.items() if isinstance(found, Capability)}
 
 
 class Discoverer:
-    """`robot` is handed to each kind, for the components that it makes."""
+    """Surveys a robot's graph and caches the result. `robot` is passed to each kind for its components."""
 
     def __init__(self, link: Link, settings: Settings, robot: object) -> None:
         self.last: Discovered | None = None
@@ -72,7 +77,7 @@ class Discoverer:
 
     @property
     def components(self) -> Sequence[Actuator]:
-        """As last discovered. Before that, those that the settings alone tell of."""
+        """The components of the last survey. Before the first, those known from the settings alone."""
         if self.last:
             return self.last.survey.components
         return [
@@ -99,7 +104,7 @@ class Discoverer:
 
     @property
     def plugin_faults(self) -> list[str]:
-        """A sentence for each kind that failed to load or to look. What it knows of may be unknown here."""
+        """A sentence for each kind that failed to load or to discover. Its components may be missing."""
         return [*load_failures().values(), *(self.last.survey.faults if self.last else ())]
 
     @property
@@ -126,10 +131,11 @@ class Discoverer:
         return next((component for component in self.components if claims(component, write)), None)
 
     def owners(self, *writes: Write) -> tuple[Actuator, ...]:
+        """The components that these writes move, each once. Unknown writes are left out."""
         return tuple(dict.fromkeys(filter(None, map(self.owner, writes))))
 
     async def current(self, max_age_sec: float = 1) -> Discovered:
-        """Findings of the whole graph, of this session, and no older than asked."""
+        """Return the last survey, or make a new one if it is older than `max_age_sec` or the connection."""
         oldest = time.monotonic() - max_age_sec
         await self._link.settle()
         reader = await self._link.reader()
@@ -154,7 +160,7 @@ class Discoverer:
         }
 
     async def glance(self) -> Discovered:
-        """Look now, even at a graph that is still being discovered."""
+        """Survey the graph now, even if ROS is still discovering it. This does not change `last`."""
         taken = time.monotonic()
         survey = Survey(await self._link.reader(), await self._link.topics(), self._settings, self.entries)
         survey.seen, kinds = self.seen, registered_kinds()
@@ -189,7 +195,10 @@ class Discoverer:
         )
 
     async def require(self, name: str) -> Capability:
-        """A capability, without looking again if it was there last time."""
+        """Return a usable capability, or raise CapabilityUnavailableError.
+
+        If the last survey found it, that answer is used however old it is.
+        """
         known = (await self.current(math.inf)).usable(name)
         return known or require((await self.current()).finding(name))
 
@@ -200,7 +209,7 @@ def _unused(name: str, components: Sequence[Actuator]) -> str:
 
 
 def _for_a_chassis(finding: Finding) -> Finding:
-    """Discovery speaks of nodes and topics, of which a chassis has none."""
+    """Reword an absent capability for a Yunji chassis, which has no nodes or topics."""
     if isinstance(finding, Capability) or finding.is_configured:
         return finding
     return Absent(

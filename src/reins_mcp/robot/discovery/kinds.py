@@ -27,11 +27,14 @@ class Kind(Protocol):
     options_type: type[Options] | None
     topic_types: tuple[str, ...]
 
-    def known(self, robot: Any) -> Sequence[Actuator]: ...
+    def known(self, robot: Any) -> Sequence[Actuator]:
+        """The components that are known from the settings alone, without the graph."""
 
-    def discover(self, robot: Any, survey: Survey) -> Awaitable[Sequence[Actuator]]: ...
+    def discover(self, robot: Any, survey: Survey) -> Awaitable[Sequence[Actuator]]:
+        """Find the robot's components of this kind in a survey."""
 
-    def capabilities(self, survey: Survey) -> Awaitable[Sequence[Finding]]: ...
+    def capabilities(self, survey: Survey) -> Awaitable[Sequence[Finding]]:
+        """This kind's entries in `get_capabilities`, once every kind has been discovered."""
 
 
 @functools.cache
@@ -50,7 +53,7 @@ def _as_kind(name: str, loaded: Any) -> Kind:
 
 @functools.cache
 def registered_kinds() -> tuple[Kind, ...]:
-    """In the order in which they may claim names."""
+    """All kinds that loaded, by rising `precedence`: the order in which they may claim names."""
     return tuple(sorted(_loaded().found.values(), key=lambda kind: (kind.precedence, kind.kind)))
 
 
@@ -60,6 +63,7 @@ def load_failures() -> Mapping[str, str]:
 
 
 def is_built_in(kind: Kind) -> bool:
+    """Whether a kind is part of Reins, and not a plug-in's."""
     return kind.__module__.startswith("reins_mcp.")
 
 

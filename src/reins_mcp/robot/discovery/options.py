@@ -6,6 +6,8 @@ from reins_mcp.settings.sections import GraphName, Section
 
 
 class Options(Section):
+    """The base class for the options of one entry under `components:`."""
+
     @property
     def commands(self) -> tuple[str, ...]:
         """The topics and actions that this entry takes away from discovery."""
@@ -13,20 +15,26 @@ class Options(Section):
 
 
 class TopicOptions(Options):
+    """The options of a component that is commanded on one topic."""
+
     topic: GraphName
     """The topic on which it takes its commands."""
 
     @property
     def commands(self) -> tuple[str, ...]:
+        """The configured `topic`."""
         return (self.topic,)
 
 
 class ActionOptions(Options):
+    """The options of a component that is commanded through one action."""
+
     action: GraphName
     """The action that takes its goals."""
 
     @property
     def commands(self) -> tuple[str, ...]:
+        """The configured `action`."""
         return (self.action,)
 
 

@@ -20,7 +20,10 @@ T = TypeVar("T")
 async def discover(
     kind: Kind, robot: object, survey: Survey, earlier: Sequence[Actuator]
 ) -> Sequence[Actuator]:
-    """If it fails, its components are those of the last survey, which are still limited and stopped."""
+    """Run a plug-in's discovery with a time limit, and store the stops of the components that it finds.
+
+    If it fails, return its components from `earlier`, so that they are still limited and stopped.
+    """
     before = {each.commands: each for each in earlier if getattr(each, "kind", None) == kind.kind}
     found = await _guarded(kind, survey, lambda: kind.discover(robot, survey))
     if found is None:
@@ -30,6 +33,7 @@ async def discover(
 
 
 async def capabilities(kind: Kind, survey: Survey) -> Sequence[Finding]:
+    """Ask a kind for its capabilities. A plug-in that raises or hangs gives none, and its fault is noted."""
     if is_built_in(kind):
         return await kind.capabilities(survey)
     return await _guarded(kind, survey, lambda: kind.capabilities(survey)) or ()

@@ -13,6 +13,7 @@ SCAN_TYPE = "sensor_msgs/msg/LaserScan"
 
 
 async def find_transforms(survey: Survey) -> Finding:
+    """The `tf` capability, with the /tf and /tf_static topics that belong to this robot."""
     topics = await survey.published(TF_TYPES)
     own = survey.own_topic or f"{survey.settings.target.namespace or ''}/"
     standard = [topic for topic in topics if topic.endswith(("/tf", "/tf_static"))]
@@ -25,6 +26,7 @@ async def find_transforms(survey: Survey) -> Finding:
 
 
 async def find_simulated_time(survey: Survey) -> Finding:
+    """The `simulated_time` capability, which is present if a node publishes /clock."""
     if "/clock" in await survey.published([CLOCK_TYPE]):
         details = {"topic": "/clock", "type": CLOCK_TYPE}
         return Capability("simulated_time", "CONFIRMED", "A node publishes the clock.", details)

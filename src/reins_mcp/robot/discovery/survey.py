@@ -35,6 +35,8 @@ class Seen:
 
 
 class Survey:
+    """One view of the ROS graph, which caches each query. `topics` gives each topic's type."""
+
     def __init__(
         self, reader: Reader, topics: dict[str, str], settings: Settings, entries: Mapping[str, Entry] = {}
     ) -> None:
@@ -88,7 +90,7 @@ class Survey:
         return [topic for topic in topics if not topic.startswith(self.other_robots)]
 
     async def subscribed(self, types: Collection[str]) -> list[str]:
-        """The topics of these types on which some node acts."""
+        """The topics of these types that have a subscriber, other than tools such as rosbag and RViz."""
         sides = await self.endpoints_of(self.of_type(types))
         return [topic for topic, side in sides.items() if acting_nodes(side)]
 
@@ -98,6 +100,7 @@ class Survey:
         return next((end.type for end in subscribers if end.type), self.topics[topic])
 
     def of_type(self, types: Collection[str]) -> list[str]:
+        """The listed topics of these types, sorted, whether or not any node publishes them."""
         return sorted(topic for type_name in set(types) for topic in self._by_type.get(type_name, ()))
 
     async def published(self, types: Collection[str]) -> list[str]:
@@ -111,9 +114,11 @@ class Survey:
         return list(await self.once(("published", frozenset(types)), ask))
 
     async def endpoints(self, topic: str) -> Endpoints:
+        """The publishers and subscribers of one topic."""
         return (await self.endpoints_of([topic]))[topic]
 
     async def endpoints_of(self, topics: Sequence[str]) -> dict[str, Endpoints]:
+        """The publishers and subscribers of each topic. Those not yet cached are fetched together."""
         return await _batched(topics, self._endpoints, self.reader.endpoints_of)
 
     async def publishers_of(self, topics: Sequence[str]) -> dict[str, set[str]]:
@@ -129,7 +134,7 @@ class Survey:
         return {topic: {end.node for end in ends[topic]} for topic in topics}
 
     async def ask_about(self, types: Collection[str]) -> None:
-        """Learn at once who is on the topics of these types. Of a sensor, only who publishes it."""
+        """Prefetch the endpoints of all topics of these types. For sensors the publishers are enough."""
         is_apart = self.reader.asks_sides_apart
         sensors = {name for name in types if is_apart and name.startswith(_SENSOR_PACKAGES)}
         await asyncio.gather(
@@ -137,15 +142,19 @@ class Survey:
         )
 
     async def node(self, node: str) -> NodeDetails:
+        """The topics and services of one node."""
         return await self.once(("node", node), lambda: self.reader.node_details(node))
 
     async def services(self) -> list[str]:
+        """The names of all services in the graph."""
         return await self.once("services", self.reader.services)
 
     async def actions(self) -> list[str]:
+        """The names of all actions in the graph."""
         return await self.once("actions", self.reader.actions)
 
     async def once(self, key: object, ask: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Run `ask` the first time that `key` is used in this survey, and give every caller its outcome."""
         if key not in self._answers:
             self._answers[key] = _start(ask())
         answer: T = await asyncio.shield(self._answers[key])
@@ -153,7 +162,10 @@ class Survey:
 
 
 def claims(component: Actuator, write: Write) -> bool:
-    """A plug-in that fails to say claims its own commands, so that the other kinds are still discovered."""
+    """Whether a component claims a write.
+
+    If a plug-in's `claims` raises, its `commands` decide, so that the other kinds are still discovered.
+    """
     try:
         return component.claims(write)
     except Exception:

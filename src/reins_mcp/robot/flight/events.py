@@ -12,25 +12,30 @@ _REST = {True: "Rest was measured.", False: "It was still moving.", None: "Rest 
 
 
 def event(name: str, text: str, command_id: str = "", result: Mapping[str, Any] | None = None) -> Message:
-    """Every event has the same fields. Those that do not apply are empty."""
+    """Build a message for /reins/events. All events have the same fields; those that do not apply
+    are empty.
+    """
     facts = {key: str((result or {}).get(key) or "") for key in ("state", "error_code", "stop_reason")}
     return {"event": name, "text": text[:_MAX_TEXT], "command_id": command_id, **facts}
 
 
 def ending(command_id: str, reason: ReinsError | None) -> Message:
-    """The moment from which a command may write no more."""
+    """The event for the moment from which a command may write no more, with the reason."""
     facts = reason.result() if reason else None
     return event("ending", str(reason or "The work was complete."), command_id, facts)
 
 
 def outcome(result: Mapping[str, Any]) -> Message:
+    """The event for a command's final result, which also says whether rest was measured."""
     text = result.get("error") or ("It succeeded." if result["success"] else "It failed inside Reins.")
     rest = f" {_REST[result['stopped']]}" if result.get("stopped", "") in list(_REST) else ""
     return event("outcome", f"{text}{rest}", result["command_id"], result)
 
 
 def of_audit_entry(entry: Mapping[str, Any]) -> Message | None:
-    """None for an entry that says nothing about a motion, or that the gate reports in another way."""
+    """The event for an audit entry. None if it is not about a motion, or the gate reports it in
+    another way.
+    """
     name, result = entry.get("decision") or entry.get("verdict") or entry["event"], entry.get("result", {})
     tool, by = entry.get("tool"), _ALLOWED_BY.get(entry.get("by", ""), entry.get("by"))
     texts = {

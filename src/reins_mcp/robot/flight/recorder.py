@@ -47,7 +47,7 @@ class _Motion:
     held: ExitStack = field(default_factory=ExitStack)
     """Keeps the feeds open that only the recorder reads."""
     has_written: bool = False
-    """Of its present step."""
+    """Whether the current step has written anything yet."""
     has_ending: bool = False
 
 
@@ -69,6 +69,11 @@ def _hook(
 
 
 class FlightRecorder(Observer):
+    """Buffers one robot's messages and gate events, and saves them for each command that moves the robot.
+
+    It is off in `readonly` mode, and when `recorder.enabled` is false.
+    """
+
     def __init__(self, settings: Settings, home: Path, link: Link, feeds: Feeds, discovery: Discoverer):
         self._settings, self._target, self._home = settings.recorder, settings.target, home
         self._is_on = settings.recorder.enabled and settings.mode != "readonly"
@@ -84,13 +89,16 @@ class FlightRecorder(Observer):
 
     @functools.cached_property
     def store(self) -> Store:
+        """The store that writes the recordings. Robots with the same home folder share it."""
         return store_in(self._home)
 
     def start(self) -> None:
+        """Begin repairing, in the background, the recordings that crashed servers left open."""
         if self._settings.enabled:
             self.store.close_abandoned()
 
     async def close(self) -> None:
+        """Cancel pending subscriptions, and wait briefly for the ended recordings to be written."""
         for task in self._opening:
             task.cancel()
         await self.store.flush([name for name, each in self.store.open.items() if each.is_ended])
@@ -104,23 +112,27 @@ class FlightRecorder(Observer):
 
     @_hook
     def note_clearance(self, component: str, free_m: float, needed_m: float) -> None:
-        """How far a component can go before it touches something, and the least at which it is stopped."""
+        """Record how far a component can move before contact, and the clearance at which it is stopped."""
         message = {"free_m": free_m, "needed_m": needed_m, "component": component}
         self._keep(time.monotonic(), _CLEARANCE, message)
 
     @_hook
     def note_warning(self, text: str) -> None:
+        """Record a `warning` event with this text."""
         self._event(events.event("warning", text))
 
     @_hook
     def note_probe(self, point: Point, distance_m: float) -> None:
-        """How far the nearest obstacle is from a point in the robot's frame, where there is no scan."""
+        """Record the distance from a point in the robot's frame to the nearest obstacle, if there
+        is no scan.
+        """
         self._keep(time.monotonic(), _PROBES, {"distance_m": distance_m, "x": point[0], "y": point[1]})
 
     # What the gate tells
 
     @_hook
     def command_began(self, command: Command, steps: Sequence[Step], gate_count: int) -> None:
+        """If any step moves, start the command's recording or join another robot's, and follow /rosout."""
         if not any(step.moves for step in steps):
             return
         settings, name = self._settings, self._target.name or ""
@@ -139,6 +151,7 @@ class FlightRecorder(Observer):
 
     @_hook
     def step_began(self, command: Command, step: Step) -> None:
+        """For a step that moves, record a `start` event and subscribe to its components' sensors."""
         if step.moves and command in self._motions:
             self._motions[command].has_written = False
             self._event(events.event("start", step.summary, command.id))
@@ -146,6 +159,9 @@ class FlightRecorder(Observer):
 
     @_hook
     def writing(self, command: Command, step: Step, write: Write) -> None:
+        """Record a moving step's write under /reins/sent. After its first, record the topics it
+        watches too.
+        """
         if step.moves and (motion := self._motions.get(command)):
             self._keep_sent(time.monotonic(), write)
             if not motion.has_written:
@@ -154,20 +170,24 @@ class FlightRecorder(Observer):
 
     @_hook
     def stopping(self, steps: Sequence[StopStep]) -> None:
+        """Record a `stop` event and the stop's writes, without delaying the stop."""
         # Encoding waits until the stops of this pass of the event loop have been sent.
         asyncio.get_running_loop().call_soon(self._note_stop, time.monotonic(), steps)
 
     @_hook
     def stop_failed(self, error: ReinsError) -> None:
+        """Record a `stop_failed` event with the error."""
         self._event(events.event("stop_failed", f"A stop was not delivered, and is owed: {error}"))
 
     @_hook
     def audited(self, entry: Mapping[str, Any]) -> None:
+        """Record an audit entry as an event, if it concerns a motion. Its token is left out."""
         if message := events.of_audit_entry(entry):
             self._event(message)
 
     @_hook
     def command_finished(self, command: Command) -> None:
+        """Record the outcome, release the subscriptions, and end this robot's part of the recording."""
         if motion := self._motions.get(command):
             try:
                 self._note_ending(command)

@@ -62,7 +62,10 @@ class _Rate:
 
 
 class TopicTaps:
-    """`on_log_flood` is told of each log line that is left out because too many came."""
+    """Passes the messages of open feeds to `keep`, at a limited rate. A scan is reduced to its nearest echo.
+
+    `on_log_flood` is called for each log line that is left out because too many came.
+    """
 
     def __init__(self, link: Link, keep: Keep, on_log_flood: Callable[[], None]) -> None:
         self._link, self._keep, self._on_log_flood = link, keep, on_log_flood

@@ -1,1 +1,1 @@
-"""What an engineer would otherwise ask a terminal: parameters, logs, interfaces, why a topic is silent."""
+"""Inspecting the ROS graph: parameters, logs, interface definitions, and why a topic is silent."""

@@ -11,7 +11,10 @@ from reins_mcp.messages.stamps import TIME_TYPES
 
 
 async def describe_interface(link: Link, name: str) -> dict[str, Any]:
-    """`name` is a type, or the absolute name of a topic, a service or an action."""
+    """Return the fields, nested types and constants of a message, a service or an action.
+
+    `name` is a type, or the absolute name of a topic, a service or an action.
+    """
     name, types = name.strip(), await link.types()
     if name.startswith("/"):
         candidates = [await _type_at(link, resolve_name(name))]

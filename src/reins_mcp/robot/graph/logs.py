@@ -21,20 +21,23 @@ _FIRST_WAIT_SEC = 1.3
 
 
 class LogBook:
+    """Keeps the latest lines of /rosout and the latest diagnostics, from the first call of `follow`."""
+
     def __init__(self, robot: Robot) -> None:
         self.since = time.monotonic()
         self.topics: dict[str, float] = {}
-        """When each was first listened to."""
+        """When each topic was first subscribed to, by the monotonic clock."""
         self._robot = robot
         self._listening = ExitStack()
         self._lines: dict[tuple[str, str, str], dict[str, Any]] = {}
         self._diagnostics: dict[tuple[str, str], tuple[Message, Reading]] = {}
 
     async def close(self) -> None:
+        """Stop listening to the log and diagnostics topics."""
         self._listening.close()
 
     async def follow(self) -> None:
-        """Listen to whichever of the topics exist by now."""
+        """Subscribe to /rosout and the diagnostics topics that exist now, and wait briefly on a new one."""
         await self._robot.link.settle()
         for topic, type_name in (await self._robot.link.topics()).items():
             if topic == "/rosout":
@@ -44,7 +47,10 @@ class LogBook:
         await asyncio.sleep(max(self.topics.values(), default=0) + _FIRST_WAIT_SEC - time.monotonic())
 
     def lines(self, level: str, node: str, text: str) -> list[dict[str, Any]]:
-        """Newest first. A line that repeats is given once, with its `count`."""
+        """The log lines at `level` or above, newest first. A repeated line is given once, with its `count`.
+
+        `node` and `text` filter by substring. `text` must be in lower case.
+        """
         wanted = (
             line
             for line in self._lines.values()
@@ -55,7 +61,10 @@ class LogBook:
         return sorted(wanted, key=lambda line: -line["stamp"])
 
     def diagnostics(self, level: str, node: str, text: str) -> list[dict[str, Any]]:
-        """The latest of each, worst first. One that is in order comes without its values."""
+        """The latest status of each diagnostic, filtered as in `lines`. One that is OK has no `values`.
+
+        The order is stale, error, warn, ok.
+        """
         found = []
         for status, reading in self._diagnostics.values():
             name = dict(enumerate(_DIAGNOSTIC_LEVELS)).get(status["level"], "error")

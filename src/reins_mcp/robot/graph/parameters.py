@@ -16,6 +16,8 @@ _LIST_THEM = "get_param without arguments lists what there is."
 
 @dataclasses.dataclass(frozen=True)
 class Located:
+    """A parameter, and the node that holds it."""
+
     node: str | None
     """The node that holds it, or None for ROS 1's parameter server."""
     parameter: Parameter
@@ -26,11 +28,16 @@ class Located:
         return f"{self.node}/{self.parameter.name}" if self.node else self.parameter.name
 
     def describe(self) -> dict[str, Any]:
+        """The parameter's name, node, value and constraints, for a tool's result."""
         return {"param_name": self.parameter.name, "node": self.node, **self.parameter.describe()}
 
 
 async def locate(link: Link, name: str, node: str | None, *, may_be_new: bool = False) -> Located:
-    """`name` may hold the node too, as `/node/name` or `/node:name`. Only ROS 1's server takes a new one."""
+    """Find and read a parameter. `name` may include the node, as `/node/name` or `/node:name`.
+
+    Raises NotFoundError if it does not exist, unless `may_be_new` is set and the robot is on ROS 1. Raises
+    InvalidArgumentError if it could belong to several nodes.
+    """
     name = name.strip()
     if node is None and ":" in name:
         node, _, name = name.partition(":")
@@ -43,7 +50,7 @@ async def locate(link: Link, name: str, node: str | None, *, may_be_new: bool = 
 
 
 async def overview(link: Link, node: str | None) -> dict[str, Any]:
-    """A node's parameters, or without a node, where parameters are."""
+    """List a node's parameters. Without a node, list the nodes that have any, and on ROS 1 all names."""
     reader = await link.reader()
     await link.settle()
     nodes = await nodes_with_parameters(link)

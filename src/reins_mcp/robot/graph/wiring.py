@@ -14,7 +14,7 @@ _INCOMPATIBLE = {
 
 
 def mismatches(endpoints: Endpoints) -> list[dict[str, str]]:
-    """Each pair of a publisher and a subscriber that will never connect."""
+    """The `cause` and `detail` of each type or QoS mismatch that keeps a publisher from a subscriber."""
     return [
         {"cause": cause, "detail": detail}
         for publisher in endpoints.publishers
@@ -24,7 +24,7 @@ def mismatches(endpoints: Endpoints) -> list[dict[str, str]]:
 
 
 def silence(topic: str, endpoints: Endpoints, listened_sec: float) -> dict[str, str]:
-    """Why Reins heard nothing."""
+    """The `cause` and `detail` for a topic on which nothing arrived in `listened_sec` seconds."""
     if not endpoints.publishers:
         return {"cause": "no_publisher", "detail": f"No node publishes {topic}."}
     nodes = ", ".join(sorted({end.node for end in endpoints.publishers}))

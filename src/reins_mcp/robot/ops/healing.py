@@ -15,13 +15,18 @@ COOL_DOWN_SEC = 30
 
 
 class Healer:
+    """Starts rosbridge on the robot's host after a failed call, with `COOL_DOWN_SEC` between attempts."""
+
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._attempt: asyncio.Task[str | None] | None = None
         self._ended = -math.inf
 
     async def heal(self, error: UnreachableError) -> bool:
-        """Whether the call that failed is worth one more try. If not, the error's `self_heal` says why."""
+        """Try to start rosbridge, and return whether the failed call should be repeated.
+
+        If an attempt failed or was not allowed, the reason is added to the error as `self_heal`.
+        """
         robot = self._robot
         was_simulator = robot.discovery.last and robot.discovery.last.survey.reader.is_simulator
         is_down = is_bridged(robot) and not robot.link.connected and not was_simulator

@@ -21,10 +21,12 @@ _APPEAR_SEC = 12
 
 
 def is_bridged(robot: Robot) -> bool:
+    """Whether the target is a ws:// or wss:// address, and so is reached through rosbridge."""
     return robot.settings.target.scheme in ("ws", "wss")
 
 
 async def is_running(robot: Robot, service: Service) -> bool:
+    """Whether one of the nodes in `SERVICES` is up. False too if the robot cannot be reached."""
     try:
         reader = await robot.link.reader()
     except NotReadyError:  # rosbridge answered, and rosapi did not.
@@ -40,7 +42,7 @@ async def is_running(robot: Robot, service: Service) -> bool:
 
 
 class Ensure(Job):
-    """Starts those of the services that are missing, in order: rosbridge's launch brings rosapi along."""
+    """Starts whichever of the requested nodes is not running, rosbridge first: its launch includes rosapi."""
 
     needs_robot = False
     timeout_sec = 120
@@ -62,6 +64,7 @@ class Ensure(Job):
         )
 
     async def run(self, handle: Handle) -> None:
+        """Start each missing node on the robot's host. Raises RobotError if one does not appear."""
         for service in self._services:
             if await is_running(self._robot, service):
                 self._states[service] = {"status": "running"}
@@ -75,6 +78,9 @@ class Ensure(Job):
             self._states[service]["status"] = "started"
 
     def report(self) -> dict[str, Any]:
+        """Each node's status (`running`, `started` or `failed`), with the pid and log of one that was
+        started.
+        """
         return {"services": self._states}
 
     def _commands(self, service: Service) -> Commands:

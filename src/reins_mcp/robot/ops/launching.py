@@ -16,6 +16,7 @@ MAY_HAVE_STARTED = "It may have started all the same: call list_launches."
 
 
 def launcher_of(robot: Robot) -> Launcher:
+    """A launcher for the robot's host, which starts, lists and ends launches there."""
     return Launcher(robot.settings.target, robot.home)
 
 
@@ -25,10 +26,13 @@ def gate_name(package: str, launch_file: str) -> str:
 
 
 def known_version(robot: Robot) -> int | None:
+    """The robot's version of ROS, 1 or 2, from the last survey. None before the first."""
     return robot.discovery.last.survey.reader.ros_version if robot.discovery.last else None
 
 
 class StartLaunch(Job):
+    """Starts a launch file on the robot's host. Reins cannot limit what it starts."""
+
     needs_robot = False
     timeout_sec = 44
 
@@ -50,19 +54,24 @@ class StartLaunch(Job):
         )
 
     async def run(self, handle: Handle) -> None:
+        """Start the launch, and note its handle for `kill_launch` if it is still running."""
         self._report = await self._launcher.start(self._commands, known_version(self._robot))
         launch = Launch(self._launcher.host, *self._what, self._report["pid"])
         self._report["handle"] = launch.handle if self._report["running"] else None
 
     async def settle(self, error: ReinsError | None) -> None:
+        """If the command was interrupted, warn that the launch may have started anyway."""
         if error and error.code in ("CANCELLED", "TIMEOUT", "SAFETY_STOP", "ROBOT_UNREACHABLE"):
             self._report = {"warnings": [MAY_HAVE_STARTED]}
 
     def report(self) -> dict[str, Any]:
+        """What the launcher reported, with the launch's `handle`, or the warning from `settle`."""
         return self._report
 
 
 class EndLaunch(Job):
+    """Ends a launch and all its nodes. This is allowed during an emergency stop."""
+
     needs_robot = False
 
     def __init__(self, robot: Robot, handle: str, grace_sec: float) -> None:
@@ -81,10 +90,13 @@ class EndLaunch(Job):
         )
 
     async def check(self) -> None:
+        """Raise unless the handle names a launch that is running on the host."""
         await self._launcher.require(self._launch)
 
     async def run(self, handle: Handle) -> None:
+        """End the launch, giving its nodes `grace_sec` to exit by themselves."""
         self._report = {"killed": True, **await self._launcher.end(self._launch, self._grace_sec)}
 
     def report(self) -> dict[str, Any]:
+        """The launch's handle, whether it was ended, and what the launcher reported."""
         return {"handle": self._launch.handle, **self._report}

@@ -1,1 +1,1 @@
-"""What to look at before trusting a robot to an agent. A check changes nothing."""
+"""The checks of `preflight`, to run before an agent drives a robot. A check changes nothing."""

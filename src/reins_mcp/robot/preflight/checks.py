@@ -1,4 +1,4 @@
-"""Running the checks."""
+"""Running all the checks of `preflight`, and collecting their findings."""
 
 import asyncio
 import dataclasses
@@ -39,6 +39,7 @@ async def preflight(robot: Robot) -> dict[str, Any]:
 
 
 async def plugins(robot: Robot) -> Finding | None:
+    """Fail if a plug-in's kind could not be loaded, or failed during discovery."""
     await robot.discovery.current()
     if not (faults := robot.discovery.plugin_faults):
         return None

@@ -1,4 +1,4 @@
-"""Checks of the way to the robot."""
+"""Checks of the connection to the robot, its graph, its clock and the emergency stop."""
 
 import time
 
@@ -13,6 +13,7 @@ _START_ROSAPI = "Call ensure_infrastructure, or start rosbridge from its stock l
 
 
 async def link(robot: Robot) -> Finding:
+    """Connect to the robot, and report its version of ROS. A failure to connect is raised."""
     target = robot.settings.target
     if target.url == "none":
         return Finding.skipped("The target is none.")
@@ -24,6 +25,7 @@ async def link(robot: Robot) -> Finding:
 
 
 async def rosapi(robot: Robot) -> Finding | None:
+    """Check that rosapi answers, for a target that is reached through rosbridge."""
     if not is_bridged(robot):
         return None
     try:
@@ -39,6 +41,7 @@ async def rosapi(robot: Robot) -> Finding | None:
 
 
 async def emergency_stop(robot: Robot) -> Finding | None:
+    """Fail if Reins' emergency stop is set."""
     if not robot.gate.latch.is_set:
         return None
     return Finding.failure(
@@ -47,6 +50,7 @@ async def emergency_stop(robot: Robot) -> Finding | None:
 
 
 async def components(robot: Robot) -> Finding | None:
+    """Fail if a configured component is missing. Warn if `kind: none` exempts a command topic."""
     await robot.discovery.current()
     if missing := robot.discovery.missing:
         return Finding.failure(" ".join(missing), "Start its driver, or correct the entry.")
@@ -56,6 +60,7 @@ async def components(robot: Robot) -> Finding | None:
 
 
 async def master(robot: Robot) -> Finding:
+    """Fail if the graph has no nodes but those of ROS's tools and Reins, as with a wrong master or domain."""
     await robot.link.settle()
     reader = await robot.link.reader()
     own = ("rosapi", "rosbridge", "rosout", "reins_relay", "_ros2cli")
@@ -71,6 +76,9 @@ async def master(robot: Robot) -> Finding:
 
 
 async def clock_skew(robot: Robot) -> Finding:
+    """Warn if the robot's clock is over `MAX_SKEW_SEC` from this machine's. Simulated time must be
+    running.
+    """
     found = await robot.discovery.current()
     if found.usable("simulated_time"):
         await robot.clock()  # It raises if the simulation is paused.

@@ -22,6 +22,7 @@ _WARN, _ERROR = 1, 2
 
 
 async def all_sensors(robot: Robot) -> Finding | None:
+    """Fail if a camera or another sensor gives no message with a new stamp. A silent detector only warns."""
     survey = (await robot.discovery.current()).survey
     detectors = survey.own(await survey.published(DETECTION_TYPES))
     found = [*await image_streams(survey), *detectors, *survey.own(await survey.published(_SENSOR_TYPES))]
@@ -55,6 +56,8 @@ async def _is_fresh(robot: Robot, topic: str, type_name: str) -> bool:
 
 
 async def lifecycle(robot: Robot) -> Finding | None:
+    """Fail if any lifecycle node of this robot is not active, or does not answer."""
+
     async def ask(node: str) -> str:
         try:
             return await state_of(robot.link, node)
@@ -73,6 +76,7 @@ async def lifecycle(robot: Robot) -> Finding | None:
 
 
 async def diagnostics(robot: Robot) -> Finding | None:
+    """Listen to /diagnostics briefly. Fail on an entry at ERROR, and warn on one at WARN or STALE."""
     if "/diagnostics" not in await (await robot.discovery.current()).survey.published([_DIAGNOSTICS]):
         return None
     latest: dict[str, tuple[int, str]] = {}

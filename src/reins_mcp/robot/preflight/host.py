@@ -13,6 +13,7 @@ _UNITS = "systemctl list-units --type=service --all --plain --no-legend --no-pag
 
 
 async def systemd(robot: Robot) -> Finding:
+    """Check the robot's systemd services on its host. Skipped without a shell there, or without systemd."""
     shell = host_of(robot.settings.target)
     if shell is None or robot.is_simulated:
         return Finding.skipped("Reins has no shell on this target's host.")
@@ -25,6 +26,7 @@ async def systemd(robot: Robot) -> Finding:
 
 
 def judge_units(listing: str, host: str) -> Finding:
+    """From `systemctl list-units` output, fail if a unit named like ROS or a robot has failed or restarts."""
     rows = (line.split() for line in listing.splitlines())
     units = {row[0]: row[2:4] for row in rows if len(row) >= 4 and _ROBOT_UNIT.search(row[0])}
     if broken := [unit for unit, state in units.items() if {"failed", "auto-restart"} & set(state)]:
@@ -40,6 +42,9 @@ def judge_units(listing: str, host: str) -> Finding:
 
 
 async def robot_type(robot: Robot) -> Finding:
+    """Check that ROBOT_TYPE, which rm-controls' launches need, is set on the host and matches the
+    settings.
+    """
     target = robot.settings.target
     shell = None if robot.is_simulated else host_of(target)
     if shell is None:

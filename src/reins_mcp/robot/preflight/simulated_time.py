@@ -18,11 +18,15 @@ _RATE_TOLERANCE = 0.1
 
 
 def is_off_the_wall_clock(stamp: float) -> bool:
+    """Whether a stamp in seconds is too small to be Unix time, and so must be a simulation's."""
     return stamp < _WALL_TIME_SEC
 
 
 async def unpublished_clock(robot: Robot) -> Finding | None:
-    """For a robot without /clock: whether its odometry is stamped by a simulation all the same."""
+    """For a robot without /clock, report odometry that is stamped in simulated time. Otherwise None.
+
+    It is a warning if that time runs at about real speed, and a failure if not.
+    """
     if not (odometry := (await robot.discovery.current()).usable("odometry")):
         return None
     first = await robot.feeds.read(odometry.topic, FIRST_MESSAGE_SEC, odometry.type)

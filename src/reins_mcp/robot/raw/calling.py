@@ -22,6 +22,10 @@ _BY_TOOL = ROSAPI_HAZARDS | dict.fromkeys(("rosapi/srv/SetParam", "rosapi/srv/De
 
 
 async def resolve_request(robot: Robot, service: str, args: Message) -> Request:
+    """Look up a service's type, and validate `args` against its definition if that is known.
+
+    Raises if the service does not exist, or is one of the rosapi services that Reins does not call.
+    """
     service, reader = resolve_name(service), await robot.link.reader()
     await robot.link.require("service", service, reader.services)
     type_name = await reader.service_type(service)
@@ -34,6 +38,7 @@ async def resolve_request(robot: Robot, service: str, args: Message) -> Request:
 
 
 def describe_call(request: Request, values: Message | None) -> dict[str, Any]:
+    """The service, its type and its abridged response, for a tool's result."""
     return {"service": request.name, "type": request.type, "values": abridge(values)}
 
 
@@ -62,14 +67,17 @@ class ServiceCall(Job):
         self._values: Message | None = None
 
     async def check(self) -> None:
+        """Refuse a lifecycle transition that the node does not offer now. Other calls pass."""
         await require_offered(self._link, self._request)
 
     async def run(self, handle: Handle) -> None:
+        """Call the service, raise RobotError if its response reports a failure, and wait `hold_sec`."""
         self._values = await handle.call(self._request, _LONGEST_SEC)
         require_success(self._request, self._values)
         if self._hold_sec:
             await handle.sleep(self._hold_sec)
 
     def report(self) -> dict[str, Any]:
+        """The service and its response. Without a response, a note that the call may still take effect."""
         unanswered = {"note": "There is no answer. A call cannot be recalled, so it may still take effect."}
         return describe_call(self._request, self._values) | (unanswered if self._values is None else {})

@@ -22,7 +22,10 @@ DEFAULT_TIMEOUT_SEC = 120
 
 
 async def resolve_goal(robot: Robot, action: str, goal: Message, type_name: str | None) -> Goal:
-    """The conformed goal, typed by its server."""
+    """Look up an action's type, and validate `goal` against its definition if that is known.
+
+    `type_name` is needed only if the robot does not report the type.
+    """
     action, given = resolve_name(action), canonical_type(type_name, "action") if type_name else None
     served = await action_type(robot.link, action)
     if given and served and given != served:
@@ -35,6 +38,7 @@ async def resolve_goal(robot: Robot, action: str, goal: Message, type_name: str 
 
 
 def require_succeeded(goal: Goal, outcome: Outcome) -> None:
+    """Raise CommandCancelledError if the goal was cancelled, and RobotError if it failed otherwise."""
     reason = f": {outcome.text:.500}" if outcome.text else "."
     if outcome.status == "canceled":
         raise CommandCancelledError(f"{goal.name} cancelled the goal, which Reins had not asked for{reason}")
@@ -60,12 +64,14 @@ class ActionGoal(Job):
         return self._handle.goals[0] if self._handle and self._handle.goals else None
 
     async def run(self, handle: Handle) -> None:
+        """Send the goal and wait for its result. Raises unless it succeeds."""
         self._handle = handle
         running = await handle.send_goal(self._goal)
         handle.progress(0, "The goal was accepted.")
         require_succeeded(self._goal, await handle.watch(running.wait()))
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Raise RobotError if the command was cancelled, but the server ended the goal in another way."""
         outcome = self._running.outcome if self._running else None
         if isinstance(error, CommandCancelledError) and outcome and outcome.status != "canceled":
             raise RobotError(
@@ -77,6 +83,7 @@ class ActionGoal(Job):
             )
 
     def report(self) -> dict[str, Any]:
+        """The goal's outcome and latest feedback, with the command's id as `goal_id`."""
         running = self._running
         outcome, feedback = (running.outcome, running.feedback) if running else (None, None)
         report = describe_goal(self._goal, outcome, feedback)

@@ -20,7 +20,7 @@ MAX_HOLD_SEC = 10
 async def resolve_publish(
     robot: Robot, topic: str, message: dict[str, Any], type_name: str | None
 ) -> Publish:
-    """The conformed write, typed by the topic's subscribers. Raises if the message would reach nobody."""
+    """Validate a message against the type that the topic's subscribers want. Raises if it has none."""
     topic = resolve_name(topic)
     listed = await robot.link.topic_type(topic)
     await robot.link.settle()
@@ -46,7 +46,7 @@ async def resolve_publish(
 
 
 def quote(message: dict[str, Any]) -> str:
-    """A message for a person to approve. If it is too long to show, the text says so."""
+    """A message as JSON, for a summary that a person approves. If it has to be cut, the text says so."""
     text = json.dumps(message, ensure_ascii=False)
     return (
         text
@@ -56,7 +56,7 @@ def quote(message: dict[str, Any]) -> str:
 
 
 def caveats(*, is_bounded: bool, has_stop: bool) -> list[str]:
-    """What a person who approves a write must know that Reins cannot do about it."""
+    """The sentence that tells the approving person if Reins cannot limit or undo a write. Empty if it can."""
     if not is_bounded:
         return ["Reins cannot limit it." if has_stop else UNLIMITED]
     return [] if has_stop else ["It is within safety.bounds, but Reins cannot undo it."]
@@ -74,9 +74,11 @@ class HeldMessage(Job):
         self.sent = 0
 
     def message_at(self, elapsed_sec: float) -> Publish:
+        """The message to send this long after the start. Always the same, unless a subclass varies it."""
         return self.write
 
     async def run(self, handle: Handle) -> None:
+        """Publish once, and then every `period_sec` until `duration_sec` has passed."""
         await self.publish(handle, 0)
         began = time.monotonic()
         while (left := self.duration_sec - (time.monotonic() - began)) > 0:
@@ -86,11 +88,13 @@ class HeldMessage(Job):
                 await self.publish(handle, time.monotonic() - began)
 
     async def publish(self, handle: Handle, elapsed_sec: float) -> None:
+        """Send one message, wait until the robot's side has it, and count it."""
         await handle.publish(self.message_at(elapsed_sec))
         await handle.flush()
         self.sent += 1
 
     def report(self) -> dict[str, Any]:
+        """The topic, its type, the number of messages sent, and whether rest was measured."""
         return {
             "published": self.sent > 0,
             "topic": self.write.name,

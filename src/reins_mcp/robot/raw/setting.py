@@ -36,6 +36,7 @@ _LIVE_GAIN = (
 
 
 def require_in_range(located: Located, wanted: Any) -> None:
+    """Raise InvalidArgumentError if the parameter is read-only, or `wanted` is outside its declared range."""
     parameter = located.parameter
     if parameter.read_only:
         raise InvalidArgumentError(f"{located.full_name} is read-only.", "Set it where it is launched.")
@@ -50,6 +51,8 @@ def require_in_range(located: Located, wanted: Any) -> None:
 
 
 class SetParameter(Job):
+    """Sets one parameter, on a node or on ROS 1's parameter server, and reads it back."""
+
     timeout_sec = 20
 
     def __init__(self, robot: Robot, name: str, node: str | None, value: Any) -> None:
@@ -57,6 +60,7 @@ class SetParameter(Job):
         self._held: dict[str, Any] = {}
 
     async def check(self) -> None:
+        """Find the parameter, convert the value to its type, and build the step from its current value."""
         link = self._robot.link
         self.located = located = await locate(link, self._name, self._node, may_be_new=True)
         self.wanted = located.parameter.coerce(self._given)
@@ -86,9 +90,11 @@ class SetParameter(Job):
         )
 
     def require_in_range(self) -> None:
+        """Raise if the parameter is read-only, or the value is out of its range. Call after `check`."""
         require_in_range(self.located, self.wanted)
 
     async def run(self, handle: Handle) -> None:
+        """Write the value, and raise unless it reads back the same."""
         link, parameter, (write, *_) = self._robot.link, self.located.parameter, self._writes
         if isinstance(write, Request) and (node := self.located.node):
             response = await handle.call(write, _TIMEOUT_SEC)
@@ -113,6 +119,7 @@ class SetParameter(Job):
         self._held = {"value": await reader.get_parameter(parameter.name), "warnings": [_NOT_LIVE]}
 
     def report(self) -> dict[str, Any]:
+        """The previous, requested and read-back values, with a warning on when the change takes effect."""
         described = self.located.describe()
         report = {"previous": described.pop("value"), **described, "requested": self.wanted, **self._held}
         if self._is_gain:

@@ -27,7 +27,10 @@ _INERT = "The configuration says that it moves nothing."
 
 
 class UnknownTarget(Component):
-    """`blank` is a write to it, of which only the name, the type and the class are used."""
+    """A substitute component for a name that no real one claims, so that the gate can treat it alike.
+
+    `blank` is a write to it, of which only the name, the type and the class are used.
+    """
 
     kind = "unknown"
 
@@ -50,13 +53,16 @@ class UnknownTarget(Component):
         return frozenset(() if self._is_shared else self.commands)
 
     def check(self, write: Write) -> None:
+        """Apply the speed limits if the topic carries a Twist. Other types have no limits here."""
         if self._is_velocity and write.type in VELOCITY_TYPES:
             check_speed(Velocity.from_message(write.type, write.message), self.robot.settings.safety)
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """The stop that it was given, or else zero velocity for a Twist topic, or else nothing."""
         return (self._stop,) if self._stop else ()
 
     async def prepare(self, write: Write, duration_sec: float | None) -> Job:
+        """Offer the write to each kind's `prepare_unclaimed`. If none takes it, send it as it is."""
         return await self._by_a_kind(write, duration_sec) or self.plain_job(write, duration_sec)
 
     def plain_job(self, write: Write, duration_sec: float | None) -> Job:
@@ -69,6 +75,10 @@ class UnknownTarget(Component):
         return self._message(write, duration_sec)
 
     async def drive_field(self, template: Template, rest: float) -> Driven:
+        """Let a signal drive the field, unless the topic carries action goals or a kind takes the write.
+
+        Without a stop of its own, the signal ends with the value `rest`.
+        """
         last = template.write(rest)
         if template.type.endswith("ActionGoal") or await self._by_a_kind(last, None):
             return await super().drive_field(template, rest)

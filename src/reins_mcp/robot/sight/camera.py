@@ -22,13 +22,15 @@ _KEPT = 4
 
 @dataclass(frozen=True)
 class Photo:
+    """A camera frame as a JPEG, with its topic, frame, size and age."""
+
     jpeg: bytes
     facts: dict[str, Any]
     """The keys of `get_camera_image`'s result."""
 
 
 class ImageRenderer(ImageWorker):
-    """Turns frames into pictures."""
+    """Converts image messages to JPEGs in a worker process, and caches the last few."""
 
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
@@ -42,7 +44,9 @@ class ImageRenderer(ImageWorker):
             self._is_ready = True
 
     async def develop(self, topic: str, reading: Reading, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
-        """A frame's JPEG and its facts, made once however many ask."""
+        """Return a frame as a JPEG at most `max_width_px` wide, and facts about it. Callers share
+        the work.
+        """
         key = topic, max_width_px
         source, task = self._prints.pop(key, (None, None))
         if task is None or source is not reading:
@@ -84,7 +88,7 @@ async def latest_picture(
 async def _frame(
     robot: Robot, topic: str, type_name: str, width_px: int, timeout_sec: float
 ) -> tuple[Reading | None, Sequence[int] | None]:
-    """Also gives its first size, if it was made smaller on the robot."""
+    """Return a frame or None, and its original size if it was scaled down on the robot."""
     reader = await robot.link.reader()
     if not reader.takes_snapshots or robot.feeds.opened(topic):
         await robot.feeds.open(topic, type_name)
@@ -104,7 +108,7 @@ async def colour_source(robot: Robot, topic: str, reading: Reading) -> str | Non
 
 
 async def image_type(robot: Robot, topic: str) -> str:
-    """The type of a topic, which must be one of images."""
+    """A topic's type. Raises InvalidArgumentError unless it is Image or CompressedImage."""
     known = (await robot.discovery.current(math.inf)).survey.topics
     type_name = known.get(topic) or await robot.link.topic_type(topic)
     if type_name not in IMAGE_TYPES:
@@ -115,6 +119,7 @@ async def image_type(robot: Robot, topic: str) -> str:
 
 
 async def silent_camera(robot: Robot, topic: str, waited_sec: float) -> SensorStaleError:
+    """Build the error for a camera that gave no frame. It lists the other image topics."""
     refused = robot.link.last_malformed
     return SensorStaleError(
         f"No new frame came on {topic} in {waited_sec:g} s."
@@ -124,6 +129,7 @@ async def silent_camera(robot: Robot, topic: str, waited_sec: float) -> SensorSt
 
 
 def frame_of(reading: Reading | Shot) -> str:
+    """The `frame_id` in a message's header, without a leading slash. Empty if there is none."""
     return str(reading.message.get("header", {}).get("frame_id", "")).lstrip("/")
 
 

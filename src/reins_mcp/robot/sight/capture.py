@@ -26,7 +26,7 @@ _OPTICAL = Transform(rotation=(-0.5, 0.5, -0.5, 0.5))
 
 
 class Sensors(NamedTuple):
-    """Whichever of these the robot has."""
+    """The feeds that are used to locate objects in a picture. Each is None if the robot lacks it."""
 
     image: Feed | None
     image_info: Feed | None
@@ -37,6 +37,7 @@ class Sensors(NamedTuple):
 
     @classmethod
     async def open(cls, robot: Robot, found: Discovered, camera: str | None) -> "Sensors":
+        """Subscribe to the camera, its depth image, their calibrations, the lidar and the odometry."""
         survey = found.survey
         depth = await depth_topic(survey, camera) if camera else None
         scan, odometry = found.usable("laser_scan"), found.usable("odometry")
@@ -64,7 +65,10 @@ class Capture:
         self._base_frame = robot.settings.base.frame or "base_link"
 
     async def next_new(self, feed: Feed) -> Reading | None:
-        """A message of a moment after now. A slow detector is still telling of where the robot was."""
+        """Wait for a message stamped after this call, since a slow detector still reports older views.
+
+        On a timeout, returns the newest message that came, with a warning, or None if none did.
+        """
         now = (await self._robot.clock()).now()
         if (first := feed.latest or await self._robot.feeds.wait(feed, FRAME_WAIT_SEC)) is None:
             return None
@@ -84,6 +88,10 @@ class Capture:
         return newest
 
     async def scene(self, reading: Reading, is_frame: bool) -> Scene:
+        """Gather the image, depth and scan from the time of `reading`, with each sensor's pose from TF.
+
+        `is_frame` says that `reading` is the image itself, and not a detector's output.
+        """
         sensors = self._sensors
         # A calibration may be latched, and is as good however old.
         infos = asyncio.gather(*map(self._any, (sensors.image_info, sensors.depth_info)))
@@ -111,7 +119,7 @@ class Capture:
         )
 
     def pose(self, frame: str) -> Transform | None:
-        """A frame in the scene's, if TF connects them."""
+        """The pose of a TF frame in the scene's frame, or None if TF has no fresh transform for it."""
         with suppress(TransformError):
             return self._tree.lookup(self._frame, frame, _TF_STALE_SEC)
         return None
@@ -153,7 +161,10 @@ class Capture:
                     return
 
     def _optical(self, frame: str, base: Transform | None) -> Transform | None:
-        """Some cameras, such as a simulated TurtleBot3's, stamp their pictures with a body frame."""
+        """The pose of a camera's optical frame, even if it stamps its pictures with a body frame.
+
+        A simulated TurtleBot3's camera does that, for example.
+        """
         pose = self.pose(frame)
         if pose is None or base is None or "optical" in frame:
             return pose

@@ -15,6 +15,7 @@ class ImageWorker:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self, function: str, *args: Any) -> asyncio.Task[Any]:
+        """Queue a call of `"module:function"` in `reins_mcp.vision`, and return its task."""
         task = asyncio.create_task(self._worker.run(f"reins_mcp.vision.{function}", *args))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -22,9 +23,11 @@ class ImageWorker:
         return task
 
     async def run(self, function: str, *args: Any) -> Any:
+        """Call a function as `start` does, and wait for it. Cancelling the wait leaves the call running."""
         return await asyncio.shield(self.start(function, *args))
 
     async def close(self) -> None:
+        """Cancel all calls, and end the worker process."""
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)

@@ -1,4 +1,4 @@
-"""The detection model, in a worker of its own: its seconds must hold up nothing else."""
+"""The object detection model. It has a worker of its own, so that its slow calls delay nothing else."""
 
 import asyncio
 from collections.abc import Mapping
@@ -16,13 +16,18 @@ _MIN_CONFIDENCE = 0.7
 
 
 class Model(ImageWorker):
+    """Loads and runs the detection model that `vision.model` names."""
+
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
         self._settings = robot.settings.vision
         self._loading: asyncio.Task[list[str]] | None = None
 
     async def labels(self) -> list[str]:
-        """What the model can name, once it is loaded. A slow download goes on between calls."""
+        """Load the model if needed, and return the classes that it can detect.
+
+        Raises NotReadyError if loading takes too long; a slow download then goes on between calls.
+        """
         settings = self._settings
         if not has_extra():
             raise CapabilityUnavailableError(
@@ -42,6 +47,7 @@ class Model(ImageWorker):
         return loading.result()
 
     async def detect(self, topic: str, message: Mapping[str, Any]) -> list[Detection]:
+        """Detect the objects in an image message that reach `vision.min_confidence`, or by default 0.7."""
         settings = self._settings
         least = settings.min_confidence or _MIN_CONFIDENCE
         found: list[Detection] = await self.run(

@@ -34,7 +34,7 @@ _MODEL_SEC = 10
 
 @dataclasses.dataclass
 class Sighting:
-    """What a detector made of one moment."""
+    """The detections in one frame, with their source and the sensor data needed to locate them."""
 
     source: dict[str, str]
     reading: Reading
@@ -52,6 +52,7 @@ async def look(robot: Robot, topic: str | None, labels: Sequence[str]) -> Sighti
 
 
 def not_seen(label: str, others: Iterable[str]) -> NotFoundError:
+    """Build the error for an object that is not in view. `others` are the labels that were detected."""
     return NotFoundError(
         f"The camera sees no {label!r:.60}. The detector finds: "
         f"{', '.join(sorted(set(others))) or 'nothing'}.",

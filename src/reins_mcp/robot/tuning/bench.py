@@ -25,7 +25,10 @@ _REPEAT_SEC = 0.05
 
 
 class Bench:
-    """The setpoint is repeated all the time, for a controller that has a command timeout."""
+    """Publishes a loop's setpoint steps during tuning, and watches the response.
+
+    The setpoint is repeated all the time, for a controller that has a command timeout.
+    """
 
     def __init__(
         self,
@@ -65,6 +68,7 @@ class Bench:
         return copy.deepcopy(self._listener.capture)
 
     async def hold_during(self, work: Awaitable[T]) -> T:
+        """Await `work` while repeating the current setpoint, and return its result."""
         task = asyncio.ensure_future(work)
         try:
             while not (await asyncio.wait([task], timeout=_REPEAT_SEC))[0]:

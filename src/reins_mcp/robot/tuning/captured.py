@@ -20,7 +20,7 @@ _LEAD_SEC = 0.3
 
 
 class Captured(Job):
-    """Captures from before the signal begins until `quiet_sec` after it ends."""
+    """Wraps a signal job, and captures topics from before the signal until `quiet_sec` after it ends."""
 
     def __init__(self, robot: Robot, inner: SignalJob, listener: Listener, quiet_sec: float) -> None:
         self.step = inner.step
@@ -30,16 +30,19 @@ class Captured(Job):
         self._is_quiet = False
 
     async def check(self) -> None:
+        """Check that the first captured topic is being published, and then check the signal job."""
         await self._listener.prepare()
         await self._inner.check()
         self.step = self._inner.step
 
     @contextmanager
     def following(self) -> Iterator[None]:
+        """Keep the signal job's subscriptions. The captured topics are listened to in `run`."""
         with self._inner.following():
             yield
 
     async def run(self, handle: Handle) -> None:
+        """Capture a short lead, send the signal and its finishing writes, and capture the quiet time."""
         with self._listener.listening():
             await asyncio.sleep(_LEAD_SEC)
             if not self._first.times:
@@ -51,10 +54,12 @@ class Captured(Job):
             await handle.sleep(self._inner.injection.ended + self._quiet_sec - time.monotonic())
 
     def monitor(self) -> None:
+        """Run the signal job's monitors, but only until the signal has ended."""
         if not self._is_quiet:
             self._inner.monitor()
 
     async def measure_rest(self) -> bool | None:
+        """Measure rest as the signal job does, and store the answer there for its report."""
         self._inner.stopped = await self._inner.measure_rest()
         return self._inner.stopped
 
@@ -63,6 +68,7 @@ class Captured(Job):
         return next(iter(self._listener.capture.values()))
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Store the capture, even after a failure. Raises if it overflowed, or a phase had no message."""
         counts = await self._keep() if self._listener.capture else {}
         await self._inner.settle(error)
         topic = next(iter(self._listener.feeds))
@@ -98,6 +104,7 @@ class Captured(Job):
         return counts
 
     def report(self) -> dict[str, Any]:
+        """The signal job's report, with the `capture_id`, statistics, and warnings of lost messages."""
         report = self._inner.report() | self._outcome
         gaps = [
             f"{count} messages on {topic} were lost on the way, so the capture has gaps."

@@ -17,12 +17,14 @@ from reins_mcp.robot.feeds import Feed, Reading
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 
 MAX_NUMBERS = 4_000_000
-"""In one capture, and twice that in all: 32 and 64 MB."""
+"""The most numbers in one capture (32 MB). All captures together may hold twice as many."""
 _MAX_KEPT = 32
 _PREFIX = "capture-"
 
 
 class Captures:
+    """A robot's latest captures, kept in memory by id, within limits on their count and size."""
+
     def __init__(self, robot: Robot) -> None:
         self._captures: dict[str, Capture] = {}
 
@@ -35,7 +37,7 @@ class Captures:
         return name
 
     def source(self, bag_path: str) -> str | Capture:
-        """The capture of that id, or the path itself if it is none."""
+        """The capture whose id is `bag_path`, or else the path itself. Raises NotFoundError for a lost id."""
         if bag_path in self._captures:
             return self._captures[bag_path]
         if bag_path.startswith(_PREFIX) and bag_path[len(_PREFIX) :].isalnum():
@@ -47,10 +49,12 @@ class Captures:
 
 
 def size_of(capture: Capture) -> int:
+    """How many numbers a capture holds, over all its topics."""
     return sum(track.size for track in capture.values())
 
 
 def stats_of(track: Track) -> dict[str, Any]:
+    """The count, first, last, minimum, maximum and mean of each field's finite values."""
     stats: dict[str, dict[str, float]] = {}
     for path, column in track.columns.items():
         values = column if math.isfinite(sum(column)) else [value for value in column if math.isfinite(value)]

@@ -1,4 +1,4 @@
-"""Telling from a loop's samples, as they come, that it is running away."""
+"""Detecting from a loop's samples, as they arrive, that it is unstable."""
 
 import math
 from dataclasses import dataclass
@@ -24,7 +24,10 @@ class _Reversals:
 
 
 class Divergence:
-    """Each method gives the reason to stop, or None. `error` is the loop's when the test begins."""
+    """Detects a loop that runs away or oscillates during a step test around `centre`.
+
+    `error` is the loop's control error when the test begins. With `angle`, differences are wrapped to ±π.
+    """
 
     def __init__(
         self, centre: float, amplitude: float, error: float, effort_limit: float | None, *, angle: bool
@@ -38,10 +41,12 @@ class Divergence:
         self.step_to(centre)
 
     def step_to(self, setpoint: float) -> None:
+        """Note a new setpoint, and start counting oscillations again."""
         self._setpoint = setpoint
         self._swings, self._flips = _Reversals(_SWING * self.amplitude), _Reversals(self._effort_limit)
 
     def feedback(self, value: float) -> str | None:
+        """The reason to stop if the feedback is not finite, strays, or oscillates on new gains. Or None."""
         if not math.isfinite(value):
             return f"The feedback is {value}."
         if (distance := abs(self._wrapped(value - self.centre))) > self.reach:
@@ -51,6 +56,7 @@ class Divergence:
         return None
 
     def output(self, value: float) -> str | None:
+        """The reason to stop if, on new gains, the output keeps flipping between its limits. Or None."""
         flips = self._flips.take(value) > _MOST_FLIPS and self.on_trial
         return "With the new gains, the output chatters between its limits." if flips else None
 

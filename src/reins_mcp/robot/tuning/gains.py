@@ -27,26 +27,32 @@ _CALL_SEC = 8
 
 @dataclass(frozen=True)
 class Group:
+    """A snapshot of a node's parameters under one prefix, such as the gains of one PID."""
+
     node: str
     prefix: str
     ros_version: int
     declared: Mapping[str, Parameter]
-    """By their keys, which are their names without the prefix."""
+    """The parameters by key. A key is a parameter's name without the prefix."""
 
     @property
     def values(self) -> dict[str, Any]:
+        """Each parameter's value when the group was read, by its key."""
         return {key: parameter.value for key, parameter in self.declared.items()}
 
     def full_name(self, key: str) -> str:
+        """The name by which the safety settings know the parameter with this key."""
         return Located(self.node, self.declared[key]).full_name
 
     def available_keys(self) -> dict[str, list[str]]:
+        """The keys, grouped by type as dynamic_reconfigure does, such as under `doubles`."""
         keys: dict[str, list[str]] = {name: [] for name in CONFIG_LISTS.values()}
         for key, parameter in self.declared.items():
             keys.setdefault(CONFIG_LISTS.get(parameter.type, "others"), []).append(key)
         return keys
 
     def request(self, values: Mapping[str, Any]) -> Request:
+        """Build the one service request that sets these values, given by key."""
         declared = {parameter.name: parameter for parameter in self.declared.values()}
         return change_request(self.node, self.ros_version, declared, self._named(values))
 
@@ -57,6 +63,7 @@ class Group:
         require_taken(self.node, response, self._named(self.values), self._named(values), held)
 
     async def read_again(self, link: Link) -> "Group":
+        """Return a new snapshot with the values that the node holds now."""
         return await read_group(link, self.node, self.prefix)
 
     def _named(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,7 +71,11 @@ class Group:
 
 
 async def read_group(link: Link, name: str, prefix: str = "") -> Group:
-    """On ROS 2, `/node/yaw/pid` stands for the parameters `yaw.pid.*` of `/node`, so one name serves both."""
+    """Read the parameters of a node, or those under a prefix. Raises NotFoundError if there are none.
+
+    On ROS 2, `/node/yaw/pid` stands for the parameters `yaw.pid.*` of `/node`, so one name serves both
+    versions.
+    """
     node, version = resolve_name(name), (await link.reader()).ros_version
     if version == 2:
         await link.settle()
@@ -80,6 +91,8 @@ async def read_group(link: Link, name: str, prefix: str = "") -> Group:
 
 
 class SetGroup(Job):
+    """Sets several parameters of a running node in one call, and reads them back."""
+
     timeout_sec = 3 * _CALL_SEC
 
     def __init__(self, robot: Robot, name: str, given: Mapping[str, Any]) -> None:
@@ -87,6 +100,7 @@ class SetGroup(Job):
         self._held: dict[str, Any] | None = None
 
     async def check(self) -> None:
+        """Read the group, check each key, type and range, and build the step from the current values."""
         self.group = group = await read_group(self._robot.link, self._name)
         try:
             self._wanted = {key: self._coerced(key, value) for key, value in _flat(self._given).items()}
@@ -124,6 +138,7 @@ class SetGroup(Job):
         return {key: self.group.values[key] for key in self._wanted}
 
     async def run(self, handle: Handle) -> None:
+        """Set the values. If that fails, read what the node holds for the report, and raise."""
         try:
             await self.group.change(self._robot.link, handle, self._wanted)
         except ReinsError as error:
@@ -134,6 +149,7 @@ class SetGroup(Job):
         self._held = self._wanted
 
     def report(self) -> dict[str, Any]:
+        """The node, the previous and the requested values, and once known, the values that it holds."""
         report = {"node": self.group.node, "previous": self._previous, "requested": self._wanted}
         return report if self._held is None else report | {"values": self._held}
 

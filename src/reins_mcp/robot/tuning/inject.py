@@ -14,6 +14,7 @@ from reins_mcp.safety.stop import Stop
 
 
 async def injection_job(robot: Robot, injection: Injection, *, force: bool) -> SignalJob:
+    """The job that sends a waveform: the special one of the topic's component, or else an `Inject`."""
     owner = await owner_of(robot, injection.template.write(injection.wave.offset))
     if own := await owner.prepare_signal(injection):
         return own
@@ -23,6 +24,8 @@ async def injection_job(robot: Robot, injection: Injection, *, force: bool) -> S
 
 
 class Inject(SignalJob):
+    """Publishes a waveform on one field of a topic. With `force`, other publishers there are tolerated."""
+
     def __init__(self, robot: Robot, injection: Injection, *, force: bool) -> None:
         self.timeout_sec = 3 * injection.wave.duration_sec + 15
         self.injection = injection
@@ -52,6 +55,7 @@ class Inject(SignalJob):
         )
 
     async def check(self) -> None:
+        """Refuse a topic that has another publisher unless forced, plan again, and get the robot's clock."""
         if not self._force:
             remediation = "Stop that node, or if it is known to be silent give force=true."
             await require_alone(self._robot, self._asked.topic, remediation)
@@ -59,6 +63,7 @@ class Inject(SignalJob):
         self._clock = await self._robot.clock()
 
     async def run(self, handle: Handle) -> None:
+        """Publish each sample on the robot's clock, and then the closing message if there is one."""
         driven, template = self._driven, self.injection.template
         if driven.stops_first:
             await self._robot.gate.send_stop(Stop(driven.component, occasion="finish"))
@@ -72,4 +77,5 @@ class Inject(SignalJob):
         await handle.flush()
 
     def report(self) -> dict[str, Any]:
+        """What was sent, the message that ends the signal, and whether rest was measured."""
         return self.injection.report() | {"quiet_message": self.quiet_message, "stopped": self.stopped}

@@ -33,10 +33,12 @@ class Pid:
 
     @property
     def label(self) -> str:
+        """The node and the prefix as one name, such as `/controller/yaw/pid`."""
         return "/".join((self.group.node, *filter(None, self.group.prefix.split("."))))
 
     @property
     def gains(self) -> dict[str, float]:
+        """The gains as they were read before tuning, under `p`, `i` and, if it has one, `d`."""
         return {term: self.group.values[key] for term, key in self.keys.items()}
 
     @property
@@ -47,6 +49,7 @@ class Pid:
         return {k: v for k, v in values.items() if k in changeable and v is not None and math.isfinite(v)}
 
     def describe_ranges(self) -> str:
+        """Each gain's current value and the range that tuning may use, for the summary to approve."""
         sign = math.copysign(1, self.gains["p"])
         ranges = ", ".join(
             f"{term} (now {self.gains[term]:g}) between 0 and {sign * most + 0:g}"
@@ -58,10 +61,14 @@ class Pid:
         return f"{self.label}: {ranges}"
 
     def allows(self, gains: Mapping[str, float]) -> bool:
+        """Whether the magnitudes of `p`, `i` and `d` are all within `ceilings`."""
         return all(abs(gains[term]) <= most for term, most in zip("pid", self.ceilings, strict=True))
 
     def values_for(self, gains: Mapping[str, float], clamp: float) -> dict[str, Any]:
-        """The parameters for these gains. A clamp is only ever widened."""
+        """The parameter values that set these gains. The integral's clamp is only ever widened to `clamp`.
+
+        Raises SafetyRejectedError for a gain that has the wrong sign or is over its ceiling.
+        """
         for (term, gain), most in zip(gains.items(), self.ceilings, strict=True):
             if gain * self.gains["p"] < 0 or abs(gain) > 1.001 * most:
                 raise SafetyRejectedError(
@@ -92,16 +99,23 @@ class OldGains(Actuator):
         self._requests = [pid.group.request(pid.original) for pid in reversed(pids)]
 
     def claims(self, write: Write) -> bool:
+        """Always false: it only adds its requests to the stop, and limits no write."""
         return False
 
     def stop_writes(self) -> Sequence[StopStep]:
+        """The requests that restore the original gains, the outermost loop first."""
         return self._requests
 
     def finish_writes(self) -> Sequence[StopStep]:
+        """Nothing if the new gains are kept, and otherwise the requests that restore the old ones."""
         return () if self.is_replaced else self._requests
 
 
 async def read_pids(robot: Robot, wiring: LoopWiring, step_sec: float) -> list[Pid]:
+    """Read each PID of a loop, innermost first, and work out the ceilings for its gains.
+
+    Raises InvalidArgumentError if one has no `p` and `i` parameters, and NotReadyError if its `p` is 0.
+    """
     pids = []
     for index, (node, prefix) in enumerate(wiring.gains):
         group = await read_group(robot.link, node, prefix)

@@ -39,7 +39,10 @@ _WRITING = "reins_mcp.bags.writing"
 
 
 def bag_path(robot: Robot, wanted: str | None, ros_version: int, command_id: str) -> Path:
-    """A path that nothing is at. A relative one is under Reins' own folder, and a folder gets a new name."""
+    """The path for a new bag. Raises InvalidArgumentError if something is already there.
+
+    A relative path is under `bags` in Reins' home. If `wanted` is a folder, the bag gets a new name in it.
+    """
     path = robot.home / "bags" / Path(wanted or "").expanduser()
     if not wanted or wanted.endswith("/") or (path.is_dir() and not (path / "metadata.yaml").exists()):
         path /= f"{datetime.now():%Y-%m-%d-%H-%M-%S}-{command_id[-4:]}"
@@ -53,6 +56,8 @@ def bag_path(robot: Robot, wanted: str | None, ros_version: int, command_id: str
 
 
 class Recording(ABC):
+    """One `record_bag` command. `topics` gives each topic's type, and a subclass does the recording."""
+
     mode: str
 
     def __init__(self, robot: Robot, topics: Mapping[str, str], duration_sec: float) -> None:
@@ -64,17 +69,18 @@ class Recording(ABC):
         self.outcome: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.worker = Worker()
-        """Its own, so that neither a long analysis nor the cancelling of one touches the recording."""
+        """A separate worker, so that a long or cancelled analysis does not affect the recording."""
 
     @abstractmethod
     async def begin(self) -> None:
-        """Return when messages are being kept."""
+        """Start recording, and return once messages are being kept."""
 
     @abstractmethod
     async def record(self) -> None:
         """Go on until the time is up or the command is ended, and leave the bag at `path`."""
 
     async def finish(self) -> None:
+        """Record to the end, count the bag's messages, and finish the command. An empty bag is a failure."""
         error: ReinsError | None = None
         try:
             await self.record()
@@ -117,11 +123,14 @@ class Recording(ABC):
 
 
 class Recordings:
+    """The bag recordings that are running for one robot."""
+
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._running: dict[asyncio.Task[None], Recording] = {}
 
     async def start(self, recording: Recording, output_path: str | None) -> Command:
+        """Choose the bag's path, begin recording, and return the command, which goes on in the background."""
         robot, command = self._robot, recording.command
         robot.gate.commands.check_free(frozenset())
         recording.path = bag_path(robot, output_path, (await robot.link.reader()).ros_version, command.id)
@@ -143,20 +152,23 @@ class Recordings:
         return command
 
     async def close(self) -> None:
+        """End every recording early, and wait until its bag is complete."""
         for recording in self._running.values():
             recording.command.end(None)
         await asyncio.gather(*self._running)
 
 
 class LinkRecording(Recording):
-    """A relay passes on each message as it was serialized, with the robot's time of its arrival.
+    """Records a bag on this machine, from the messages that come over the link.
 
-    rosbridge's are serialized again, and stamped with the robot's time as they reach Reins.
+    A relay passes on each message as it was serialized, with the robot's time of its arrival. Messages from
+    rosbridge are serialized again, and stamped with the robot's time as they reach Reins.
     """
 
     mode = "link"
 
     async def begin(self) -> None:
+        """Create the bag in the worker, with the types' definitions, and subscribe to the topics."""
         robot = self.robot
         reader, types = await robot.link.reader(), await robot.link.types()
         definitions: dict[str, Definition] = {}
@@ -215,6 +227,10 @@ class LinkRecording(Recording):
         self._dropped += count
 
     async def record(self) -> None:
+        """Write batches until `duration_sec` after the first message, and close the bag.
+
+        It ends sooner if the command is ended, or if no first message comes in time.
+        """
         began = time.monotonic()
         with self._listening:
             while not self.command.ending.done():

@@ -38,9 +38,12 @@ for _ in $(seq 300); do kill -0 -- -$pid 2>/dev/null || break; [ -e "$bag" ] && 
 
 
 class RobotRecording(Recording):
+    """Records with `rosbag record` or `ros2 bag record`, through a shell on the robot's host."""
+
     mode = "robot"
 
     async def begin(self) -> None:
+        """Start the recorder on the host, and wait until it has created its bag."""
         shell = None if self.robot.is_simulated else host_of(self.robot.settings.target)
         if shell is None:
             raise CapabilityUnavailableError(
@@ -63,6 +66,7 @@ class RobotRecording(Recording):
             )
 
     async def record(self) -> None:
+        """Wait for the end, copy the bag to `path`, and delete it from the host if the copy succeeded."""
         began = time.monotonic()
         ended: asyncio.Future[Any] = asyncio.ensure_future(self._process.wait())
         while not self.command.ending.done() and not ended.done():

@@ -18,6 +18,8 @@ _SWITCH_SEC = 5
 
 
 class Switch(Job):
+    """Starts and stops controllers of one controller manager, with one `switch_controller` call."""
+
     timeout_sec = _SWITCH_SEC + 3 * LIST_SEC
 
     def __init__(
@@ -28,6 +30,7 @@ class Switch(Job):
         self._after: list[Controller] | None = None
 
     async def check(self) -> None:
+        """Find the controllers, leave out those already in the wanted state, and build the step."""
         listed = await controllers_of(self._robot, self._manager)
         start, stop = ([_named(listed, name) for name in dict.fromkeys(names)] for names in self._asked)
         for controller in start:
@@ -81,6 +84,7 @@ class Switch(Job):
         ]
 
     async def run(self, handle: Handle) -> None:
+        """Clear old commands that a starting controller would resume, switch, and verify the new states."""
         await self._robot.gate.send_stop(Stop(*self._latent))
         changes = self._start or self._stop
         answer = await handle.call(self._request, _SWITCH_SEC + 2) if changes else {"ok": True}
@@ -96,6 +100,7 @@ class Switch(Job):
             )
 
     def report(self) -> dict[str, Any]:
+        """The controllers that were started and stopped, and the state of all. Empty before the switch."""
         if self._after is None:
             return {}
         running = {each.name for each in self._after if each.running}

@@ -12,7 +12,10 @@ from reins_mcp.robot.robot import Robot
 
 
 async def make_template(robot: Robot, topic: str, path: str, extra_fields: Message | None) -> Template:
-    """`extra_fields` may be nested, or keyed by paths."""
+    """Build and validate the message in which the numeric field at `path` will vary.
+
+    `extra_fields` gives the other fields, nested or keyed by paths.
+    """
     fields: Message = {}
     for key, value in leaves(extra_fields or {}):
         set_path(fields, key, value)
@@ -35,6 +38,7 @@ async def make_template(robot: Robot, topic: str, path: str, extra_fields: Messa
 
 
 async def require_alone(robot: Robot, topic: str, remediation: str) -> None:
+    """Raise BusyError if another node publishes the topic, since its commands would mix with the signal."""
     if others := await other_publishers(robot, topic):
         raise BusyError(
             f"{', '.join(others)} also publishes on {topic}, and would mix its commands with the signal.",
@@ -44,5 +48,5 @@ async def require_alone(robot: Robot, topic: str, remediation: str) -> None:
 
 
 async def driven_by(robot: Robot, template: Template, rest: float) -> Driven:
-    """What the topic's owner allows a signal that varies around the value `rest`."""
+    """Ask the topic's component for the limits on a signal that varies around the value `rest`."""
     return await (await owner_of(robot, template.write(rest))).drive_field(template, rest)

@@ -33,6 +33,8 @@ _WORK = "reins_mcp.signals.tuning"
 
 @dataclass(frozen=True)
 class Wishes:
+    """The caller's options for `tune_pid`: the steps' size and length, and the targets for the result."""
+
     amplitude: float
     threshold: float
     max_sensitivity: float
@@ -40,6 +42,8 @@ class Wishes:
 
 
 class Tune(Job):
+    """The job of `tune_pid`. Its stop restores the old gains, unless it ends normally with better ones."""
+
     def __init__(self, robot: Robot, wiring: LoopWiring, wishes: Wishes) -> None:
         self._robot, self._wiring, self._wishes = robot, wiring, wishes
         self._listener = Listener(robot, wiring.fields())
@@ -57,6 +61,7 @@ class Tune(Job):
         self._outcome: dict[str, Any] = {}
 
     async def check(self) -> None:
+        """Read the setpoint and the gains, check the test's motion against the limits, and build the step."""
         robot, wiring, amplitude = self._robot, self._wiring, self._wishes.amplitude
         template = await make_template(robot, wiring.command_topic, wiring.command_field, wiring.extra_fields)
         await require_alone(robot, template.topic, "Stop that node while tuning.")
@@ -129,6 +134,7 @@ class Tune(Job):
         return float(value)
 
     async def run(self, handle: Handle) -> None:
+        """Test the loop as it is, fit a model, set the gains computed from it, and test again."""
         self._handle = handle
         stale_sec = self._robot.settings.safety.sensor_stale_sec
         bench = Bench(handle, self._driven.template, self._listener, self._clock, self._divergence, stale_sec)
@@ -249,6 +255,7 @@ class Tune(Job):
             await bench.hold_during(pid.group.change(robot.link, handle, values))
 
     async def settle(self, error: ReinsError | None) -> None:
+        """Verify that the old gains are back unless the new ones are kept, and plot the responses."""
         robot, stopped = self._robot, self.stopped
         self._keep &= error is None and stopped is not False
         self._outcome["stopped"] = stopped
@@ -283,6 +290,10 @@ class Tune(Job):
         return True
 
     def report(self) -> dict[str, Any]:
+        """The old and the tried gains, the test results, whether the gains were kept, and if so
+        their YAML.
+        """
+
         def by_loop(values: list[dict[str, Any]]) -> Mapping[str, Any]:
             return {pid.label: own for pid, own in zip(self._pids, values, strict=False)}
 
