@@ -39,13 +39,17 @@ _READERS = {
 
 
 def reader_of(path: Path) -> Callable[[Path, Scan], Records] | None:
-    """The reader for a file, going by its first bytes, or None if it is no bag."""
+    """Return the reader for a file, chosen by its first bytes, or None if it is not a bag."""
     with path.open("rb") as file:
         start = file.read(16)
     return next((reader for magic, reader in _READERS.items() if start.startswith(magic)), None)
 
 
 class Bag(Log):
+    """A ROS 1 bag, a ROS 2 bag or an MCAP file, in one or more files. A damaged file is read up to the
+    damage.
+    """
+
     def __init__(self, files: Sequence[Path]) -> None:
         super().__init__()
         self.files = files
@@ -62,7 +66,7 @@ class Bag(Log):
 
     @property
     def start_ns(self) -> int:
-        """The time from which seconds are counted. Only messages that have no time are earlier."""
+        """The recording time (ns) from which seconds are counted. Only messages at time 0 can be earlier."""
         return self._scanned().start_ns
 
     def messages(self, topics: Collection[str] | None = None) -> Iterator[Message]:
@@ -75,7 +79,10 @@ class Bag(Log):
     def blocks(
         self, is_wanted: Callable[[str], bool] | None
     ) -> Iterator[tuple[Block, list[tuple[Channel, Integers]], int]]:
-        """One pass: each block with wanted messages, their groups, and how many messages came before it."""
+        """Read the bag once, and yield each block that has messages on a wanted topic.
+
+        With each block come its groups of wanted messages, and the number of messages before it in the bag.
+        """
         scan, place = Scan(is_wanted), 0
         for block in scan.blocks(self._records(scan)):
             if groups := [group for group in block.groups if group[0].wanted]:
@@ -90,6 +97,9 @@ class Bag(Log):
         self._whole, self._described = scan, {}
 
     def overview(self) -> dict[str, Any]:
+        """Also give `start_time_sec`, and mark the topics that cannot be decoded. This may read the whole
+        bag.
+        """
         channels = self.channels()
         count = sum(channel.count for channel in channels)
         return {
@@ -100,13 +110,16 @@ class Bag(Log):
         }
 
     def topics(self) -> list[str]:
+        """Return the topics that have messages, sorted. This may read the whole bag."""
         return [channel.topic for channel in self.channels() if channel.count]
 
     def fields(self, topic: str) -> list[str]:
+        """Return the paths of the plain values in the topic's first message, up to 16 items of each array."""
         described = (self._describe(channel) for channel in self.channels() if channel.topic == topic)
         return [path for channel in described for path in channel.get("fields", ())]
 
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
+        """Decode the fields that are not yet cached, in one pass. Times are the times of recording."""
         self.warnings = dict(self.file_warnings)
         asked = [self.qualify(name, topic_filter) for name in names]
         if sum(series.values.size for series, _ in self._series.values()) > _KEPT_SAMPLES:
@@ -188,7 +201,7 @@ class Bag(Log):
 
 
 def commonest(channels: Collection[Channel]) -> Iterator[tuple[Channel, dict[str, str]]]:
-    """The channel that is read for each topic, with a warning if the topic has others."""
+    """For each topic, yield the channel with the most messages, and a warning if the topic has others."""
     for topic in dict.fromkeys(channel.topic for channel in channels):
         own = [channel for channel in channels if channel.topic == topic]
         warning = {"mixed_types": f"{topic} was recorded with several types. The commonest is read."}

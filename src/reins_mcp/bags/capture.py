@@ -73,7 +73,7 @@ class Track:
 
     @property
     def size(self) -> int:
-        """How many numbers it holds."""
+        """The number of stored numbers, including times and stamps."""
         return len(self.times) * (len(self.columns) + 2)
 
 

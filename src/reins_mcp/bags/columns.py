@@ -1,4 +1,4 @@
-"""From a channel's payloads to the columns of some of its fields."""
+"""Decodes chosen fields from a channel's serialized messages into numpy columns."""
 
 import keyword
 from collections import Counter
@@ -64,10 +64,11 @@ class Columns:
             self._find(self.first, path)
 
     def known_paths(self) -> list[str]:
-        """What to offer in place of a path that no message had."""
+        """Return the field paths to suggest in place of one that no message had."""
         return [*self._names_seen, *paths_of(self.first)]
 
     def warnings(self) -> dict[str, str]:
+        """Return the decoding problems so far, such as damaged messages, as texts by warning code."""
         found, topic = {}, self._topic
         if self._damaged:
             found["damaged_messages"] = (
@@ -84,13 +85,15 @@ class Columns:
         return found
 
     def add(self, block: Block, rows: Integers, place: int) -> None:
-        """Take some of a block's messages. `place` is the number of messages before the block."""
+        """Collect the fields of the block's messages at `rows`. `place` counts the messages before
+        the block.
+        """
         left = self._gather_all(block, rows, place) if self._layouts or self._layouts_left else rows
         if left.size:
             self._hold(block.times[left], place + left, self._decoded(block, left))
 
     def take(self) -> Rows:
-        """All that was added since the last call, in order of time."""
+        """Remove and return all that was added since the last call, in time order."""
         pieces, self._pieces, self.held_bytes = self._pieces, [], 0
         times = np.concatenate([piece.times for piece in pieces])
         order = np.concatenate([piece.order for piece in pieces])
@@ -200,7 +203,7 @@ class Columns:
 
 
 def _spellings(path: str, is_ros: bool) -> list[tuple[Step, ...]]:
-    """The steps that a path may stand for, the likeliest first."""
+    """Return the sequences of steps that a field path may stand for, the most likely first."""
     if not is_ros:  # A key of JSON may itself hold dots or brackets.
         try:
             return [read_steps(path, any_keys=True), (path,)]

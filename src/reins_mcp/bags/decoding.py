@@ -1,4 +1,4 @@
-"""From a channel's payloads to messages."""
+"""Deserializes a channel's messages, and lists the fields of a decoded message."""
 
 import contextlib
 import keyword
@@ -54,7 +54,10 @@ class RosDecoder:
 
 
 def decoder(channel: Channel) -> Callable[[bytes], Any]:
-    """A function from payload to message that has worked on the channel's sample."""
+    """Return a function that deserializes the channel's messages.
+
+    It is tried on the channel's first message. Raises `InvalidArgumentError` if that cannot be decoded.
+    """
     try:
         if channel.encoding in ("ros1", "cdr"):
             return _ros_decoder(channel)
@@ -87,7 +90,10 @@ def _ros_decoder(channel: Channel) -> RosDecoder:
 
 
 def blank_payload(channel: Channel) -> bytes:
-    """A message of zeros and empty texts, for a channel that has none. It is empty if the type is unknown."""
+    """Serialize a message of zeros and empty strings, for a channel with no messages.
+
+    If the type is unknown, the result is empty, or `{}` for a JSON channel.
+    """
     name, is_cdr = full_name(channel.type), channel.encoding == "cdr"
     with contextlib.suppress(Exception):  # As in `decoder`.
         store = next(candidates(name, channel.definition, not is_cdr)).store
@@ -118,6 +124,7 @@ def time_parts(value: Any) -> tuple[Any, Any] | None:
 
 
 def is_message(value: Any) -> bool:
+    """Whether a decoded value has fields: it is a rosbags message or a dict."""
     return isinstance(value, dict) or hasattr(value, _HIDDEN[0])
 
 

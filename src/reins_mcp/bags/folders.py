@@ -14,7 +14,7 @@ _LISTED = 40
 
 
 def without_sheet(path: Path) -> tuple[Path, str | None]:
-    """`runs.xlsx#Run 2` is a workbook and the name of one of its sheets."""
+    """Split `runs.xlsx#Run 2` into the workbook's path and the sheet's name. Other paths have no sheet."""
     for mark in re.finditer("#", path.name):
         book = path.name[: mark.start()]
         if book.lower().endswith(_WORKBOOK_SUFFIXES) and not path.exists():
@@ -23,7 +23,10 @@ def without_sheet(path: Path) -> tuple[Path, str | None]:
 
 
 def files_of(path: Path) -> list[Path]:
-    """The file itself, or in order the files of the one recording in a folder."""
+    """Return the file itself or, for a folder that holds one bag, that bag's files in order.
+
+    Raises `NotFoundError` for a missing path, and `InvalidArgumentError` for any other folder.
+    """
     if path.name == "metadata.yaml":
         path = path.parent
     if path.is_file():

@@ -22,17 +22,19 @@ _ALL_BITS, _NOT_ASCII = 0xFF, 0x80
 
 
 class UnsuitableError(Exception):
-    """The payload is better left to the decoder."""
+    """No `Layout` can be made for this payload, so it must be deserialized in the ordinary way."""
 
 
 @dataclass(slots=True)
 class Number:
+    """The byte offset and the type of one number in a payload."""
+
     at: int
     dtype: np.dtype[Any]
 
 
 class Text(str):
-    """A string of the first payload, and the place of its bytes."""
+    """A string from the payload that the layout was made from, with its byte offset and size."""
 
     __slots__ = ("at", "size")
     at: int
@@ -41,7 +43,7 @@ class Text(str):
 
 @dataclass(slots=True)
 class Numbers:
-    """An array of numbers."""
+    """The byte offset, the item type and the length of an array of numbers in a payload."""
 
     at: int
     dtype: np.dtype[Any]
@@ -55,9 +57,10 @@ class Numbers:
 
 
 class Layout:
-    """Of a payload that the decoder accepts. Every payload that `fits` would be accepted too.
+    """The byte offsets of all values in a payload that the decoder accepts.
 
-    With `by_name`, payloads fit only if their joints and frames have the same names.
+    The decoder would also accept every payload that `fits`. With `by_name`, payloads fit only if their joints
+    and frames have the same names.
     """
 
     def __init__(self, decoder: RosDecoder, payload: bytes, by_name: bool) -> None:
@@ -81,7 +84,9 @@ class Layout:
         self._payload = b""
 
     def fits(self, data: bytes, starts: Integers) -> NDArray[np.bool_]:
-        """Which of these payloads, all as long as the first, have this layout."""
+        """Return a mask of the payloads at `starts` that have this layout. All must be as long as
+        the first.
+        """
         found = np.frombuffer(data, np.uint8).take(self._places[:, None] + starts)
         return ~((found & self._bits[:, None]) != self._expected[:, None]).any(axis=0)  # type: ignore[no-any-return]
 

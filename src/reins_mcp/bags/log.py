@@ -34,6 +34,7 @@ class Series:
     """The first and last value of a field that is not a number. Its `values` are NaN."""
 
     def stats(self) -> dict[str, Any]:
+        """Return the count, the first and last value and time, and the statistics of the finite values."""
         finite = self.values[np.isfinite(self.values)]
         ends = self.text or (self.values[[0, -1]].tolist() if self.values.size else (None, None))
         figures: dict[str, Callable[[Array], Any]] = {
@@ -52,13 +53,15 @@ class Series:
         return stats
 
     def _time_weighted_mean(self) -> float | None:
-        """From the first sample to the last, with each value held until the next."""
+        """Average from the first sample to the last, with each value held until the next."""
         known = np.isfinite(self.values[:-1])
         held = np.diff(self.time)[known]
         return float(self.values[:-1][known] @ held / held.sum()) if held.sum() > 0 else None
 
 
 class Log(ABC):
+    """A recording whose fields can be read as time series, whatever its format."""
+
     def __init__(self) -> None:
         self.warnings: dict[str, str] = {}
         """What was wrong with the source, by code."""
@@ -78,27 +81,32 @@ class Log(ABC):
 
     @abstractmethod
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
-        """The named fields. `topic_filter` is a part of the topic's name, for a field given without one."""
+        """Return a series for each named field. Raise `NotFoundError` for a field that the log lacks.
+
+        `topic_filter` is a part of the topic's name, for a field that is given without its topic.
+        """
 
     def tables(self) -> dict[str, list[str]]:
         """The column names of each table: one for each topic, or only `log` in a table file."""
         return {topic: self.fields(topic) for topic in self.topics()}
 
     def rows(self, table: str, columns: Sequence[str]) -> tuple[Array, list[Column]]:
-        """The seconds of each row of one of `tables`, in order, and the named columns, text included."""
+        """Return the times (s) of the rows of one of `tables`, in order, and the named columns, text
+        included.
+        """
         series = self.read([f"{table}.{path}" for path in columns or self.fields(table)[:1]])
         return series[0].time, [one.values for one in series[: len(columns)]]
 
     def time_report(self) -> dict[str, Any]:
-        """The keys by which a result says what was taken for time."""
+        """Return `time_column` and `time_unit`, which tell the caller what was used as the time."""
         return {"time_column": ARRIVAL, "time_unit": "s"}
 
     def read_timed(
         self, names: Sequence[str], timing: Timing, topic_filter: str | None = None, *, stamps: bool = True
     ) -> tuple[list[Series], dict[str, Any]]:
-        """The named fields on the time that the caller asks for, and the result's keys that say which it is.
+        """Read fields on the time axis that `timing` asks for. Return them with a report like `time_report`.
 
-        Where the caller does not say, `stamps` allows header stamps in place of the times of arrival.
+        If `timing` names no field, `stamps` allows header stamps in place of the times of arrival.
         """
         own = self.time_report()
         if timing.field not in (None, own["time_column"], HEADER_STAMP, "header_stamp"):
@@ -143,7 +151,9 @@ class Log(ABC):
         return timed, {"time_column": path, "time_unit": timing.unit or "sample"}
 
     def qualify(self, name: str, topic_filter: str | None) -> tuple[str, str]:
-        """The topic and path of `/topic.a.b`, of `/topic/a/b`, or of an `a.b` that only one topic has."""
+        """Split `/topic.a.b`, `/topic/a/b`, or an `a.b` that only one topic has, into its topic and field
+        path.
+        """
         if name.startswith("/") and "." in name:
             topic, _, path = name.partition(".")
             return topic, path
@@ -163,11 +173,12 @@ class Log(ABC):
 
 
 def spelling(name: str) -> str:
-    """One spelling for `/a.b[0]`, `/a/b/0` and `A/B.0`."""
+    """Normalize a field's name, so that `/a.b[0]`, `/a/b/0` and `A/B.0` compare equal."""
     return "/".join(name.casefold().translate(str.maketrans("/.[]", "    ")).split())
 
 
 def missing_field(name: str, known: list[str]) -> NotFoundError:
+    """Return the error for an unknown field, with the most similar of the `known` names."""
     return NotFoundError(
         f"The log has no field {name}.{did_you_mean(name, known)}",
         f"Its fields include: {', '.join(known[:30]) or 'none'}. inspect_bag lists them all.",
@@ -176,10 +187,11 @@ def missing_field(name: str, known: list[str]) -> NotFoundError:
 
 
 def on_best_clock(series: Sequence[Series], demanded: bool = False) -> tuple[list[Series], str]:
-    """The series on their header stamps if all have sound ones from one clock, and which time that is.
+    """Put the series on their header stamps if all have rising stamps from one clock.
 
-    A stamp says when a value was measured; the time of arrival adds the network's jitter to that.
-    Stamps that are `demanded` need only be sound.
+    Return the series and the time that they are on: `HEADER_STAMP` or `ARRIVAL`. A stamp says when a value
+    was measured; the time of arrival adds the network's jitter to that. If stamps are `demanded`, they need
+    only rise, and `InvalidArgumentError` is raised if they do not.
     """
     stamped = [(one, one.stamps) for one in series if one.stamps is not None and _sound(one.stamps)]
     if len(stamped) == len(series):

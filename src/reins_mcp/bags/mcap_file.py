@@ -58,6 +58,7 @@ class _Chunk:
 
 
 def records(path: Path, scan: Scan) -> Records:
+    """Yield an MCAP file's messages in file order. Raise `CutOffError` where it is truncated or damaged."""
     with path.open("rb") as file:
         try:
             yield from _Reader(file, path.stat().st_size, scan).records()

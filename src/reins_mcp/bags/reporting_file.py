@@ -27,4 +27,5 @@ class _ReportingFile(io.FileIO):
 
 
 def open_reporting(path: Path, progress: Progress | None) -> io.BufferedReader:
+    """Open a file for binary reading. It calls `progress` after about every 2% that is read."""
     return io.BufferedReader(_ReportingFile(path, progress) if progress else io.FileIO(path))

@@ -45,6 +45,7 @@ _HEADER_BYTES = 38
 
 
 def records(path: Path, scan: Scan) -> Records:
+    """Yield a ROS 1 bag's messages in file order. Raise `CutOffError` if it is damaged or was not closed."""
     size = path.stat().st_size
     channels: dict[int, Channel] = {}
     with path.open("rb") as file:

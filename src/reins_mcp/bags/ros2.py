@@ -22,6 +22,7 @@ _BLOCK_ROWS, _BLOCK_BYTES = 4096, 2**23
 
 
 def sqlite_records(path: Path, scan: Scan) -> Records:
+    """Yield a `.db3` file's messages in row order. Raise `CutOffError` where it is damaged."""
     # SQLite recovers a journal by writing, so a bag that has one is read from a copy.
     journals = [file for end in ("-wal", "-journal") if (file := Path(f"{path}{end}")).exists()]
     with contextlib.ExitStack() as stack:
@@ -85,7 +86,10 @@ def _rows(database: sqlite3.Connection, scan: Scan) -> Records:
 def _at_once(
     database: sqlite3.Connection, rows: str, wanted: str, channels: dict[int, Channel]
 ) -> Block | None:
-    """With no Python object for an unwanted row. None if the rows are long, damaged or a topic's first."""
+    """Read rows as one block, with no Python object for an unwanted row.
+
+    Return None if the rows are too large or damaged, or include a topic's first message.
+    """
     try:
         *texts, count, size = database.execute(
             "SELECT group_concat(topic_id), group_concat(timestamp), count(*), "
@@ -126,7 +130,9 @@ def _one_by_one(
 
 
 def inflate(data: bytes, compression: str, size: int) -> bytes:
-    """A record of the size that it claims, and no larger."""
+    """Decompress a zstd or lz4 record, to no more than its declared `size`. Raise `CutOffError` if it is
+    less.
+    """
     most = check_record(max(size, 0))
     if compression == "zstd":
         data = _ZSTD.stream_reader(data).read(most)

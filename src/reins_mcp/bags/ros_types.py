@@ -26,17 +26,20 @@ _CONSTANT = re.compile(r"[ \t]*\w+[ \t]+\w+[ \t]*=|[ \t]*(#|@|$)")
 
 @dataclass(frozen=True)
 class Candidate:
+    """One set of type definitions that may decode a channel."""
+
     store: Typestore
     is_own: bool
     """Whether all of it is the bag's own. Any other definition must fit a message exactly."""
 
 
 def full_name(type_name: str) -> str:
+    """Expand `package/Name` to `package/msg/Name`. A name with three parts is unchanged."""
     return type_name if type_name.count("/") == 2 else type_name.replace("/", "/msg/")
 
 
 def candidates(name: str, definition: str, is_ros1: bool) -> Iterator[Candidate]:
-    """The stores that define a type, the likeliest first."""
+    """Yield the definitions to try for a type: the bag's own first, then those of known ROS releases."""
     own = parse(name, definition) if definition.strip() or name.endswith("/Empty") else {}
     if own and (store := _store(name, own, None)):
         yield Candidate(store, is_own=True)

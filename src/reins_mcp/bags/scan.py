@@ -23,11 +23,11 @@ class Channel:
     topic: str
     type: str
     encoding: str
-    """Of the messages: `ros1`, `cdr`, `protobuf`, `json`..."""
+    """How the messages are serialized: `ros1`, `cdr`, `protobuf`, `json`..."""
     schema: bytes = b""
     """The type's definition as the bag stores it. It is empty if the bag has none."""
     schema_encoding: str = ""
-    """In MCAP's words: `ros1msg`, `ros2msg`, `ros2idl`, `protobuf`, `jsonschema`..."""
+    """The format of `schema`, as MCAP names it: `ros1msg`, `ros2msg`, `ros2idl`, `protobuf`..."""
     metadata: Mapping[str, str] = field(default_factory=dict)
     """What the first publisher declared, such as `md5sum`, `latching` and `offered_qos_profiles`."""
     wanted: bool = False
@@ -36,6 +36,7 @@ class Channel:
 
     @property
     def definition(self) -> str:
+        """The stored type definition as text."""
         return self.schema.decode("utf-8-sig", errors="replace")
 
 
@@ -48,7 +49,7 @@ The payload may be empty unless it is the channel's first or the channel is want
 
 @dataclass
 class Block:
-    """Consecutive messages, whose payloads lie in one buffer. As for a `Message`, some may be empty."""
+    """Consecutive messages whose payloads lie in one buffer. Payloads of unwanted topics may be empty."""
 
     data: bytes
     times: Integers
@@ -58,6 +59,7 @@ class Block:
     """Each channel with the numbers of its messages, in the order of the channels' first messages."""
 
     def payload(self, row: int) -> bytes:
+        """Return the serialized message at this index in the block."""
         start = self.starts[row]
         return self.data[start : start + self.lengths[row]]
 
@@ -70,7 +72,7 @@ class CutOffError(Exception):
 
 
 def check_record(length: int) -> int:
-    """The length that a message or a chunk claims, before any memory is spent on it."""
+    """Return a record's declared length, or raise `CutOffError` if it is too large to allocate."""
     if length > MAX_RECORD_BYTES:
         raise CutOffError(f"is damaged, or has a record over the limit of {MAX_RECORD_BYTES} bytes")
     return length
@@ -112,14 +114,16 @@ class Scan:
     last_ns: int = 0
 
     def channel(self, new: Channel) -> Channel:
-        """The one channel for all publishers of a type. In ROS 1, types with one checksum are one type."""
+        """Register a channel, or return the known one with its topic and type. ROS 1 types match by
+        checksum.
+        """
         new.topic = "/" + new.topic.lstrip("/")
         new.wanted = bool(self.is_wanted and self.is_wanted(new.topic))
         checksum = new.metadata.get("md5sum", "") if new.encoding == "ros1" else ""
         return self.channels.setdefault((new.topic, checksum or f"{new.type} {new.encoding}"), new)
 
     def blocks(self, records: Records) -> Iterator[Block]:
-        """The records as blocks, which are counted as they pass."""
+        """Pack records into blocks, and update the channels' counts and the time range as they pass."""
         for block in _packed(records):
             for channel, rows in block.groups:
                 if channel.sample is None:
@@ -133,7 +137,7 @@ class Scan:
 
     @property
     def clock_began_late(self) -> bool:
-        """Whether the messages at time 0 only came before the first `/clock`: a long silence follows them."""
+        """Whether a long gap follows the messages at time 0, as when recording began before `/clock`."""
         if not self.zero_times or self.first_ns >= self.last_ns:
             return False
         busiest = max(channel.count for channel in self.channels.values())
@@ -141,6 +145,7 @@ class Scan:
 
     @property
     def start_ns(self) -> int:
+        """The time of the first message (ns). Messages at time 0 are ignored if `clock_began_late`."""
         is_timed = self.first_ns != _NEVER and (not self.zero_times or self.clock_began_late)
         return self.first_ns if is_timed else 0
 

@@ -24,7 +24,10 @@ _opened: dict[object, Log] = {}
 
 
 def open_log(source: Source, progress: Progress | None = None, timing: Timing | None = None) -> Log:
-    """`timing` decides a table file's time. For the other logs, `Log.read_timed` applies it."""
+    """Open a bag, ULog, table file or capture. Raise `NotFoundError` or `InvalidArgumentError` on failure.
+
+    `timing` chooses a table file's time column. For the other logs, `Log.read_timed` applies it.
+    """
     if not isinstance(source, str):
         return CaptureLog(source)
     try:
@@ -58,12 +61,15 @@ def _open(files: list[Path], timing: Timing, sheet: str | None, progress: Progre
 
 
 class CaptureLog(Log):
+    """An in-memory capture as a `Log`. Topics that got no message are left out."""
+
     def __init__(self, capture: Capture) -> None:
         super().__init__()
         self._tracks = {topic: track for topic, track in capture.items() if track.times}
         self._start = min((track.times[0] for track in self._tracks.values()), default=0.0)
 
     def overview(self) -> dict[str, Any]:
+        """Return the message count, the duration, and each topic's type, count and captured fields."""
         tracks = self._tracks
         return {
             "message_count": sum(len(track.times) for track in tracks.values()),
@@ -75,12 +81,15 @@ class CaptureLog(Log):
         }
 
     def topics(self) -> list[str]:
+        """Return the captured topics that got a message."""
         return list(self._tracks)
 
     def fields(self, topic: str) -> list[str]:
+        """Return the numeric fields that were captured from a topic, or none for an unknown topic."""
         return list(self._tracks[topic].columns) if topic in self._tracks else []
 
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
+        """Return the fields on their times of arrival, in seconds from the capture's first message."""
         return [self._series(*self.qualify(name, topic_filter)) for name in names]
 
     def _series(self, topic: str, path: str) -> Series:

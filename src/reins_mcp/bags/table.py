@@ -50,6 +50,8 @@ class _Field:
 
 
 class Table(Log):
+    """A file of rows and columns. Opening it detects the format, the header and the time column."""
+
     def __init__(
         self, path: Path, timing: Timing, sheet: str | None = None, progress: Progress | None = None
     ) -> None:
@@ -66,6 +68,7 @@ class Table(Log):
         self._times: Array | None = None
 
     def overview(self) -> dict[str, Any]:
+        """Return the row count, the duration, the column names and the time column. `topics` is empty."""
         times = self._scan(lambda line, row: None)[0] if self._times is None else self._times
         return {
             "message_count": times.size,
@@ -76,17 +79,23 @@ class Table(Log):
         }
 
     def time_report(self) -> dict[str, Any]:
+        """Return the chosen time column and its unit, and the sample period if samples are counted."""
         axis = self._axis
         period = {"sample_period_sec": axis.period_sec} if axis.period_sec else {}
         return {"time_column": axis.name, "time_unit": axis.unit or "sample", **period}
 
     def topics(self) -> list[str]:
+        """Return the prefixes of column names such as `/odom/x`, as PlotJuggler writes them."""
         return sorted({name.rpartition("/")[0] for name in self._names.values() if name.startswith("/")})
 
     def fields(self, topic: str) -> list[str]:
+        """Return the names of the columns under `topic/`, without that prefix."""
         return [name[len(topic) + 1 :] for name in self._names.values() if name.startswith(f"{topic}/")]
 
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
+        """Read columns as numbers, without their empty cells. Raise `InvalidArgumentError` for a
+        text column.
+        """
         fields = [self._field(name, topic_filter or "") for name in names]
         keys = [f"{field.column} {field.item}" for field in fields]
         if missing := {key: field for key, field in zip(keys, fields, strict=True) if key not in self._read}:
@@ -102,12 +111,17 @@ class Table(Log):
     def read_timed(
         self, names: Sequence[str], timing: Timing, topic_filter: str | None = None, *, stamps: bool = True
     ) -> tuple[list[Series], dict[str, Any]]:
+        """Read columns, ignoring `timing` and `stamps`: the time axis was chosen when the file was opened."""
         return self.read(names, topic_filter), self.time_report()
 
     def tables(self) -> dict[str, list[str]]:
+        """Return the one table, `log`, with every column."""
         return {"log": list(self._names.values())}
 
     def rows(self, table: str, columns: Sequence[str]) -> tuple[Array, list[Column]]:
+        """Return every row that has a time. A column is text unless its cells are numbers or
+        missing values.
+        """
         # A column is as the file has it, unless an item is asked for by name.
         fields = [self._field(name, "") for name in columns]
         fields = [field if field.item else _Field(field.name, field.column, None) for field in fields]
@@ -133,7 +147,9 @@ class Table(Log):
         ]
 
     def _time_column(self, name: str) -> int:
-        """Also by the name that a result gave it, and a stamp by the name that its two columns share."""
+        """Find a time column, also by the name in a result, or by the name that a stamp's two
+        columns share.
+        """
         for spelt in (name, f"{name}.sec", f"{name}.secs", name.partition(" + ")[0]):
             with suppress(NotFoundError):
                 return self._column(spelt, "")
@@ -219,7 +235,9 @@ class Table(Log):
     def _numbers(
         self, fields: Sequence[_Field]
     ) -> tuple[Array, NDArray[np.intp], list[Array], list[OddCells]]:
-        """What `_scan` gives, each field's values in that order with NaN for a text, and its texts."""
+        """Return the result of `_scan`, each field's values in time order (NaN for text), and its
+        text cells.
+        """
         columns, odd = [array("d") for _ in fields], [OddCells(self._grid, field.name) for field in fields]
 
         def take(line: int, row: list[str]) -> None:

@@ -23,6 +23,8 @@ _Topic = dict[str, NDArray[Any]]
 
 
 class ULog(Log):
+    """A PX4 flight log, parsed whole into memory when it is opened."""
+
     def __init__(self, path: Path, progress: Progress | None = None) -> None:
         super().__init__()
         parsed = _parse(path, progress)
@@ -51,6 +53,7 @@ class ULog(Log):
             )
 
     def overview(self) -> dict[str, Any]:
+        """Return the message count, the duration, and each uORB topic's type, count and fields."""
         topics = [
             {"name": name, "type": kind, "count": self._order(name).size, "fields": self.fields(name)}
             for name, kind in sorted(self._types.items())
@@ -62,27 +65,34 @@ class ULog(Log):
         }
 
     def time_report(self) -> dict[str, Any]:
+        """Report PX4's `timestamp` field, in microseconds, as the time."""
         return {"time_column": "timestamp", "time_unit": "us"}
 
     def topics(self) -> list[str]:
+        """Return the uORB topics, sorted. They have no leading slash."""
         return sorted(self._topics)
 
     def fields(self, topic: str) -> list[str]:
+        """Return a topic's fields without PX4's padding, or none for an unknown topic."""
         return list(self._topics.get(topic, ()))
 
     def qualify(self, name: str, topic_filter: str | None) -> tuple[str, str]:
+        """Also accept a leading slash, which PX4's topic names do not have."""
         return super().qualify(name.lstrip("/"), topic_filter and topic_filter.lstrip("/"))
 
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
+        """Return the fields sorted by `timestamp`, in seconds from the log's first message."""
         series = []
         for topic, path in (self.qualify(name, topic_filter) for name in names):
             series.append(Series(f"{topic}.{path}", self._seconds(topic), self._values(topic, path)))
         return series
 
     def tables(self) -> dict[str, list[str]]:
+        """Add the table `logged_messages`, if the autopilot printed any text."""
         return ({TEXT_TABLE: ["level", "message"]} if self._lines else {}) | super().tables()
 
     def rows(self, table: str, columns: Sequence[str]) -> tuple[Array, list[Column]]:
+        """Return a topic's columns as numbers, or the `level` and `message` of `logged_messages` as text."""
         known = self.tables().get(table, [])
         if unknown := [name for name in columns if name not in known]:
             raise missing_field(unknown[0], known)

@@ -22,7 +22,7 @@ class Column:
 
 
 def cell_of(value: Any) -> Any:
-    """A value as a column holds it. A message is no value, unless it is a time."""
+    """Convert a decoded value for a column. A time becomes seconds, and any other message becomes None."""
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, int | float):
@@ -48,12 +48,14 @@ def _dicts(value: Any) -> Any:
 
 
 def size_of(value: Any) -> int:
+    """Estimate the memory, in bytes, of a cell that holds a text, an array or a list."""
     if isinstance(value, list):
         return 64 + sum(map(size_of, value))
     return 112 + value.nbytes if isinstance(value, np.ndarray) else 64 + len(value or "")
 
 
 def column_of(cells: list[Any]) -> Column | None:
+    """Build a column of a type that holds all cells, where None is a missing one. Return None if all are."""
     kinds = set(map(type, cells))
     present = np.array([cell is not None for cell in cells]) if type(None) in kinds else None
     kinds.discard(type(None))
@@ -83,7 +85,7 @@ def _objects(cells: Sequence[Any]) -> NDArray[Any]:
 
 
 def joined(pieces: list[tuple[int, Column | None]]) -> Column | None:
-    """One column from pieces of the given sizes, of which some may lack it."""
+    """Concatenate (row count, column) pieces. A piece whose column is None counts as missing values."""
     dtypes = {column.values.dtype for _, column in pieces if column}
     if not dtypes:
         return None

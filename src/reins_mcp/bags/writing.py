@@ -26,7 +26,10 @@ _DTYPES = {"char": "uint8", "byte": "uint8"}
 
 
 class BagWriter:
-    """`topics` gives each topic's type, and `definitions` every type that those use."""
+    """Writes a new ROS 1 bag or ROS 2 bag: SQLite for Foxy to Humble, and MCAP otherwise.
+
+    `topics` gives each topic's type, and `definitions` every type that those use.
+    """
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class BagWriter:
         }
 
     def write(self, topic: str, time_sec: float, message: Mapping[str, Any] | bytes) -> None:
-        """Bytes are a message that is already serialized."""
+        """Append a message recorded at `time_sec`. Bytes are a message that is already serialized."""
         connection = self._connections[topic]
         serialize = self._store.serialize_ros1 if self._ros_version == 1 else self._store.serialize_cdr
         kind = connection.msgtype
@@ -64,6 +67,7 @@ class BagWriter:
         self._writer.write(connection, round(time_sec * 1e9), data)
 
     def close(self) -> None:
+        """Write the bag's index or metadata, and close it."""
         self._writer.close()
 
     def _message(self, type_name: str, message: Mapping[str, Any]) -> Any:
@@ -113,16 +117,19 @@ _open: list[BagWriter] = []
 
 
 def start(*arguments: Any) -> None:
+    """Open this process's bag, with the arguments of `BagWriter`."""
     _open.append(BagWriter(*arguments))
 
 
 def append(messages: Sequence[tuple[str, float, Mapping[str, Any] | bytes]]) -> None:
+    """Write (topic, seconds, message) tuples to the open bag. Raise `NotReadyError` if the disk fails."""
     with _naming_the_disk():
         for message in messages:
             _open[-1].write(*message)
 
 
 def finish() -> None:
+    """Close the open bag. Raise `NotReadyError` if the disk fails."""
     with _naming_the_disk():
         _open.pop().close()
 

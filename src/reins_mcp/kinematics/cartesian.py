@@ -18,9 +18,10 @@ _JUMP_RAD = 0.2
 
 
 def follow(checker: Checker, link: str, waypoints: Sequence[Target]) -> list[Array]:
-    """A state for every few millimetres, or NoSolutionError with the `fraction` that can be followed.
+    """Return joint states, a few millimetres apart, that move a link in straight lines through waypoints.
 
-    Without an orientation the link keeps the one that it has, as far as an arm of few joints can.
+    Without an orientation the link keeps the one that it has, as far as an arm of few joints can. Raises
+    `NoSolutionError` with the `fraction` of the path that can be followed.
     """
     arm = checker.arm
     solver, model = Solver(arm, link), arm.problem.model

@@ -1,4 +1,4 @@
-"""The last check: of the curve that the controller will draw, between the points as well as at them."""
+"""Checks the trajectory as the controller will interpolate it, between its points as well as at them."""
 
 import numpy as np
 from numpy.polynomial import polynomial
@@ -14,7 +14,7 @@ _ROUNDING = 1 + 1e-4
 
 
 def _coefficients(trajectory: Trajectory) -> Array:
-    """By power, piece and joint."""
+    """Return the interpolating polynomials' coefficients, indexed by power, segment and joint."""
     if len(trajectory.times) == 1:
         return np.array([trajectory.positions])
     pieces = np.array([trajectory.polynomials(piece) for piece in range(len(trajectory.times) - 1)])
@@ -29,7 +29,10 @@ def _peaks(trajectory: Trajectory, order: int) -> Array:
 
 
 def slowing_needed(problem: Problem, trajectory: Trajectory) -> float:
-    """How many times longer a trajectory must take to keep its speeds, and the changes between its points."""
+    """Return the factor, at least 1, by which to slow a trajectory to meet the scaled limits.
+
+    Velocities are checked along the whole curve, and accelerations as the mean from point to point.
+    """
     if len(trajectory.times) == 1:
         return 1.0
     limits = [problem.model.limits[name] for name in trajectory.joints]
@@ -42,7 +45,10 @@ def slowing_needed(problem: Problem, trajectory: Trajectory) -> float:
 
 
 def broken_limits(problem: Problem, trajectory: Trajectory, *, accelerations: bool = True) -> list[str]:
-    """A phrase for each limit that is passed. A joint that starts outside its range may not go further."""
+    """Describe each position, velocity or acceleration limit that the interpolated trajectory exceeds.
+
+    A joint that starts outside its range may not go further out.
+    """
     model, findings = problem.model, []
     positions = polynomial.polyval(_SAMPLES, _coefficients(trajectory))
     speeds, pushes = (_peaks(trajectory, order).max(axis=0) for order in (1, 2))
@@ -63,7 +69,10 @@ def broken_limits(problem: Problem, trajectory: Trajectory, *, accelerations: bo
 
 
 def sweep(checker: Checker, trajectory: Trajectory) -> Verdict:
-    """Follow the curve in steps in which nothing can cross the gap last measured, so nothing is jumped."""
+    """Check the interpolated trajectory for collisions, and return the first one or the least clearance.
+
+    In each step no point of the robot moves further than the last measured gap, so no obstacle is skipped.
+    """
     coefficients = _coefficients(trajectory)
     powers = np.arange(len(coefficients))
     # No point of the robot moves further than this in one piece.

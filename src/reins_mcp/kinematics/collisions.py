@@ -45,7 +45,7 @@ class Checker:
         self._margins = self._touching
 
     def contacts(self, q: Array) -> list[Contact]:
-        """What touches what, the deepest first."""
+        """Return the pairs that collide at joint positions `q`, the deepest first."""
         self._collide(q, self._touching)
         deepest: dict[tuple[int, ...], float] = {}
         for geoms, distance in zip(self._data.contact.geom, self._data.contact.dist, strict=True):
@@ -64,7 +64,9 @@ class Checker:
         return always_touching(self.arm.problem)
 
     def gaps(self, q: Array) -> tuple[float, float]:
-        """The least distance between any two things, and that to an obstacle, up to the horizon."""
+        """Return the least distance (m) of any checked pair, and that to an obstacle, each at most
+        `HORIZON_M`.
+        """
         if not self._collide(q, self._sweeping):
             return HORIZON_M, HORIZON_M
         distances = self._data.contact.dist
@@ -72,7 +74,9 @@ class Checker:
         return float(distances.min()), float(distances[outside].min(initial=HORIZON_M))
 
     def pad(self, ends: Iterable[Array]) -> None:
-        """Make `is_clear` keep the problem's clearance, or half of these states' where that is less."""
+        """Set the margins of `is_clear` to the problem's clearance, or half the gap at `ends` where that is
+        less.
+        """
         wanted = self.arm.problem.clearance_m
         room = np.where(self._is_obstacle, wanted, min(wanted, _SELF_CLEARANCE_M))
         for q in ends:
@@ -85,10 +89,14 @@ class Checker:
         self._padding = np.where(self._is_obstacle, room - own, own)
 
     def is_clear(self, q: Array) -> bool:
+        """Whether the state `q` is free of collisions, with the margins that `pad` set."""
         return not self._collide(q, self._padding)
 
     def is_clear_between(self, a: Array, b: Array, step_m: float) -> bool:
-        """Whether `b`, and states on the way to it between which nothing moves over `step_m`, are clear."""
+        """Whether the straight joint-space move from `a` to `b` is clear. `a` itself is not checked.
+
+        No point of the robot moves more than `step_m` between two checked states.
+        """
         change = b - a
         count = max(1, math.ceil(float(self.reach @ np.abs(change)) / step_m))
         return not any(self._collide(q, self._padding) for q in a + _coarse_to_fine(count) * change)
@@ -132,7 +140,10 @@ def _coarse_to_fine(count: int) -> Array:
 
 
 def always_touching(problem: Problem) -> set[Pair]:
-    """The links that overlap wherever any joint is. With no SRDF to say so, they are built that way."""
+    """Return the link pairs that overlap in all of 100 random states.
+
+    With no SRDF to say so, such links are taken to be built that way.
+    """
     everything = replace(problem, joints=tuple(problem.model.limits), obstacles=(), held=())
     arm, generator = Mechanism(everything, solid=True), np.random.default_rng(0)
     owner, always = _owners(arm), None

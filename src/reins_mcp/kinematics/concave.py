@@ -22,7 +22,7 @@ _LEFT_SHARE = 0.005
 """A piece is cut no further once it encloses less empty space than this share of the whole hull."""
 _MOST_CUTS, _MOST_PARTS, _MOST_RAYS = 24, 3, 500
 _SKIN = 1e-5
-"""As a share of the mesh's size. It gives a flat piece a volume, and keeps a face on one side of its cut."""
+"""A share of the mesh's size. It gives a flat piece volume, and keeps a face on one side of a cut."""
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 
@@ -38,7 +38,7 @@ class _Piece:
 
 
 def convex_pieces(mesh: Any) -> list[NDArray[np.float64]]:
-    """The corners of each piece."""
+    """Split a trimesh mesh into convex pieces, and return the hull vertices of each."""
     skin = _SKIN * float(mesh.extents.max())
     whole = _measure(mesh, skin)
     empty = max(whole.empty, whole.volume - mesh.volume) if mesh.is_volume else whole.empty

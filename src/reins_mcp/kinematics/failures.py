@@ -1,4 +1,4 @@
-"""Why there is no plan, in the same words whoever planned. Each error has a `reason` for programs."""
+"""Planning errors, worded the same for every planner. Each has a `reason` that programs can read."""
 
 import math
 
@@ -9,7 +9,10 @@ from reins_mcp.kinematics.scene import Contact
 
 
 def require_goal_in_range(model: Model, goal: Positions, start: Positions) -> None:
-    """A joint that is to stay where it is may be past a limit: arms rest against their stops."""
+    """Raise `NoSolutionError` if the goal moves a joint to a position outside its limits.
+
+    A joint that is to stay where it is may be past a limit, because arms rest against their stops.
+    """
     if findings := model.beyond_limits({name: value for name, value in goal.items() if value != start[name]}):
         raise NoSolutionError(
             f"The goal is outside the joint limits: {'; '.join(findings)}.",
@@ -19,6 +22,7 @@ def require_goal_in_range(model: Model, goal: Positions, start: Positions) -> No
 
 
 def collision_error(what: str, contacts: list[Contact], reason: str) -> NoSolutionError:
+    """Return the error for a state in collision. `what` begins the message, and the contacts follow."""
     return NoSolutionError(
         f"{what}: {'; '.join(map(str, contacts[:4]))}.",
         "Ask the person to add that line to the robot's SRDF."
@@ -32,7 +36,7 @@ def collision_error(what: str, contacts: list[Contact], reason: str) -> NoSoluti
 
 
 def no_path(time_sec: float, straight: str) -> NoSolutionError:
-    """The start and the goal are valid, and `straight` is what blocks the straight way, if that is known."""
+    """Return the error for a search that timed out. `straight` is what blocks the direct path, if known."""
     return NoSolutionError(
         f"The start and the goal are valid, but no path between them was found in {time_sec:g} s."
         + (f" On the straight way, {straight}." if straight else ""),
@@ -42,6 +46,7 @@ def no_path(time_sec: float, straight: str) -> NoSolutionError:
 
 
 def partial_path(fraction: float, why: str, reason: str) -> NoSolutionError:
+    """Return the error for a Cartesian path of which only `fraction` (0 to 1) can be followed."""
     return NoSolutionError(
         f"Only {math.floor(fraction * 100)}% of the path can be followed: {why}.",
         "No plan was kept. Shorten the path, or use plan_to_pose_goal, which need not go straight.",

@@ -18,6 +18,8 @@ _CORRECT = "Use the SRDF that was made for this URDF."
 
 @dataclass(frozen=True)
 class Group:
+    """A planning group: joints that are planned together, with their tip link and named states."""
+
     name: str
     joints: tuple[str, ...]
     """The joints that can be commanded: no fixed, passive or mimic ones."""
@@ -28,6 +30,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Semantics:
+    """What an SRDF adds to a URDF: planning groups, allowed collisions and fixed frames."""
+
     groups: Mapping[str, Group]
     allowed: frozenset[Pair] = frozenset()
     """The pairs of links that may touch."""
@@ -36,6 +40,7 @@ class Semantics:
 
 
 def parse_srdf(text: str | bytes, urdf: Urdf) -> Semantics:
+    """Read an SRDF, or raise `InvalidArgumentError`. Without usable groups, they come from `chain_groups`."""
     robot = read_robot_element(text, "SRDF")
     elements = {group.get("name", ""): group for group in robot.findall("group")}
     virtual = robot.findall("virtual_joint")

@@ -1,4 +1,4 @@
-"""A gripper as its description shows it: its fingers, when it is open, and how it can face an object."""
+"""A gripper's geometry from the URDF and SRDF: its fingers, its open and closed states, and grasp poses."""
 
 import itertools
 import math
@@ -28,6 +28,8 @@ _BEHIND_M = 0.01
 
 @dataclass(frozen=True)
 class Hand:
+    """A gripper, given by the group of its joints in a robot's model."""
+
     model: Model
     group: Group
 
@@ -47,7 +49,11 @@ class Hand:
         )
 
     def state(self, name: str) -> Positions:
-        """`open` or `closed`: as the SRDF names it, or else the limit at which the fingers are so."""
+        """Return the joint positions for `open` or `closed`.
+
+        They are the SRDF's named state, or else the joint limits at which the fingers are furthest apart or
+        closest. Raises `CapabilityUnavailableError` if the description shows neither.
+        """
         named = {key.casefold(): state for key, state in self.group.named_states.items()}
         if state := next((named[key] for key in _NAMES[name] if key in named), None):
             return state
@@ -63,7 +69,7 @@ class Hand:
         return wide if name == "open" else narrow
 
     def axes(self, link: str) -> tuple[Vector, Vector]:
-        """In a link's frame: the way in which the hand points, and that along which it closes."""
+        """Return the approach direction and the closing direction, as unit vectors in the frame of `link`."""
         urdf, opened = self.model.urdf, self.state("open")
         inverse = link_pose(urdf, link, opened).inverse()
         wide, narrow = (
@@ -106,7 +112,10 @@ class Hand:
 
 
 def find_hand(model: Model, arm: Group | None, joints: Collection[str]) -> Hand:
-    """The one with these joints, if its controller tells them, or else the group at the end of an arm."""
+    """Return the gripper with these joints or, if none are given, the one group beyond the end of `arm`.
+
+    Raises `CapabilityUnavailableError` if there is not exactly one such group.
+    """
     urdf = model.urdf
     if joints:
         for name in joints:
@@ -127,9 +136,11 @@ def find_hand(model: Model, arm: Group | None, joints: Collection[str]) -> Hand:
 
 
 def facings(axes: tuple[Vector, Vector], bearing: float, yaw: float, joint_count: int) -> Iterator[Vector]:
-    """Orientations in which a hand with these axes closes level, the most promising first.
+    """Yield grasp orientations (x, y, z, w) in which the fingers close horizontally, the most promising
+    first.
 
-    `bearing` is that of the object from the arm, and `yaw` that of the object's own sides.
+    `axes` come from `Hand.axes`. `bearing` is the object's direction from the arm, and `yaw` the direction of
+    the object's own sides, both in radians.
     """
     is_free = joint_count >= 6
     square = yaw + round((bearing - yaw) / (math.pi / 2)) * math.pi / 2

@@ -21,12 +21,15 @@ _PATIENCE = 4
 
 @dataclass(frozen=True)
 class Attempt:
+    """The result of one IK run: joint positions, and the remaining errors in metres and radians."""
+
     q: Array
     position_error: float
     orientation_error: float
 
     @property
     def reached(self) -> bool:
+        """Whether the errors are within the planner's tolerances of 1 mm and 0.01 rad."""
         return (
             self.position_error <= POSITION_TOLERANCE_M
             and self.orientation_error <= ORIENTATION_TOLERANCE_RAD
@@ -34,10 +37,13 @@ class Attempt:
 
     @property
     def exact(self) -> bool:
+        """Whether the solver converged: both errors are under 1e-6."""
         return max(self.position_error, self.orientation_error) < 10 * _EXACT
 
 
 class Solver:
+    """Inverse kinematics for one link of a mechanism. With `limited` false, it ignores the joint limits."""
+
     def __init__(self, arm: Mechanism, link: str, *, limited: bool = True) -> None:
         self.arm, self._body = arm, arm.body(link)
         self._lower = arm.lower if limited else np.full_like(arm.lower, -math.inf)
@@ -50,7 +56,9 @@ class Solver:
         """Which joints move the link. The others are left where they are."""
 
     def attempts(self, target: Target, count: int, time_sec: float) -> Iterator[Attempt]:
-        """A descent from the start, then from random states, until either allowance is spent."""
+        """Yield up to `count` attempts within about `time_sec`: from the start state, then from random
+        states.
+        """
         deadline, generator, window = time.monotonic() + time_sec, np.random.default_rng(0), self.arm.window()
         seed = self.arm.start
         for _ in range(count):
@@ -61,7 +69,7 @@ class Solver:
             seed = np.where(self.useful, generator.uniform(*window), self.arm.start)
 
     def descend(self, target: Target, seed: Array) -> Attempt:
-        """The best state on the way downhill from `seed`."""
+        """Iterate from `seed` towards the target, and return the best state, even if it misses the target."""
         rows = 6 if target.orientation else 3
         position = np.array(target.position)
         orientation = np.roll(target.orientation, 1) if target.orientation else None

@@ -26,8 +26,11 @@ _ROUND = {
 
 
 class Mechanism:
-    """The problem's joints move, with those that mimic them. The rest are welded as they are at the start,
-    so links that cannot move against each other are never checked."""
+    """A MuJoCo model for one problem. With `solid`, it has collision shapes and obstacles too.
+
+    The problem's joints move, with those that mimic them. The rest are fixed at their start positions, so
+    links that cannot move against each other are never checked.
+    """
 
     def __init__(self, problem: Problem, *, solid: bool = False) -> None:
         self.problem = problem
@@ -51,17 +54,20 @@ class Mechanism:
         self._qpos = self.data.qpos
 
     def place(self, q: Array) -> None:
+        """Set the joint positions, in the order of `problem.joints`, and update the poses in `data`."""
         self._qpos[:] = q if self._direct else self.coupling @ q + self._offset
         mujoco.mj_kinematics(self.model, self.data)
 
     def body(self, link: str) -> int:
+        """Return the MuJoCo body id of a link."""
         return int(self.model.body(str(self.names.index(link, 1))).id)
 
     def named(self, q: Array) -> dict[str, float]:
+        """Convert an array in the order of `problem.joints` to positions by joint name."""
         return dict(zip(self.problem.joints, q.tolist(), strict=True))
 
     def window(self) -> tuple[Array, Array]:
-        """The range to sample: the limits, or a turn about the start where a joint has hardly any."""
+        """Return the bounds for sampling: the limits or, for a nearly unlimited joint, the start ± pi."""
         endless = self.upper - self.lower > 2.1 * math.tau
         lower = np.where(endless, np.maximum(self.lower, self.start - math.pi), self.lower)
         return lower, np.where(endless, np.minimum(self.upper, self.start + math.pi), self.upper)

@@ -17,7 +17,7 @@ _INSTALLED = re.compile(r".*/share/([^/]+)/+(.*)")
 
 
 def find_mesh(filename: str, folders: tuple[str, ...]) -> Path | None:
-    """In its package or at its path, or else as a copy under `copy_name` in one of the folders."""
+    """Find a mesh in its package, at its path, or as a `copy_name` file in one of the folders; else None."""
     with suppress(SettingsError):  # `why_missing` reports it.
         if original := _first_file(_originals(filename, folders)):
             return original
@@ -25,7 +25,7 @@ def find_mesh(filename: str, folders: tuple[str, ...]) -> Path | None:
 
 
 def why_missing(filename: str, folders: tuple[str, ...]) -> str | None:
-    """A phrase on the package of a mesh that was not found, if it is in one."""
+    """Return a phrase on why a mesh's package did not have it, or None if the name has no package."""
     if not (address := _address(filename)):
         return None
     package, inside = address
@@ -39,6 +39,7 @@ def why_missing(filename: str, folders: tuple[str, ...]) -> str | None:
 
 
 def copy_name(filename: str) -> str:
+    """Return the file name for a local copy of a mesh: a hash of its name in the URDF, and its suffix."""
     return hashlib.sha256(filename.encode()).hexdigest() + PurePosixPath(filename).suffix[:8]
 
 

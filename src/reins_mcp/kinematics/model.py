@@ -18,6 +18,8 @@ _SEE = "describe_manipulator lists the groups, joints and limits."
 
 @dataclass(frozen=True)
 class Limits:
+    """One joint's range, top speed and top acceleration, in `unit` (`rad` or `m`) and seconds."""
+
     lower: float
     upper: float
     velocity: float
@@ -27,10 +29,12 @@ class Limits:
 
 @dataclass(frozen=True)
 class Model:
+    """A robot for planning: its URDF, planning groups, joint limits and allowed collisions."""
+
     urdf: Urdf
     groups: Mapping[str, Group]
     limits: Mapping[str, Limits]
-    """Of every joint that can be commanded."""
+    """The limits of every joint that can be commanded, by name."""
     allowed: frozenset[Pair] = frozenset()
     """The pairs of links, or of a link and an obstacle, that may touch."""
     has_collision_matrix: bool = False
@@ -42,6 +46,10 @@ class Model:
     def parse(
         cls, urdf_text: str | bytes, srdf_text: str | bytes | None = None, mesh_folders: Iterable[str] = ()
     ) -> Self:
+        """Build a model from a URDF and an optional SRDF, or raise `InvalidArgumentError`.
+
+        A joint with no velocity or acceleration limit gets a slow default.
+        """
         urdf = parse_urdf(urdf_text)
         semantics = parse_srdf(srdf_text, urdf) if srdf_text else Semantics(chain_groups(urdf))
         limits = {}
@@ -56,7 +64,9 @@ class Model:
         return cls(urdf, semantics.groups, limits, allowed, bool(allowed), frames, tuple(mesh_folders))
 
     def with_limits(self, changes: Mapping[str, Mapping[str, float]]) -> Self:
-        """The model with other limits. A range or a speed can only be narrowed."""
+        """Return the model with changed limits. A range can only narrow, and a speed cannot exceed the
+        URDF's.
+        """
         limits = dict(self.limits)
         for name, change in changes.items():
             old = self.limits_of(name)
@@ -70,6 +80,9 @@ class Model:
         return replace(self, limits=limits)
 
     def limits_of(self, name: str) -> Limits:
+        """Return a joint's limits. Raise `NotFoundError`, or `InvalidArgumentError` if it cannot be
+        commanded.
+        """
         if name in self.limits:
             return self.limits[name]
         if joint := self.urdf.joints.get(name):
@@ -97,12 +110,16 @@ class Model:
         return longest[0]
 
     def longest_chains(self) -> list[Group]:
-        """The robot's arms."""
+        """Return the robot's arms: the chain groups with the most joints, without duplicates."""
         chains = [group for group in self.groups.values() if group.tip] or list(self.groups.values())
         most = max((len(group.joints) for group in chains), default=0)
         return list({g.joints: g for g in reversed(chains) if len(g.joints) == most}.values())[::-1]
 
     def named_state(self, state: str, group: str | None = None) -> tuple[Group, Positions]:
+        """Return the group that has this SRDF state, and its joint positions.
+
+        Raises `NotFoundError` if no group has it, and `InvalidArgumentError` if several do.
+        """
         groups = list(self.groups.values()) if group is None else [self.group(group)]
         having = [candidate for candidate in groups if state in candidate.named_states]
         if not having:
@@ -117,7 +134,7 @@ class Model:
         return {name: min(max(0.0, limits.lower), limits.upper) for name, limits in self.limits.items()}
 
     def beyond_limits(self, positions: Positions, slack: float = 1e-6) -> list[str]:
-        """A phrase for each joint that is outside its range. Of `slack`, a sliding joint gets a tenth."""
+        """Describe each joint that is outside its range by more than `slack` (rad; see `tolerance`)."""
         findings = []
         for name, value in positions.items():
             limits = self.limits_of(name)
@@ -130,5 +147,7 @@ class Model:
         return findings
 
     def tolerance(self, joint: str, radians: float) -> float:
-        """An angle's tolerance in the joint's unit: 0.01 rad counts as 1 mm."""
+        """Convert a tolerance in radians to the joint's unit. For a prismatic joint, 0.01 rad
+        counts as 1 mm.
+        """
         return radians / 10 if self.limits[joint].unit == "m" else radians

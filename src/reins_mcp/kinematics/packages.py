@@ -52,7 +52,10 @@ def package_folders(name: str, folders: Sequence[str]) -> Iterator[Path]:
 
 
 def find_package(name: str, folders: Sequence[str]) -> Path | None:
-    """A folder without a package.xml is the last choice: a devel space has one for every package."""
+    """Return a package's folder, or None.
+
+    A folder without a package.xml is the last choice, because a devel space has one for every package.
+    """
     unmarked = None
     for folder in package_folders(name, folders):
         if package_name(folder):
@@ -69,6 +72,7 @@ def package_name(folder: Path) -> str | None:
 
 
 def enclosing_package(folder: Path) -> Path | None:
+    """Return the nearest folder at or above this one that has a readable package.xml, or None."""
     return next((each for each in (folder, *folder.parents) if package_name(each)), None)
 
 

@@ -34,7 +34,9 @@ _VIEWS = (
 
 
 def draw(problem: Problem, trajectory: Trajectory, link: str, title: str) -> bytes:
-    """A PNG. A link whose mesh is not on this machine is drawn as a line between its joints."""
+    """Return a PNG of the trajectory with the path of `link`. A link whose mesh is missing is drawn as a
+    line.
+    """
     urdf = problem.model.urdf
     states = _by_distance(problem, trajectory, 100)
     trace = np.array([link_pose(urdf, link, state).position for state in states])

@@ -27,6 +27,7 @@ _LIFT_ATTEMPTS = 12
 
 
 def contacts_at_start(problem: Problem) -> list[Contact]:
+    """Return the collisions in the problem's start state, the deepest first."""
     checker = Checker(problem)
     return checker.contacts(checker.arm.start)
 
@@ -34,7 +35,10 @@ def contacts_at_start(problem: Problem) -> list[Contact]:
 def solve_pose(
     problem: Problem, link: str, target: Target, avoid_collisions: bool = True
 ) -> dict[str, float]:
-    """A state that puts the link at the target: the one downhill from the start, if that does."""
+    """Return joint positions that put the link at the target, or raise `NoSolutionError`.
+
+    The solver begins at the start state, and tries random states only if that gives no exact solution.
+    """
     if not avoid_collisions:
         arm = Mechanism(problem)
         return arm.named(reach(arm, link, target, lambda _: [], 1)[0])
@@ -49,6 +53,7 @@ def pose_solutions(problem: Problem, link: str, target: Target) -> list[dict[str
 
 
 def plan_to_joints(problem: Problem, goal: Positions) -> Motion:
+    """Plan a collision-free trajectory to joint positions, or raise `NoSolutionError` with a `reason`."""
     require_goal_in_range(problem.model, goal, problem.start)
     checker = _from_clear_start(problem)
     q = np.array([goal[name] for name in problem.joints], dtype=float)
@@ -58,6 +63,7 @@ def plan_to_joints(problem: Problem, goal: Positions) -> Motion:
 
 
 def plan_to_pose(problem: Problem, link: str, target: Target) -> Motion:
+    """Plan a collision-free trajectory that puts the link at the target, or raise `NoSolutionError`."""
     checker = _from_clear_start(problem)
     deadline = time.monotonic() + problem.time_sec
     goals = reach(checker.arm, link, target, checker.contacts, _GOALS)
@@ -69,6 +75,9 @@ def plan_to_pose(problem: Problem, link: str, target: Target) -> Motion:
 
 
 def plan_line(problem: Problem, link: str, waypoints: Sequence[Target]) -> Motion:
+    """Plan straight lines of the link through the waypoints. Raise `NoSolutionError` unless all of
+    it works.
+    """
     checker = _from_clear_start(problem)
     trajectory = timed(problem, follow(checker, link, waypoints), lambda a, b: True)
     verdict = _last_check(checker, trajectory)
@@ -78,7 +87,9 @@ def plan_line(problem: Problem, link: str, waypoints: Sequence[Target]) -> Motio
 
 
 def lifts(problem: Problem, link: str, poses: Sequence[Pose], height_m: float) -> list[Trajectory]:
-    """For each pose that the link can take, the way straight up from it. Collisions are not looked at."""
+    """For each pose where it is possible, return a trajectory that raises the link. Collisions are not
+    checked.
+    """
     solver, found = Solver(Mechanism(problem), link), []
     for pose in poses:
         attempts = solver.attempts(Target(pose.position, pose.orientation), _LIFT_ATTEMPTS, problem.time_sec)
@@ -89,12 +100,15 @@ def lifts(problem: Problem, link: str, poses: Sequence[Pose], height_m: float) -
 
 
 def check_trajectory(problem: Problem, trajectory: Trajectory) -> Verdict:
-    """Check a trajectory of the problem's joints, wherever it came from."""
+    """Check any trajectory of the problem's joints against the limits and then for collisions."""
     return _last_check(Checker(problem), trajectory)
 
 
 def limits_broken(problem: Problem, trajectory: Trajectory) -> list[str]:
-    """Of another planner's trajectory, whose accelerations are known only from point to point."""
+    """Describe the limits that another planner's trajectory exceeds.
+
+    Its accelerations are known only from point to point, so they are checked that way.
+    """
     findings = broken_limits(problem, trajectory, accelerations=False)
     if not findings and (factor := slowing_needed(problem, trajectory)) > 1.001:
         return [f"it accelerates {factor**2:.3g} times as hard as is allowed"]
@@ -102,7 +116,9 @@ def limits_broken(problem: Problem, trajectory: Trajectory) -> list[str]:
 
 
 def slowed_to_limits(problem: Problem, trajectory: Trajectory) -> Trajectory:
-    """Another planner's trajectory, taking as long as the problem's scaling demands."""
+    """Slow another planner's trajectory to the scaled limits. Raise `NoSolutionError` if it still
+    breaks one.
+    """
     slowed = trajectory.slowed(slowing_needed(problem, trajectory))
     if findings := limits_broken(problem, slowed):
         raise NoSolutionError(f"The plan breaks a limit: {'; '.join(findings)}.", reason="joint_limit")
@@ -112,7 +128,9 @@ def slowed_to_limits(problem: Problem, trajectory: Trajectory) -> Trajectory:
 def distance_from_line(
     problem: Problem, trajectory: Trajectory, link: str, corners: Sequence[Vector]
 ) -> float:
-    """The furthest that a link strays from the straight lines between corners."""
+    """Return the link's greatest distance (m), along the trajectory, from the straight lines through
+    `corners`.
+    """
     arm, furthest = Mechanism(problem), 0.0
     starts, spans = np.array(corners[:-1]), np.diff(corners, axis=0)
     for moment in trajectory.spaced(lambda name: problem.model.tolerance(name, 0.02)):

@@ -13,25 +13,31 @@ Positions = Mapping[str, float]
 
 @dataclass(frozen=True)
 class Pose:
-    """A position in metres and a unit quaternion (x, y, z, w). `a @ b` is `b` seen from outside `a`."""
+    """A position in metres and a unit quaternion (x, y, z, w).
+
+    `a @ b` composes them: if `b` is relative to `a`, the result is `b` in the parent frame of `a`.
+    """
 
     position: Vector = (0.0, 0.0, 0.0)
     orientation: Vector = (0.0, 0.0, 0.0, 1.0)
 
     @classmethod
     def from_origin(cls, origin: Origin) -> Self:
+        """Convert a URDF `<origin>`, whose roll, pitch and yaw are about the fixed axes."""
         roll, pitch, yaw = origin.rpy
         turn = multiply(multiply(about((0, 0, 1), yaw), about((0, 1, 0), pitch)), about((1, 0, 0), roll))
         return cls(origin.xyz, turn)
 
     @classmethod
     def from_message(cls, message: Mapping[str, Any]) -> Self:
-        """A geometry_msgs Pose. An orientation that is all zero means none, as it does to MoveIt."""
+        """Convert a geometry_msgs/Pose. An all-zero orientation means no rotation, as it does to MoveIt."""
         position = tuple(float(message.get("position", {}).get(axis, 0)) for axis in "xyz")
         turn = tuple(float(message.get("orientation", {}).get(axis, 0)) for axis in "xyzw")
         return cls(position, unit(turn)) if any(turn) else cls(position)
 
     def message(self, digits: int = 15) -> dict[str, Any]:
+        """Return the pose as a geometry_msgs/Pose, rounded to `digits` decimals."""
+
         def named(values: Vector) -> dict[str, float]:
             return {axis: round(value, digits) + 0.0 for axis, value in zip("xyzw", values, strict=False)}
 
@@ -42,6 +48,7 @@ class Pose:
         return Pose(position, multiply(self.orientation, other.orientation))
 
     def inverse(self) -> "Pose":
+        """Return the pose of the parent frame relative to this pose."""
         back = conjugate(self.orientation)
         return Pose(rotate(back, [-value for value in self.position]), back)
 
@@ -55,10 +62,12 @@ class Target:
 
 
 def add(a: Sequence[float], b: Sequence[float]) -> Vector:
+    """Return the sum of two vectors of the same length."""
     return tuple(p + q for p, q in zip(a, b, strict=True))
 
 
 def unit(vector: Sequence[float]) -> Vector:
+    """Scale a vector or a quaternion to length 1. It must not be zero."""
     length = math.hypot(*vector)
     return tuple(value / length for value in vector)
 
@@ -69,10 +78,12 @@ def about(axis: Sequence[float], angle: float) -> Vector:
 
 
 def conjugate(turn: Sequence[float]) -> Vector:
+    """Return a quaternion's conjugate, which for a unit quaternion is the inverse rotation."""
     return (-turn[0], -turn[1], -turn[2], turn[3])
 
 
 def multiply(a: Sequence[float], b: Sequence[float]) -> Vector:
+    """Return the Hamilton product of two (x, y, z, w) quaternions: the rotation `b`, followed by `a`."""
     (ax, ay, az, aw), (bx, by, bz, bw) = a, b
     return (
         aw * bx + ax * bw + ay * bz - az * by,
@@ -83,6 +94,7 @@ def multiply(a: Sequence[float], b: Sequence[float]) -> Vector:
 
 
 def rotate(turn: Sequence[float], vector: Sequence[float]) -> Vector:
+    """Rotate a 3D vector by the unit quaternion `turn`."""
     return multiply(multiply(turn, (*vector, 0.0)), conjugate(turn))[:3]
 
 
@@ -101,7 +113,10 @@ def slerp(a: Sequence[float], b: Sequence[float], fraction: float) -> Vector:
 
 
 def driver(urdf: Urdf, joint: Joint) -> tuple[str, float, float]:
-    """The joint that sets this one, and the multiplier and offset: itself, unless it mimics another."""
+    """Follow mimic joints to the commanded joint, and return its name, the multiplier and the offset.
+
+    A joint that mimics no other gives its own name, 1 and 0.
+    """
     multiplier, offset = 1.0, 0.0
     for _ in urdf.joints:  # Bounded, since joints may mimic each other in a ring.
         if not joint.mimic:
@@ -133,6 +148,9 @@ def link_pose(urdf: Urdf, link: str, positions: Positions) -> Pose:
 
 
 def link_poses(urdf: Urdf, positions: Positions) -> dict[str, Pose]:
+    """Return the pose of every link in the root link's frame. A joint that is not in `positions` is
+    at zero.
+    """
     poses = {urdf.root: Pose()}
     for joint in urdf.joints.values():
         poses[joint.child] = poses[joint.parent] @ across(urdf, joint, positions)

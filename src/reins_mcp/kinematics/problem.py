@@ -15,11 +15,13 @@ STEP_M = 0.004
 
 @dataclass(frozen=True)
 class Problem:
+    """A planning request without its goal: the robot, its start state, the scene and the limits to keep."""
+
     model: Model
     joints: tuple[str, ...]
     """The joints that may move."""
     start: Positions
-    """Every joint of the robot."""
+    """The start position of every joint of the robot."""
     obstacles: tuple[Obstacle, ...] = ()
     velocity_scaling: float = 1.0
     acceleration_scaling: float = 1.0
@@ -41,5 +43,7 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Motion:
+    """A planned trajectory, and its least distance to an obstacle if that is under 3 cm."""
+
     trajectory: Trajectory
     clearance_m: float | None = None

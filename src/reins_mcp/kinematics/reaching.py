@@ -21,7 +21,10 @@ _DIAGNOSIS = (40, 1.0)
 def reach(
     arm: Mechanism, link: str, target: Target, contacts: Callable[[Array], list[Contact]], most: int
 ) -> list[Array]:
-    """Up to `most` states free of contacts, the nearest to the start first. Raises NoSolutionError."""
+    """Return up to `most` collision-free IK solutions: exact ones first, then by distance from the start.
+
+    Raises `NoSolutionError` with the reason if there is none.
+    """
     solver = Solver(arm, link)
     found: list[Attempt] = []
     blocked: list[list[Contact]] = []

@@ -46,7 +46,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Obstacle:
-    """Shapes in the root link's frame."""
+    """A collision object in the scene. Its shapes are in the root link's frame."""
 
     id: str
     shapes: tuple[Shape, ...]
@@ -64,12 +64,12 @@ class Held:
 
 
 def moved(shapes: Iterable[Shape], pose: Pose) -> tuple[Shape, ...]:
-    """The same shapes, seen from outside the frame that has this pose."""
+    """Transform shapes from a frame that has this pose to that frame's parent."""
     return tuple(replace(shape, pose=pose @ shape.pose) for shape in shapes)
 
 
 def bounds(shapes: Iterable[Shape]) -> tuple[Vector, Vector]:
-    """The lowest and the highest corner of an upright box round some shapes."""
+    """Return the lowest and the highest corner of an axis-aligned box around the shapes."""
     corners = []
     for shape in shapes:
         *rest, radius = shape.dimensions
@@ -103,11 +103,12 @@ class Contact:
         )
 
     def summary(self) -> dict[str, str | float]:
+        """Return the two names and the penetration depth (m), for a tool's result."""
         return {"first": self.first, "second": self.second, "depth_m": round(self.depth_m, 4)}
 
 
 def primitive(kind: str, dimensions: Sequence[float], pose: Pose) -> Shape:
-    """A shape whose dimensions have been checked."""
+    """Build a box, sphere, cylinder or cone. Raise `InvalidArgumentError` for wrong dimensions."""
     names = DIMENSIONS[kind]
     if len(dimensions) != len(names) or not all(1e-4 <= value < math.inf for value in dimensions):
         raise InvalidArgumentError(

@@ -16,7 +16,10 @@ _SHORTCUTS = 120
 
 
 def search(checker: Checker, goals: Sequence[Array], step_m: float, deadline: float) -> list[Array] | None:
-    """The corners of a path from the start to one of the goals, or None if there is none by the deadline."""
+    """Return the waypoints of a path from the start to one of the goals, or None.
+
+    `deadline` is on the monotonic clock. `step_m` is the spacing of the collision checks.
+    """
     start = checker.arm.start
     if checker.is_clear_between(start, goals[0], step_m):
         return [start, goals[0]]

@@ -20,11 +20,11 @@ Array = NDArray[np.float64]
 SIZES = {"box": 3, "sphere": 1, "cylinder": 2, "capsule": 2, "mesh": 3}
 _SIDES = 24
 MAX_MESH_BYTES, MAX_TRIANGLES = 8 * 2**20, 20_000
-"""Of an obstacle. MoveIt sends all of its meshes with every reading of its scene."""
+"""Limits for an obstacle's mesh, because MoveIt sends all meshes with every reading of its scene."""
 
 
 def outline(kind: str, size: Vector) -> Array:
-    """Points on a primitive. A ring's polygon lies outside its circle."""
+    """Return points on a primitive for its convex hull. Each circle becomes a polygon that encloses it."""
     if kind in ("box", "mesh"):
         return np.array(list(itertools.product(*((-side / 2, side / 2) for side in size))))
     radius, half = size[-1], 0.0 if kind == "sphere" else size[0] / 2

@@ -1,4 +1,6 @@
-"""From the corners of a path to a trajectory within velocity and acceleration limits."""
+"""Time parameterization: turns a path's waypoints into a trajectory within velocity and
+acceleration limits.
+"""
 
 import math
 from collections.abc import Callable, Sequence

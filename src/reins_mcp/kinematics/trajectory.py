@@ -1,4 +1,4 @@
-"""A timed path, and the curve that a joint trajectory controller draws through its points."""
+"""A joint trajectory, and its interpolation as a joint trajectory controller does it."""
 
 import bisect
 import math
@@ -23,7 +23,7 @@ class Trajectory:
 
     @classmethod
     def from_message(cls, message: Mapping[str, Any]) -> Self:
-        """A trajectory_msgs JointTrajectory of either ROS, or InvalidArgumentError."""
+        """Read a ROS 1 or ROS 2 JointTrajectory. Raise `InvalidArgumentError` if it is malformed."""
         joints, points = tuple(message.get("joint_names", ())), message.get("points", ())
         if not joints or not points or len(set(joints)) < len(joints):
             raise InvalidArgumentError("A trajectory needs points, and joint names that differ.")
@@ -59,6 +59,7 @@ class Trajectory:
 
     @property
     def duration(self) -> float:
+        """The `time_from_start` of the last point, in seconds."""
         return self.times[-1]
 
     @property
@@ -68,11 +69,12 @@ class Trajectory:
 
     @property
     def travel_bound(self) -> float:
-        """No joint travels further than this, however the curve swings between the points."""
+        """An upper bound on any joint's travel (rad or m), including overshoot between the points."""
         pieces = (self.polynomials(piece) for piece in range(len(self.times) - 1))
         return sum(max(map(_swing, curves)) for curves in pieces)
 
     def state(self, index: int) -> dict[str, float]:
+        """Return the positions of the point at this index, by joint name."""
         return dict(zip(self.joints, self.positions[index], strict=True))
 
     def slowed(self, factor: float) -> Self:
@@ -95,7 +97,9 @@ class Trajectory:
         )
 
     def only(self, joints: tuple[str, ...]) -> Self:
-        """These joints' columns, in this order."""
+        """Return the trajectory of these joints, in this order. Raise `InvalidArgumentError` if it
+        lacks one.
+        """
         if missing := [name for name in joints if name not in self.joints]:
             raise InvalidArgumentError(f"The trajectory does not have {', '.join(missing)}.")
         columns = [self.joints.index(name) for name in joints]
@@ -104,7 +108,7 @@ class Trajectory:
         return type(self)(joints, self.times, *picked)
 
     def spaced(self, step: Callable[[str], float]) -> list[float]:
-        """Times, with both ends, between which no joint moves much further than its step."""
+        """Return sample times, with both ends, between which no joint moves much more than `step(name)`."""
         steps, times, travelled = [step(name) for name in self.joints], [self.times[0]], 0.0
         for piece, (begin, end) in enumerate(pairwise(self.times)):
             bounds = map(_swing, self.polynomials(piece))
@@ -115,7 +119,7 @@ class Trajectory:
         return [*times, self.duration]
 
     def starting_from(self, positions: Mapping[str, float]) -> Self:
-        """With the piece that a controller adds, from rest at `positions`, if the first point is later."""
+        """If the first point is after time 0, add one at rest at `positions`, as a controller does."""
         if self.times[0] == 0:
             return self
         still = ((0.0,) * len(self.joints),)
@@ -149,6 +153,9 @@ class Trajectory:
         return curves
 
     def at(self, time: float) -> Vector:
+        """Return the interpolated positions at a time (s). Before or after the points, return the nearest
+        one.
+        """
         if not self.times[0] < time < self.duration:
             return self.positions[0 if time <= self.times[0] else -1]
         piece = bisect.bisect_right(self.times, time) - 1

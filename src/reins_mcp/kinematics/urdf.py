@@ -18,6 +18,8 @@ _CORRECT = "Correct the robot's description."
 
 @dataclass(frozen=True)
 class Origin:
+    """A URDF `<origin>`: a translation in metres, and roll, pitch and yaw in radians."""
+
     xyz: tuple[float, ...] = (0.0, 0.0, 0.0)
     rpy: tuple[float, ...] = (0.0, 0.0, 0.0)
 
@@ -59,11 +61,12 @@ class Joint:
 
     @property
     def unit(self) -> str:
+        """The unit of the joint's position: `m` if it is prismatic, and otherwise `rad`."""
         return "m" if self.type == "prismatic" else "rad"
 
     @property
     def bounds(self) -> tuple[float, float]:
-        """The range to stay in: the tighter of the hard and soft limits, infinite where there is none."""
+        """The tighter of the hard and soft limits. Infinite for a continuous joint; a missing limit is 0."""
         if self.type == "continuous":
             return -math.inf, math.inf
         lower = max((value for value in (self.lower, self.soft_lower) if value is not None), default=0.0)
@@ -87,6 +90,8 @@ class Collision:
 
 @dataclass(frozen=True)
 class Urdf:
+    """A robot's kinematic tree. `links` has the collision shapes of each link, by name."""
+
     name: str
     root: str
     links: Mapping[str, tuple[Collision, ...]]
@@ -112,7 +117,7 @@ class Urdf:
 
 
 def read_description_file(path: Path) -> bytes:
-    """Of a file that is too long, only enough for it to be refused."""
+    """Read a description, but at most one byte over the size limit, which is enough to refuse it."""
     with path.open("rb") as file:
         return file.read(MAX_DESCRIPTION_BYTES + 1)
 

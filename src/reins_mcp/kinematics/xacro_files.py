@@ -40,7 +40,10 @@ class _Arguments(dict[str, str]):
 def expand(
     path: str, arguments: Mapping[str, str], folders: tuple[str, ...], environment: Mapping[str, str]
 ) -> tuple[bytes, list[str], set[str]]:
-    """The plain XML, the files that it was made from, and the names of the arguments that they use."""
+    """Return the expanded XML, the files that it was made from, and the names of the arguments that they use.
+
+    `folders` are searched for `$(find)`. Raises `SettingsError` if the file cannot be expanded.
+    """
     values = _Arguments(arguments)
     try:
         with _without_ros(Path(path), folders), patch.dict(os.environ, environment):

@@ -19,9 +19,11 @@ def analyze(
     threshold: float | None = None,
     least_step: float | None = None,
 ) -> dict[str, Any]:
-    """`signal_type` with `step_info` and `steps`, or `sine_info`; always `tracking_info`.
+    """Classify a response as a step, a sine or general tracking, and return its figures.
 
-    With a `threshold`, also `max_error` and `passed`. Warnings are added to the response's.
+    The result has `signal_type` and `tracking_info`, and either `step_info` and `steps`, or `sine_info`,
+    where they apply. With a `threshold` it also has `max_error` and `passed`. `band` is the settling band as
+    a fraction of the step. Warnings are added to the response's.
     """
     result: dict[str, Any] = {"signal_type": "tracking"}
     steps = find_steps(response, least_step) if kind in ("auto", "step") else []

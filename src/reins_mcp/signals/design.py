@@ -30,10 +30,12 @@ class Pid:
     filter_sec: float = 0.0
 
     def at(self, omega: Array) -> Spectrum:
+        """Return the controller's frequency response at `omega` (rad/s)."""
         s = 1j * omega
         return np.asarray(self.p + self.i / s + self.d * s / (1 + self.filter_sec * s))
 
     def scaled(self, factor: float) -> "Pid":
+        """Return the controller with p, i and d multiplied by `factor`, and the same filter."""
         return Pid(self.p * factor, self.i * factor + 0.0, self.d * factor + 0.0, self.filter_sec)
 
     @property
@@ -44,6 +46,10 @@ class Pid:
 
 @dataclass(frozen=True)
 class Demands:
+    """The constraints on a design: robustness, noise gain, the use of a derivative, and the largest p, i and
+    d.
+    """
+
     hold_sec: float
     """The delay that sampling adds to the loop."""
     max_sensitivity: float = 1.6
@@ -55,7 +61,7 @@ class Demands:
 
 
 def frequencies(model: Model, hold_sec: float) -> Array:
-    """A grid from far below the model's dynamics to where the delay has turned the loop many times."""
+    """Return a logarithmic grid (rad/s) from far below the model's phase crossover to well above it."""
     delay = max(model.delay + hold_sec, hold_sec)
     wide = np.geomspace(1e-5 / delay, 30 / delay, 1200)
     phase = np.unwrap(np.angle(model.at(wide, delay - model.delay) / model.gain))
@@ -74,7 +80,7 @@ def peak_sensitivity(loop: Spectrum) -> float:
 
 
 def largest_gain(loop: Spectrum, max_sensitivity: float) -> float:
-    """The first k at which k·L, coming from high frequency, touches the circle of that sensitivity."""
+    """Return the gain k at which k·L, coming from high frequency, first reaches `max_sensitivity`."""
     phase = np.unwrap(np.angle(loop))
     phase -= math.tau * (phase[0] > math.pi / 4)
     rising = np.flatnonzero((np.diff(phase) > 0) & (phase[1:] > -math.pi) & (phase[1:] < -math.pi / 2))
@@ -88,16 +94,20 @@ def largest_gain(loop: Spectrum, max_sensitivity: float) -> float:
 
 
 def in_time(response: Spectrum) -> Array:
-    """The response to a unit step, from a transfer function on `time_frequencies`."""
+    """Return the unit step response, from a frequency response that was sampled on `time_frequencies`."""
     pulse = np.fft.irfft(response * np.cos(np.linspace(0, math.pi / 2, response.size)) ** 2)
     return np.asarray(np.cumsum(pulse) - pulse / 2)[: pulse.size * 3 // 4]
 
 
 def time_frequencies(horizon_sec: float, points: int = _TIME_POINTS) -> Array:
+    """Return the FFT frequencies (rad/s) for `points` samples over `horizon_sec`. The first is just
+    above 0.
+    """
     return np.maximum(np.arange(points // 2 + 1), 1e-6) * math.tau / horizon_sec
 
 
 def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> float:
+    """Return the closed loop's integrated absolute error after a unit step in load at the process's input."""
     omega = time_frequencies(horizon_sec)
     process = model.at(omega, hold_sec)
     error = in_time(process / (1 + process * pid.at(omega))) * math.copysign(1, pid.i)
@@ -106,7 +116,10 @@ def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> flo
 
 
 def design_pid(model: Model, rivals: Sequence[Model], demands: Demands) -> Pid:
-    """Gains that meet the demands on the model and on all its rivals."""
+    """Return the gains that reject a load best and meet the demands, or raise `NoSolutionError`.
+
+    `rivals` are other models that the data allow. The demands must hold on them too.
+    """
     omega = frequencies(model, demands.hold_sec)
     sign = math.copysign(1, model.gain)
     processes = [sign * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in (model, *rivals)]

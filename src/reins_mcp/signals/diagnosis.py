@@ -17,13 +17,18 @@ _SATURATED_PCT = 10.0
 
 
 def crossings(time: Array, error: Array, deadband: float) -> Array:
-    """When the error changes sign, having left the deadband on both sides."""
+    """Return the times at which the error has passed from beyond one side of the deadband to beyond the
+    other.
+    """
     outside = np.flatnonzero(np.abs(error) > deadband)
     return np.asarray(time[outside[1:][np.diff(np.sign(error[outside])) != 0]])
 
 
 def oscillation(response: Response, steps: Steps, floor: float) -> dict[str, Any]:
-    """The most zero crossings of the error after one step. `floor` is the least swing that counts."""
+    """Rate ringing by the error's zero crossings after the worst step. Return count, frequency and severity.
+
+    `floor` is the smallest swing that counts. With no steps, the whole response is used.
+    """
     windows = [response.between(s["step_time_sec"], s["step_time_sec"] + s["hold_sec"]) for s in steps]
     error = response.error
     worst = np.empty(0)
@@ -44,7 +49,10 @@ def _turns(response: Response) -> int:
 
 
 def windup(response: Response, steps: Steps, output: Series) -> dict[str, Any]:
-    """What the position loop still puts out when the error reaches zero, which can only be its integral."""
+    """Detect integrator windup from the position loop's output at the moment when the error crosses zero.
+
+    That output can only be the integral's. It is given in percent of the step's peak output.
+    """
     command, error = hold(output.time, output.values, response.time), response.error
     worst = None
     for step in steps:
@@ -67,7 +75,10 @@ def windup(response: Response, steps: Steps, output: Series) -> dict[str, Any]:
 
 
 def saturation(effort: Series, limit: float | None) -> dict[str, Any]:
-    """The share of samples at the effort limit. Without a limit, a flat top in the effort stands for it."""
+    """Return the effort limit, the peak effort, and the percentage of samples at the limit.
+
+    Without `limit`, an effort that is clipped at the same size on both sides gives it.
+    """
     size = np.abs(effort.values[np.isfinite(effort.values)])
     peak = float(size.max(initial=0))
     flat = size >= peak * (1 - 1e-9)
@@ -84,7 +95,7 @@ def saturation(effort: Series, limit: float | None) -> dict[str, Any]:
 
 
 def recommend(axis: Axis, name: str, report: dict[str, Any], gains: dict[str, float]) -> list[str]:
-    """Advice, with what invalidates or hides the rest first."""
+    """Return tuning advice as sentences. Problems that invalidate the test or hide others come first."""
     advice = [
         *_about_the_test(name, report),
         *_about_swings(axis, report),

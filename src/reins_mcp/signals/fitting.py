@@ -27,6 +27,8 @@ SIGMAS = 2.0
 
 @dataclass(frozen=True)
 class Structure:
+    """A form of transfer function to fit. `denominator` maps its parameters to polynomial coefficients."""
+
     kind: str
     denominator: Callable[..., Sequence[float]]
     starts: Callable[[float, float], list[tuple[float, ...]]]
@@ -141,7 +143,10 @@ class _Solution:
 
 
 def fit_linear(time: Array, u: Array, y: Array) -> Fit:
-    """The structure with the best Bayesian information criterion, from evenly spaced samples."""
+    """Fit each structure to evenly sampled input `u` and output `y`, and return the best by BIC.
+
+    BIC is the Bayesian information criterion, which penalizes extra parameters.
+    """
     dt, scale = float(time[1] - time[0]), float(np.std(y))
     best: list[_Solution] = []
     for start in _Start:

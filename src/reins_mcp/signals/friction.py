@@ -35,6 +35,10 @@ def _predict(x: Array, effort: Array, velocity: Array) -> Array:
 
 
 def fit_motor(time: Array, effort: Array, velocity: Array) -> Fit:
+    """Fit inertia, drag, delay, Coulomb friction and a constant load to evenly spaced samples.
+
+    The model is the linear part. `details` has `friction` and `load`, in the unit of the effort.
+    """
     dt, middle = float(time[1] - time[0]), float(np.mean(effort))
     effort_scale, velocity_scale = float(np.std(effort)), float(np.std(velocity))
     u, v = (effort - middle) / effort_scale, velocity / velocity_scale

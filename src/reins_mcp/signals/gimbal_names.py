@@ -15,24 +15,30 @@ THRESHOLD_RAD = 0.006
 
 @dataclass(frozen=True)
 class Axis:
+    """The ROS names of one gimbal axis. `cascade` means that a position loop commands a velocity loop."""
+
     namespace: str
     cascade: bool
 
     @property
     def nested(self) -> bool:
+        """Whether the axis is at `NS/controllers/yaw`, and not directly at `NS/yaw`."""
         parts = self.namespace.split("/")
         return len(parts) > 3 and parts[-2] == "controllers"
 
     @property
     def layout(self) -> str:
+        """The layout's name: `single`, `cascade` or `nested`."""
         return "nested" if self.nested else "cascade" if self.cascade else "single"
 
     @property
     def controller(self) -> str:
+        """The namespace of the gimbal controller that the axis belongs to."""
         return self.namespace.rsplit("/", 2 if self.nested else 1)[0]
 
     @property
     def position_topic(self) -> str:
+        """The state topic of the position loop."""
         return f"{self.namespace}/{'pos_state' if self.cascade else 'state'}"
 
     @property
@@ -42,10 +48,14 @@ class Axis:
 
     @property
     def position_gains(self) -> str:
+        """The namespace of the position loop's gains."""
         return f"{self.namespace}/{'pid_pos' if self.cascade else 'pid'}"
 
     @property
     def effort_gains(self) -> str:
+        """The namespace of the gains of the loop that drives the motor. With one loop, it is
+        `position_gains`.
+        """
         return f"{self.namespace}/pid"
 
 
@@ -59,7 +69,7 @@ def joint_name(names: Collection[str], direction: str) -> str | None:
 
 
 def axes(topics: Iterable[str]) -> list[Axis]:
-    """Every namespace with a loop's state under it."""
+    """Return an axis for each namespace with a `state` or `pos_state` topic, except `pid` and `pid_pos`."""
     split = {tuple(topic.rsplit("/", 1)) for topic in topics}
     spaces = {space for space, leaf in split if leaf in ("state", "pos_state")}
     found = [Axis(space, (space, "pos_state") in split) for space in sorted(spaces)]

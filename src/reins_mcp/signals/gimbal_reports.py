@@ -58,6 +58,11 @@ def judge_gimbal(
     progress: Progress | None = None,
     timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
+    """Measure the position or velocity loop of the axis `name` in a log, and say whether it passes.
+
+    `threshold` is the allowed error (rad or rad/s). A velocity loop has no default, so `passed` is None
+    without one.
+    """
     log = open_log(source, progress, timing)
     axis, series, time = _read(log, name, timing)
     position = loop == "position"
@@ -93,6 +98,7 @@ def diagnose_gimbal(
     progress: Progress | None = None,
     timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
+    """Analyze the axis `name` in a log for oscillation, windup and saturation, and recommend changes."""
     log = open_log(source, progress, timing)
     axis, series, time = _read(log, name, timing)
     response = respond(*_pair(series, axis.position_topic), angle=True)

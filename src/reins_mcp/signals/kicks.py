@@ -16,7 +16,7 @@ _SHARES = (1.0, 0.5, 0.25, 0.12, 0.06, 0.0)
 
 
 def without_kicks(output: Series, setpoint: Series) -> Series:
-    """The first sample after each step is replaced by the next."""
+    """Remove derivative kicks from the output, by replacing the first sample after each step by the next."""
     steps = np.flatnonzero(np.diff(hold(setpoint.time, setpoint.values, output.time))[:-1]) + 1
     values = output.values.copy()
     values[steps] = values[steps + 1]
@@ -24,7 +24,9 @@ def without_kicks(output: Series, setpoint: Series) -> Series:
 
 
 def with_kicks(output: Series, setpoint: Series, d: float, score: Callable[[Series], float]) -> Series:
-    """Each kick is spread over the interval in which it came, at the size that scores highest."""
+    """Add derivative kicks to the output, each spread over one sample, at the size with the highest
+    `score`.
+    """
     impulses = np.r_[d * np.diff(hold(setpoint.time, setpoint.values, output.time)), 0.0]
     period, largest = float(np.median(np.diff(output.time))), float(np.abs(impulses).max())
     sizes = (np.clip(impulses, -share * largest, share * largest) for share in _SHARES)

@@ -22,6 +22,7 @@ class Model:
     delay: float
 
     def at(self, omega: Array, extra_delay: float = 0.0) -> Spectrum:
+        """Return the frequency response at `omega` (rad/s), with `extra_delay` seconds added to the delay."""
         s = 1j * omega
         rational = np.polyval(self.numerator, s) / np.polyval(self.denominator, s)
         return np.asarray(rational * np.exp(-s * max(self.delay + extra_delay, 0.0)))
@@ -32,6 +33,7 @@ class Model:
         return self.numerator[-1] / next(term for term in reversed(self.denominator) if term)
 
     def describe(self) -> dict[str, Any]:
+        """Return the gain, delay, time constants, resonance and coefficients, for a tool's result."""
         poles = [pole for pole in np.roots(self.denominator) if pole]
         lags = sorted((-1 / pole.real for pole in poles if not pole.imag), reverse=True)
         described = {"type": self.kind, "gain": self.gain, "delay_sec": max(self.delay, 0.0)}
@@ -44,6 +46,8 @@ class Model:
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted model, how well it explains the data, and the measured and modelled output for plots."""
+
     model: Model
     rivals: tuple[Model, ...]
     """Other models that the data allow. Gains must suit these too."""

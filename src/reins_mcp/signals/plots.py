@@ -43,6 +43,7 @@ def response_plot(
 
 
 def series_plot(series: Sequence[Series]) -> bytes:
+    """Return a PNG with one panel for each series, on a shared time axis."""
     figure, grid = _figure(len(series), 1)
     for axes, one in zip(grid[:, 0], series, strict=True):
         _line(axes, one.time, one.values, _MEASURED, one.name)

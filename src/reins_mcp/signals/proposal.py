@@ -1,4 +1,4 @@
-"""From a log of a process's input and output to gains, or to the reason why there are none."""
+"""Identifies a model from a process's logged input and output, and proposes gains or says why it cannot."""
 
 import math
 from dataclasses import dataclass, replace
@@ -26,13 +26,13 @@ _RICHER = "Record the process's own input (not the setpoint) and output, over st
 
 @dataclass(frozen=True)
 class Record:
-    """Input and output on one even grid."""
+    """A process's input and output, resampled to the same evenly spaced times."""
 
     time: Array
     input: Array
     output: Array
     period: float
-    """Of the log's own samples."""
+    """The log's mean sample period (s) before resampling."""
     resolution: float
     """The smallest change that the output makes."""
 
@@ -45,7 +45,11 @@ def record(
     warnings: Warnings,
     may_start_with_step: bool = False,
 ) -> Record:
-    """`may_start_with_step` allows for a log that begins when a constant input is switched on."""
+    """Clean and resample a process's input (`source`) and output (`sink`) between two times in seconds.
+
+    `may_start_with_step` allows for a log that begins when a constant input is switched on. Raises
+    `NoSolutionError` if there are too few samples or a signal never changes.
+    """
     input_time, inputs = finite(source, warnings)
     time, outputs = finite(sink, warnings)
     inside = (time >= max(start, input_time[0])) & (time <= end)
@@ -87,7 +91,7 @@ def _resting(outputs: Array) -> float:
 
 
 def identify(data: Record) -> Fit:
-    """A linear model, unless dry friction explains what that misses."""
+    """Fit a linear model, or a motor with dry friction if that explains what the linear model misses."""
     linear = fit_linear(data.time, data.input, data.output)
     if linear.unexplained_pct < 3:
         return linear
@@ -98,6 +102,7 @@ def identify(data: Record) -> Fit:
 
 
 def fit_position(data: Record) -> Fit:
+    """Fit a motor with dry friction to effort in and position out, by way of the position's derivative."""
     dt = float(data.time[1] - data.time[0])
     fit = fit_motor(data.time[1:], data.input[1:], np.diff(data.output) / dt)
 
@@ -125,6 +130,7 @@ def _fault(fit: Fit) -> str | None:
 
 
 def describe(fit: Fit) -> dict[str, Any]:
+    """Return the `model` and `fit` entries of a tool's result, with whether the fit is good enough."""
     model = fit.model.describe() | fit.details
     if simple := fit.first_order:
         lag, delay = simple.denominator[0], max(simple.delay, 0.0)
@@ -142,6 +148,7 @@ def describe(fit: Fit) -> dict[str, Any]:
 
 
 def require_good(fit: Fit) -> None:
+    """Raise `NoSolutionError` if the model explains too little of the output to design gains from."""
     if fault := _fault(fit):
         raise NoSolutionError(f"{fault} No gains are proposed.", _RICHER)
 
@@ -154,12 +161,15 @@ def noise_bound(data: Record, fit: Fit) -> float:
 
 
 def propose(fit: Fit, demands: Demands) -> Pid:
+    """Design PID gains for a fit. Raise `NoSolutionError` if the fit is poor or no gains meet the demands."""
     require_good(fit)
     return design.design_pid(fit.model, [r for r in fit.rivals if r.gain * fit.model.gain > 0], demands)
 
 
 def predict(model: Model, pid: Pid, hold_sec: float) -> tuple[dict[str, Any], Array, Array]:
-    """The loop's margins and step figures, and its response to a unit step with the times of that."""
+    """Return the closed loop's margins and step figures, then the times and values of its unit step
+    response.
+    """
     omega = design.frequencies(model, hold_sec)
     loop = model.at(omega, hold_sec) * pid.at(omega)
     crossing = int(np.argmax(np.abs(loop) < 1))

@@ -30,6 +30,10 @@ def query_recording(
     timing: Timing | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Any]:
+    """Run SQL over recordings, and return the columns and as many rows as fit in a tool's result.
+
+    With `plot`, a picture of the numeric columns against the first column is under `png`.
+    """
     with select(sources, sql, workspace, timing, progress) as answer:
         warnings, text = answer.warnings, _Text()
         curves = _Curves(answer) if plot else None

@@ -28,6 +28,7 @@ def inspect_log(
     progress: Progress | None = None,
     timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
+    """Return a log's overview and the statistics of `fields`. With `plot`, the first eight are drawn."""
     log = open_log(source, progress, timing)
     series, time = log.read_timed(fields, timing, stamps=False)
     result = log.overview() | time
@@ -56,6 +57,9 @@ def analyze_log(
     progress: Progress | None = None,
     timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
+    """Measure how a feedback field follows a setpoint field, within the seconds of `window`. See
+    `analyze`.
+    """
     log = open_log(source, progress, timing)
     (setpoint, feedback), time = _signals(log, [setpoint_field, feedback_field], timing, topic_filter)
     response = respond(setpoint, feedback, *window)
@@ -82,6 +86,11 @@ def propose_gains(
     progress: Progress | None = None,
     timing: Timing = AS_LOGGED,
 ) -> dict[str, Any]:
+    """Fit a model to a logged input and output, and return PID gains with their predicted performance.
+
+    If no gains can be proposed for the model, the `NoSolutionError` carries the model and the fit in its
+    data.
+    """
     # scipy takes a second or two to import, which the other reports are spared.
     from reins_mcp.signals import proposal
     from reins_mcp.signals.design import Demands
@@ -126,7 +135,7 @@ def propose_gains(
 def _signals(
     log: Log, names: Sequence[str], timing: Timing, topic_filter: str | None = None
 ) -> tuple[list[Series], dict[str, Any]]:
-    """A loop's signals. One that the log's reader took for the time shows that it guessed wrong."""
+    """Read a loop's signals. If one of them was taken for the time, the reader guessed wrong, so raise."""
     series, time = log.read_timed(names, timing, topic_filter)
     if not timing.field and time["time_column"] in (one.name for one in series):
         raise InvalidArgumentError(
@@ -137,11 +146,14 @@ def _signals(
 
 
 def listed(warnings: Warnings) -> list[dict[str, str]]:
+    """Convert warnings by code to the list of `code` and `message` entries that a result has."""
     return [{"code": code, "message": message} for code, message in warnings.items()]
 
 
 def finished(result: dict[str, Any], log: Log, warnings: Warnings) -> dict[str, Any]:
-    """A report as plain data, with its warnings and with no more steps than can be read."""
+    """Return a report as plain data, with the log's and the analysis' warnings and at most 12
+    listed steps.
+    """
     if steps := result.get("steps"):
         brief = [{key: step[key] for key in _BRIEF + _BRIEF_ERRORS if key in step} for step in steps]
         result["steps"] = brief[:_LISTED_STEPS]
@@ -153,7 +165,9 @@ def finished(result: dict[str, Any], log: Log, warnings: Warnings) -> dict[str, 
 
 
 def plain(value: Any) -> Any:
-    """Without numpy's types, and rounded to the six digits that a measurement can bear."""
+    """Convert numpy scalars to Python's, and round floats to six significant digits, enough for a
+    measurement.
+    """
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -20,6 +20,10 @@ _TURNS = (math.tau, 360.0)
 
 @dataclass(frozen=True)
 class Response:
+    """A loop's feedback and setpoint at the feedback's sample times, with estimates of noise and
+    resolution.
+    """
+
     time: Array
     feedback: Array
     setpoint: Array
@@ -37,9 +41,11 @@ class Response:
 
     @property
     def error(self) -> Array:
+        """The setpoint minus the feedback, at each of `time`."""
         return self.setpoint - self.feedback
 
     def between(self, start: float, end: float) -> slice:
+        """Return the slice of samples with `start <= time < end`."""
         first, last = np.searchsorted(self.time, (start, end))
         return slice(int(first), int(last))
 
@@ -51,7 +57,10 @@ def respond(
     end_sec: float | None = None,
     angle: bool = False,
 ) -> Response:
-    """Pair two series, which may differ in rate. `angle` says that both are radians that may wrap."""
+    """Build a `Response` from two series, which may differ in rate. Spikes are removed and angles unwrapped.
+
+    `angle` says that both are radians that may wrap. Raises `InvalidArgumentError` for too few samples.
+    """
     warnings: Warnings = {}
     command_time, command = finite(setpoint, warnings)
     time, values = finite(feedback, warnings)
@@ -86,11 +95,14 @@ def respond(
 
 
 def hold(time: Array, values: Array, at: Array) -> Array:
-    """The value in force at each time; before the first, the first."""
+    """Resample at the times `at` with a zero-order hold. Times before the first sample get the
+    first value.
+    """
     return values[np.maximum(np.searchsorted(time, at, "right") - 1, 0)]
 
 
 def finite(series: Series, warnings: Warnings) -> tuple[Array, Array]:
+    """Return the times and values without NaN or infinity. Raise `InvalidArgumentError` if none remain."""
     good = np.isfinite(series.values)
     if not good.any():
         raise InvalidArgumentError(f"{series.name} holds no numbers.", "inspect_bag shows what it holds.")
@@ -100,7 +112,7 @@ def finite(series: Series, warnings: Warnings) -> tuple[Array, Array]:
 
 
 def turn_of(values: Array) -> float | None:
-    """A whole turn, in radians or degrees, if the values jump by one and stay within one."""
+    """Return 2π or 360 if the values look like an angle that wraps at that period, and otherwise None."""
     low, high, jump = values.min(), values.max(), np.abs(np.diff(values)).max()
     for turn in _TURNS:
         within = max(-low, high) <= 0.501 * turn or (low >= 0 and high <= 1.001 * turn)
@@ -111,7 +123,9 @@ def turn_of(values: Array) -> float | None:
 
 
 def noise_of(values: Array) -> float:
-    """From second differences, in which a smooth signal leaves almost nothing."""
+    """Estimate the noise's standard deviation from second differences, which a smooth signal hardly
+    affects.
+    """
     bends = np.diff(values, 2)
     return float(_MAD_TO_SIGMA * np.median(np.abs(bends[:: bends.size // _NOISE_SAMPLES + 1])) / math.sqrt(6))
 

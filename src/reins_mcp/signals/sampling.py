@@ -1,4 +1,4 @@
-"""Between sampled signals and continuous models."""
+"""Resampling, discretization and error estimates for fitting continuous models to sampled signals."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ _MAX_SAMPLES = 4000
 
 
 def evenly(time: Array, held: Array, smooth: Array) -> tuple[Array, Array, Array]:
-    """Two signals on one even grid of at most `_MAX_SAMPLES`, averaged where they have more."""
+    """Resample two signals to at most 4000 evenly spaced times, averaging if there are more.
+
+    `held` is constant between its samples, and `smooth` is interpolated. Returns the times and both signals.
+    """
     block = math.ceil(time.size / _MAX_SAMPLES)
     grid = np.linspace(time[0], time[-1], time.size)[: time.size // block * block]
     area = np.interp(np.r_[grid, 2 * grid[-1] - grid[-2]], *_integral(time, held))
@@ -27,7 +30,7 @@ def _integral(time: Array, held: Array) -> tuple[Array, Array]:
 
 
 def held_filter(denominator: Sequence[float], dt: float) -> tuple[Array, Array]:
-    """1 / denominator(s) as a digital filter whose input is held between samples."""
+    """Discretize 1 / denominator(s) with a zero-order hold. Return the filter's coefficients (b, a)."""
     order = len(denominator) - 1
     scaled = np.asarray(denominator) / dt ** np.arange(order, -1, -1)
     system = np.eye(order + 1, k=1)

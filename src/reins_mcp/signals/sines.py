@@ -15,6 +15,8 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 @dataclass(frozen=True)
 class Sine:
+    """A fitted sine. `frequency` is in Hz, and `phasor` has its amplitude and phase."""
+
     frequency: float
     phasor: complex
     offset: float
@@ -23,6 +25,7 @@ class Sine:
 
 
 def fit_at(time: Array, values: Array, frequency: float) -> Sine:
+    """Fit a sine of a known frequency (Hz) and an offset, by least squares."""
     angle = math.tau * frequency * time
     basis = np.column_stack([np.sin(angle), np.cos(angle), np.ones_like(angle)])
     weights = np.linalg.lstsq(basis.T @ basis, basis.T @ values)[0]
@@ -59,7 +62,9 @@ def commanded_sine(response: Response) -> tuple[Sine, float, float] | None:
 
 
 def measure_sine(response: Response, frequency: float, start: float, end: float, warnings: Warnings) -> Any:
-    """Gain and phase over whole cycles, leaving out the first third as a transient. None under a cycle."""
+    """Return gain and phase over whole cycles, without the first third as a transient. None under
+    one cycle.
+    """
     cycles = math.floor((end - start) * frequency + 0.05)
     window = response.between(end - max(1, cycles - math.ceil(cycles / 3)) / frequency, end)
     time = response.time[window]
@@ -93,6 +98,7 @@ def measure_sine(response: Response, frequency: float, start: float, end: float,
 
 
 def measure_tracking(response: Response) -> dict[str, Any]:
+    """Return the RMS, mean and largest error, and the integrated absolute error (`iae`)."""
     window = response.between(response.command_time[0], math.inf)
     time, error = response.time[window], response.error[window]
     size = np.abs(error)

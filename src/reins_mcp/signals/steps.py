@@ -16,6 +16,8 @@ _JUDGED_TAIL = 0.3
 
 @dataclass(frozen=True)
 class Step:
+    """One step of the setpoint to `target`, which is held from `time` until `end` (s)."""
+
     time: float
     end: float
     previous: float

@@ -18,16 +18,22 @@ _CLEARLY = 0.9
 
 
 def length(schedule: Schedule) -> float:
+    """Return a schedule's duration, as a multiple of one step's hold time."""
     return sum(hold for _, hold in schedule)
 
 
 def level_at(schedule: Schedule, holds: float) -> float:
+    """Return the setpoint, in amplitudes, after `holds` hold times. After the schedule's end it is 0."""
     ends = itertools.accumulate(hold for _, hold in schedule)
     return next((level for (level, _), end in zip(schedule, ends, strict=True) if holds < end), 0.0)
 
 
 def is_better(after: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
-    """Passing outranks all but ringing. Between two that both pass or both fail, the errors decide."""
+    """Whether the test with the new gains (`after`) is better than the one before.
+
+    It is not if ringing got worse and is more than mild. Otherwise a pass beats a failure, and between two
+    that both pass or both fail, the errors decide.
+    """
     rings = [_RINGING.index(test["oscillation"]) for test in (after, before)]
     if rings[0] > max(rings[1], _RINGING.index("mild")):
         return False
@@ -58,7 +64,7 @@ class Brief:
     """The largest p, i and d of each loop, innermost first."""
     largest_step: float
     d: float
-    """Of the innermost loop, while the data were taken."""
+    """The derivative gain that the innermost loop had while the data were taken."""
     effort_limit: float | None
     cycle_sec: float | None
     is_motor: bool = False

@@ -25,7 +25,7 @@ from reins_mcp.signals.trial import Brief, Signals
 
 
 def warm_up() -> None:
-    """Calling this imports what the others need, while the robot is still making its first test."""
+    """Do nothing. Calling it makes the worker import this module while the robot runs its first test."""
 
 
 def _response(capture: Capture, signals: Signals) -> Response:
@@ -34,7 +34,10 @@ def _response(capture: Capture, signals: Signals) -> Response:
 
 
 def judge(capture: Capture, signals: Signals, amplitude: float, threshold: float) -> dict[str, Any]:
-    """The figures of a test. `score` is its mean absolute error as a fraction of the amplitude."""
+    """Measure a step test. `score` is its mean absolute error as a fraction of the amplitude.
+
+    Raises `NoSolutionError` if the setpoint did not follow the commands.
+    """
     response = _response(capture, signals)
     result = analyze(response, "step", threshold=threshold, least_step=amplitude / 2)
     if not np.ptp(response.command) > amplitude:
@@ -50,7 +53,10 @@ def judge(capture: Capture, signals: Signals, amplitude: float, threshold: float
 
 
 def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
-    """`gains` for each loop, innermost first, with the `model` and `fit` that they rest on."""
+    """Fit a model to a captured test and design new gains, or raise `NoSolutionError`.
+
+    The result has `gains` for each loop, innermost first, the integral's `clamp`, and the `model` and `fit`.
+    """
     log = CaptureLog(capture)
     names = [signals.output, signals.velocity or signals.feedback, signals.setpoint]
     (effort, sensed, setpoint), _ = on_best_clock(log.read(names))
@@ -110,4 +116,5 @@ def _cascade(fit: Fit, demands: Demands, brief: Brief) -> list[Pid]:
 
 
 def compare(captures: Mapping[str, Capture], signals: Signals, threshold: float) -> bytes:
+    """Return a PNG of the captured tests side by side, each under its key as the title."""
     return response_plot({title: _response(one, signals) for title, one in captures.items()}, threshold)

@@ -13,9 +13,9 @@ _SAMPLES_PER_CYCLE = 4
 
 @dataclass(frozen=True)
 class Waveform:
-    """A step holds `offset + amplitude`. The other shapes swing that far to both sides of `offset`.
+    """A test signal. A step holds `offset + amplitude`; the other shapes swing that far around `offset`.
 
-    A chirp sweeps from `frequency` to `end_frequency`, spending the same time on each octave.
+    A chirp sweeps from `frequency` to `end_frequency` (Hz), spending the same time on each octave.
     """
 
     shape: Shape
@@ -26,6 +26,7 @@ class Waveform:
     offset: float = 0.0
 
     def at(self, time: float) -> float:
+        """Return the signal's value `time` seconds after its start."""
         cycles = self.frequency * time
         if self.shape == "chirp" and (rate := math.log(self.end_frequency / self.frequency)):
             cycles = self.frequency * self.duration_sec / rate * math.expm1(rate * time / self.duration_sec)
@@ -46,7 +47,9 @@ class Waveform:
         return (peak,) if self.shape == "step" else (peak, self.offset - self.amplitude)
 
     def check_rate(self, rate_hz: float) -> None:
-        """Refuse a publishing rate at which the robot would get another shape than this."""
+        """Raise `InvalidArgumentError` under four samples a cycle, where the robot would get
+        another shape.
+        """
         highest = {"step": 0, "chirp": max(self.frequency, self.end_frequency)}.get(
             self.shape, self.frequency
         )

@@ -14,15 +14,18 @@ TICK_SEC = 0.001
 _BATCH_SEC, _LONGEST_REST_SEC = 0.01, 0.1
 _MAX_TICKS_AT_ONCE = 250
 _TICKS_BETWEEN_READS = 50
-"""While it is behind, so that a command does not wait for the physics of the past."""
+"""Ticks to run between reads of the sockets, so that a command does not wait for a clock that is behind."""
 _MAX_SIMULATED_LAG_SEC = 0.2
 
 
 def ticks(seconds: float) -> int:
+    """Convert seconds to a whole number of ticks, at least one."""
     return max(1, round(seconds / TICK_SEC))
 
 
 class Clock:
+    """The simulator's time and timers. `simulated` means ROS time that starts at 0, and not wall time."""
+
     def __init__(self, simulated: bool, integrate: Callable[[int, int], None]) -> None:
         """`integrate(start, end)` moves the world from one tick to another."""
         self.simulated = simulated
@@ -37,7 +40,7 @@ class Clock:
         self._alarm = asyncio.Event()
 
     def now(self) -> float:
-        """The time for stamps."""
+        """Return the ROS time in seconds, for stamps."""
         return self._epoch + self.elapsed()
 
     def elapsed(self) -> float:
@@ -45,20 +48,25 @@ class Clock:
         return self._tick * TICK_SEC
 
     def lag(self) -> float:
-        """How far the simulation is behind real time."""
+        """Return how many seconds the simulation is behind real time."""
         return 0.0 if self.paused else time.monotonic() - self._origin - self.elapsed()
 
     def after(self, delay_sec: float, callback: Callable[[], object]) -> None:
+        """Call `callback` once, after `delay_sec` of simulated time."""
         heapq.heappush(self._timers, (self._tick + ticks(delay_sec), next(self._order), callback))
         if not self._advancing:
             self._alarm.set()
 
     def on_beat(self, period_sec: float, callback: Callable[[], object]) -> None:
-        """Call once, at the next whole period, so that streams of one rate share their stamps."""
+        """Call `callback` once, at the next multiple of the period, so that streams of one rate
+        share stamps.
+        """
         period = ticks(period_sec)
         self.after((period - self._tick % period) * TICK_SEC, callback)
 
     def every(self, period_sec: float, callback: Callable[[], object]) -> None:
+        """Call `callback` every `period_sec` of simulated time, starting one period from now."""
+
         def repeat() -> None:
             self.after(period_sec, repeat)
             callback()
@@ -72,12 +80,14 @@ class Clock:
         await due.wait()
 
     def pause(self, on: bool) -> None:
+        """Pause or resume the simulation. The time spent paused is not simulated afterwards."""
         self.paused = on
         self._origin = time.monotonic() - self.elapsed()
         if not self.simulated:
             self._epoch = time.time() - self.elapsed()
 
     def jump(self, by: float) -> None:
+        """Shift `now` by `by` seconds, but not below 0. Timers and `elapsed` are not affected."""
         self._epoch = max(self._epoch + by, -self.elapsed())
 
     def catch_up(self, most_ticks: int = _MAX_TICKS_AT_ONCE) -> None:
@@ -99,7 +109,10 @@ class Clock:
             self._advancing = False
 
     async def run(self) -> None:
-        """Rest until the next timer. Whatever arrives meanwhile calls `catch_up` before it looks."""
+        """Advance the simulation for ever, sleeping until the next timer.
+
+        Code that handles a request in between must call `catch_up` before it reads any state.
+        """
         self.pause(False)
         loop = asyncio.get_running_loop()
         while True:

@@ -1,4 +1,8 @@
-"""`--control`: orders as JSON lines on stdin, each answered by one on stdout."""
+"""`--control`: reads orders as JSON lines on stdin, and answers each with a JSON line on stdout.
+
+An order is a command to the simulator itself, such as to inject a fault or report the ground truth. Its `op`
+names a function from `Part.orders`, and its other keys are the arguments.
+"""
 
 import asyncio
 import contextlib
@@ -19,6 +23,7 @@ Orders = Mapping[str, Callable[..., dict[str, Any] | None]]
 
 
 async def obey(orders: Orders, clock: Clock) -> None:
+    """Run the orders from stdin until it ends, then wait `LINGER_SEC` and return."""
     lines: asyncio.Queue[bytes] = asyncio.Queue()
     # A thread, since Windows cannot poll a pipe.
     threading.Thread(target=_read, args=(asyncio.get_running_loop(), lines), daemon=True).start()

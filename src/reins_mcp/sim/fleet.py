@@ -25,9 +25,11 @@ class Neighbours(Part):
     """The other robots, each as a cylinder that the lidar and the camera see and the base runs into."""
 
     def mjcf(self) -> Mjcf:
+        """Return one cylinder for each robot, under the floor until `place` moves it."""
         return Mjcf(world="".join(_BODY.format(number) for number in range(1, self.sim.options.robots + 1)))
 
     def place(self, number: int, base: Pose) -> None:
+        """Move the cylinder of robot `number` (from 1) to that robot's base pose in the room."""
         physics, centre = self.sim.physics, base.then(Pose(-0.064))
         position = physics.data.mocap_pos[physics.model.body(f"robot{number}").mocapid[0]]
         if abs(position - (centre.x, centre.y, 0.11)).max() > 0.001:
@@ -36,7 +38,7 @@ class Neighbours(Part):
 
 
 class SimulatedFleet(Simulation):
-    """It has the graph, the clock and the bridge itself. An order goes to the robot that `robot` numbers."""
+    """Several simulated robots that share this simulation's graph, clock and rosbridge."""
 
     def __init__(self, options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
         if (
@@ -64,15 +66,19 @@ class SimulatedFleet(Simulation):
         self.clock.every(_PERIOD_SEC, self._meet)
 
     def integrate(self, start: int, end: int) -> None:
+        """Advance the physics of every robot from tick `start` to tick `end`."""
         for member in self.members:
             member.integrate(start, end)
 
     def reset(self) -> None:
+        """Reset the shared parts and every robot."""
         super().reset()
         for member in self.members:
             member.reset()
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return the shared orders and the robots' own, which take a `robot` number (default 1)."""
+
         def of_a_member(name: str) -> Callable[..., dict[str, Any] | None]:
             return lambda robot=1, **arguments: self.members[int(robot) - 1].orders()[name](**arguments)
 

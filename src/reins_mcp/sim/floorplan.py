@@ -21,8 +21,10 @@ Points = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Floorplan:
+    """An occupancy grid. `resolution` is in metres per cell, and `origin` is its corner in the map frame."""
+
     cells: NDArray[np.int8]
-    """By row and column, with row 0 at the origin."""
+    """The occupancy of each cell by row and column, with row 0 at the origin."""
     resolution: float
     origin: Pose
 
@@ -34,6 +36,7 @@ class Floorplan:
         return (int(row), int(column)) if 0 <= row < rows and 0 <= column < columns else None
 
     def point(self, row: int, column: int) -> tuple[float, float]:
+        """Return the x and y of a cell's centre in the map frame."""
         return self.origin.then(Pose((column + 0.5) * self.resolution, (row + 0.5) * self.resolution))[:2]
 
     @functools.cached_property
@@ -46,14 +49,14 @@ class Floorplan:
 
     @functools.cached_property
     def clearance(self) -> Points:
-        """From each cell to the edge of the nearest one that is not free, in metres."""
+        """The distance (m) from each cell's centre to the edge of the nearest cell that is not free."""
         from scipy.ndimage import distance_transform_edt
 
         distances = np.asarray(distance_transform_edt(np.pad(self.cells == FREE, 1)))[1:-1, 1:-1]
         return np.asarray((distances - 0.5) * self.resolution)
 
     def roomy_point_near(self, x: float, y: float) -> tuple[float, float]:
-        """The point itself if the robot can turn there, or else the nearest where it can."""
+        """Return the point itself if the robot has room to turn there, or else the nearest such point."""
         plan = self._explored
         roomy = plan.clearance >= min(1.5 * ROBOT_RADIUS_M, plan.clearance.max())
         if (cell := plan.cell(x, y)) and roomy[cell]:
@@ -64,7 +67,10 @@ class Floorplan:
         return plan.point(*candidates[distances.argmin()].tolist())
 
     def path(self, start: Pose, goal: Pose) -> Points:
-        """The cheapest way, which keeps off walls where it can. The error's `why` is Nav2's name for it."""
+        """Return the cheapest path as rows of x and y in the map frame. It keeps away from walls if it can.
+
+        Raises `NoSolutionError`, whose `why` is Nav2's name for the failure.
+        """
         for end, pose in {"start": start, "goal": goal}.items():
             if self.cell(pose.x, pose.y) is None:
                 raise NoSolutionError(f"The {end} is outside the map.", why=f"{end.upper()}_OUTSIDE_MAP")
@@ -110,7 +116,9 @@ class Floorplan:
         return csr_array((np.concatenate(weights), ends), shape=(self.cells.size, self.cells.size))
 
     def rectangles(self) -> list[tuple[int, int, int, int]]:
-        """The occupied cells as few rectangles: first row, row after, first column, column after."""
+        """Merge the occupied cells into rectangles: (row, end row, column, end column), with
+        exclusive ends.
+        """
         found: list[tuple[int, int, int, int]] = []
         growing: dict[tuple[int, int], int] = {}
         for row, line in enumerate(np.pad(self.cells == OCCUPIED, ((0, 1), (1, 1)))):

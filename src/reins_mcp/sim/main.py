@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add the options of `reins-mcp sim` to a parser."""
     add = parser.add_argument
     add(
         "--port",
@@ -49,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace, more_parts: Sequence["type[Part]"] = ()) -> int:
-    """Serve until interrupted or, with `--control`, until the input ends."""
+    """Serve until interrupted or, with `--control`, until stdin ends. Return the exit status."""
     # The arrays are small, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # until the world is built: little of that is garbage

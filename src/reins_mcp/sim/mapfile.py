@@ -27,6 +27,7 @@ class _Description(BaseModel):
 
 
 def read_map(path: Path) -> Floorplan:
+    """Load a map from its YAML file. Raise `InvalidArgumentError` if it is invalid or has no free cell."""
     description = _describe(path)
     picture = path.parent / description.image.replace("\\", "/")
     try:

@@ -1,4 +1,4 @@
-"""What a part of the simulator is."""
+"""The base class of the simulator's parts, and what a part may use of the simulation."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -34,7 +34,7 @@ class Context(Protocol):
         """The node of that name, made on first use. A relative name is in the robot's namespace."""
 
     def part(self, kind: type[_P]) -> _P:
-        """Another part, which this one needs."""
+        """Return the part of that class. Raise `InvalidArgumentError` if it was left out."""
 
 
 class Part:
@@ -52,9 +52,13 @@ class Part:
 
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Whether the part exists with these options. By default: in its `dialects`, without
+        `--turtlesim`.
+        """
         return options.dialect in cls.dialects and not options.turtlesim
 
     def mjcf(self) -> Mjcf:
+        """Return what the part adds to the MuJoCo model. This is called before `start`."""
         return Mjcf()
 
     def urdf(self) -> str:
@@ -79,9 +83,12 @@ class Part:
         """Return to the state at the start. MuJoCo's data has been reset. Also called once after `start`."""
 
     def state(self) -> dict[str, Any]:
-        """Ground truth, for the `state` order."""
+        """Return the part's ground truth, which the `state` order reports."""
         return {}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
-        """What `--control` can ask of the part: functions of the order's keys."""
+        """Return the part's orders: the commands that `--control` accepts on stdin, by name.
+
+        Each function takes the order's JSON keys as keyword arguments, and may return a dict as the answer.
+        """
         return {}

@@ -36,12 +36,16 @@ class PhysicalPart(Protocol):
     step_sec: ClassVar[float | None]
     awake: bool
 
-    def mjcf(self) -> Mjcf: ...
+    def mjcf(self) -> Mjcf:
+        """Return what the part adds to the MuJoCo model."""
 
-    def step(self) -> None: ...
+    def step(self) -> None:
+        """Read MuJoCo's data and set its controls. This is called every `step_sec`."""
 
 
 class Physics:
+    """The MuJoCo model compiled from all parts, and its state."""
+
     def __init__(self, parts: Sequence[PhysicalPart]) -> None:
         shares = [part.mjcf() for part in parts]
         text = _MODEL.format(
@@ -60,6 +64,7 @@ class Physics:
         self.refresh()
 
     def integrate(self, start: int, end: int) -> None:
+        """Step MuJoCo and the parts from tick `start` to tick `end`. Do nothing if no part is awake."""
         if not any(part.awake for part in self._parts):
             return
         for tick in range(start, end):
@@ -69,6 +74,7 @@ class Physics:
             mujoco.mj_step(self.model, self.data)
 
     def reset(self) -> None:
+        """Reset MuJoCo's data to the model's defaults."""
         mujoco.mj_resetData(self.model, self.data)
 
     def refresh(self) -> None:
@@ -76,7 +82,10 @@ class Physics:
         mujoco.mj_forward(self.model, self.data)
 
     def still_scenery(self) -> bytes:
-        """Update the copy of the room that pictures are drawn from, and give what stands where in it."""
+        """Update the snapshot of the room that images are rendered from.
+
+        Return the positions of its geoms as bytes, so that the caller can tell whether anything has moved.
+        """
         self._scenery.qpos[:], self._scenery.mocap_pos[:] = self.data.qpos, self.data.mocap_pos
         mujoco.mj_kinematics(self.model, self._scenery)
         return bytes(self._scenery.geom_xpos[self.model.geom_group == 0].round(4).tobytes())

@@ -1,4 +1,4 @@
-"""The parts, put together and run."""
+"""Builds a simulation from its parts and runs it."""
 
 import asyncio
 import gc
@@ -46,6 +46,7 @@ class Simulation:
         self.reset()
 
     def integrate(self, start: int, end: int) -> None:
+        """Advance the physics from tick `start` to tick `end`."""
         self.physics.integrate(start, end)
 
     def node(self, name: str) -> Node:
@@ -54,7 +55,7 @@ class Simulation:
         return self.graph.nodes.get(resolved) or Node(self.graph, resolved)
 
     def part(self, kind: type[_P]) -> _P:
-        """Another part, which this one needs."""
+        """Return the part of that class. Raise `InvalidArgumentError` if it was left out."""
         for part in self.parts:
             if isinstance(part, kind):
                 return part
@@ -63,6 +64,7 @@ class Simulation:
         )
 
     def reset(self) -> None:
+        """Return the graph, the physics and every part to the start, and empty the log. Time is not reset."""
         self.clock.pause(False)
         self.graph.reset()
         self.physics.reset()
@@ -72,6 +74,7 @@ class Simulation:
         self.journal.clear()
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return every order that `--control` accepts: the simulation's own and those of its parts."""
         own: dict[str, Callable[..., dict[str, Any] | None]] = {
             "reset": self.reset,
             "state": lambda: {key: value for part in self.parts for key, value in part.state().items()},
@@ -82,6 +85,7 @@ class Simulation:
         return own | {name: order for part in self.parts for name, order in part.orders().items()}
 
     async def listen(self) -> str:
+        """Open the robot's port and return its URL. Raise `InvalidArgumentError` if that is not possible."""
         usual = _YUNJI_PORT if self.options.dialect == "yunji" else _ROSBRIDGE_PORT
         port = usual if self.options.port is None else self.options.port
         try:
@@ -97,6 +101,7 @@ class Simulation:
 
 
 async def simulate(kind: type[Simulation], options: Namespace, more_parts: Sequence[type[Part]] = ()) -> None:
+    """Build the simulation, print its URL, and run until cancelled or, with `--control`, until stdin ends."""
     sim = kind(options, more_parts)
     print(await sim.listen(), flush=True)
     gc.freeze()

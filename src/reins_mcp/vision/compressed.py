@@ -18,6 +18,7 @@ Image.MAX_IMAGE_PIXELS = None
 
 
 def open_picture(data: bytes) -> Image.Image:
+    """Open an image file's bytes without decoding the pixels. Raise `ValueError` if unknown or too large."""
     try:
         picture = Image.open(io.BytesIO(data), formats=_FORMATS)
     except UnidentifiedImageError:
@@ -27,7 +28,9 @@ def open_picture(data: bytes) -> Image.Image:
 
 
 def decode_compressed(label: str, data: bytes) -> Image.Image | Pixels:
-    """A colour picture, or for one channel its values. `label` is the message's `format`, in lower case."""
+    """Return a colour image, or an array for one channel. `label` is the message's `format`, in
+    lower case.
+    """
     if "compresseddepth" in label:
         return _depth(label, data)
     picture = open_picture(data)

@@ -1,4 +1,4 @@
-"""An image message of either type, as a picture or as depths."""
+"""Decodes an Image or CompressedImage message to a picture or to depths."""
 
 import re
 import struct
@@ -19,7 +19,7 @@ _FAULTS = (ValueError, TypeError, LookupError, ArithmeticError, OSError, SyntaxE
 
 @contextmanager
 def decoding(message: Mapping[str, Any], topic: str) -> Iterator[None]:
-    """Blame the frame for what goes wrong inside."""
+    """Turn a decoding error inside the block into a `RobotError` that names the topic and the encoding."""
     try:
         yield
     except _FAULTS as error:
@@ -30,6 +30,7 @@ def decoding(message: Mapping[str, Any], topic: str) -> Iterator[None]:
 
 
 def encoding_of(message: Mapping[str, Any]) -> str:
+    """Return an Image's `encoding`, or a CompressedImage's `format`."""
     return str(message.get("encoding", message.get("format")))
 
 
@@ -58,7 +59,7 @@ def _is_depth(encoding: str, topic: str, pixels: Pixels) -> bool:
 
 
 def decode_picture(message: Mapping[str, Any], topic: str) -> Image.Image:
-    """A frame that objects can be detected in."""
+    """Decode a colour or grey frame. Raise `InvalidArgumentError` for a depth image."""
     if isinstance(frame := decode(message, topic), Image.Image):
         return frame
     raise InvalidArgumentError(f"{topic} is a depth image.", "Name a colour camera's topic.")

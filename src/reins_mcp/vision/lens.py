@@ -13,6 +13,8 @@ _STRAY_PX = 20
 
 @dataclass(frozen=True)
 class Lens:
+    """A pinhole camera model with distortion. `focal` and `centre` are (x, y) in pixels."""
+
     focal: Pixels
     centre: Pixels
     """Measured from the picture's corner, as boxes are; CameraInfo measures from the first pixel's middle."""
@@ -21,7 +23,9 @@ class Lens:
 
     @classmethod
     def of(cls, shot: Shot, size: tuple[int, int]) -> "Lens | None":
-        """For a frame of this size, or None if the camera is not calibrated."""
+        """Build the model from a shot's CameraInfo, scaled to `size` (width, height). None if not
+        calibrated.
+        """
         try:
             return cls._read(shot, size)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
@@ -49,7 +53,7 @@ class Lens:
         )
 
     def rays(self, pixels: Pixels) -> Pixels:
-        """The point at depth 1 behind each (column, row)."""
+        """Back-project each (column, row) to the point at z = 1 in the optical frame."""
         seen = plane = (pixels - self.centre) / self.focal
         for _ in range(_UNDISTORT_STEPS if self.distortion.any() or self.is_fisheye else 0):
             gain, shift = self._bend(plane)
@@ -57,7 +61,7 @@ class Lens:
         return np.column_stack([plane, np.ones(len(plane))])
 
     def pixels(self, points: Pixels) -> Pixels:
-        """The (column, row) of each point; NaN for one that the camera cannot see."""
+        """Project points in the optical frame to (column, row), or NaN for one that the camera cannot see."""
         plane = points[:, :2] / np.where(points[:, 2:] > 0, points[:, 2:], np.nan)
         gain, shift = self._bend(plane)
         pixels: Pixels = (plane * gain + shift) * self.focal + self.centre

@@ -1,4 +1,4 @@
-"""The size of a detected thing and of what is round it, from depth, for an arm to grasp it by."""
+"""Measures a detected object and its surroundings from depth, so that an arm can grasp it."""
 
 import math
 from collections.abc import Sequence
@@ -25,10 +25,11 @@ _LEAST_POINTS = 6
 def measure(
     boxes: Sequence[Box], scene: Scene, to_upright: Transform, ignored: Sequence[Sequence[Sequence[float]]]
 ) -> list[Measured]:
-    """What the boxes hold, where depth shows it.
+    """Measure the object in each pixel box. A box with too few depth points is left out of the result.
 
-    `to_upright` takes the scene's frame to one whose z is up. There, `ignored` has pairs of corners between
-    which nothing counts.
+    `to_upright` takes the scene's frame to one whose z is up, which the results are in. In that frame,
+    `ignored` has the lowest and highest corners of boxes whose points do not count. Raises `SensorStaleError`
+    without an image, a depth image and a calibration.
     """
     lens = scene.image and Lens.of(scene.image, decode_picture(scene.image.message, scene.image.topic).size)
     if not (scene.image and scene.depth and lens):

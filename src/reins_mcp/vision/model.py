@@ -21,6 +21,7 @@ def load(name: str, device: str) -> list[str]:
 
 
 def detect(name: str, device: str, message: Mapping[str, Any], topic: str, least: float) -> list[Detection]:
+    """Run the model `name` on an image message. Return the detections that score above `least`, in pixels."""
     import torch
 
     processor, model = _loaded(name, device)

@@ -25,7 +25,10 @@ def warm_up() -> None:
 
 
 def photograph(message: Mapping[str, Any], topic: str, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
-    """A frame as a JPEG no wider than asked, and the facts of both."""
+    """Return a frame as a JPEG no wider than `max_width_px`, and a dict of its encoding and sizes.
+
+    A depth image is drawn in false colour, and the dict then has its range in metres under `depth`.
+    """
     facts: dict[str, Any] = {"encoding": encoding_of(message)}
     is_jpeg = isinstance(data := message.get("data"), bytes) and data.startswith(b"\xff\xd8")
     if is_jpeg and "format" in message and "bayer" not in facts["encoding"]:

@@ -37,7 +37,12 @@ class Cloud:
     """How many points a pixel of the picture has where everything is measured."""
 
     def locate(self, box: Box, others: Sequence[Box], lens: Lens) -> Pixels | None:
-        """A box's surface, unless that belongs to another object which hides a part of it."""
+        """Return a point, in the optical frame, on the object in a pixel box, or None if too few points are
+        in it.
+
+        If that point belongs to one of the `others` that partly hides the object, a point behind it is
+        preferred.
+        """
         if (point := self._surface(box, lens)) is None:
             return None
         pixel, hidden = lens.pixels(point[None]), np.zeros(len(self.points), bool)
@@ -67,6 +72,7 @@ class Cloud:
 
 
 def holds(box: Sequence[float], pixels: Pixels) -> Pixels:
+    """Return a mask of the (column, row) pixels that are inside a box of left, top, right and bottom."""
     return np.asarray(((pixels >= box[:2]) & (pixels <= box[2:])).all(axis=1))
 
 
@@ -79,7 +85,7 @@ def _share(box: Box, other: Box) -> float:
 def place(
     detections: Sequence[Detection], boxes: Sequence[Box], scene: Scene, max_width_px: int
 ) -> tuple[bytes | None, dict[str, Any]]:
-    """The picture with its boxes, if there is a camera, and the result's keys.
+    """Locate detections in 3D. Return an annotated JPEG (None without a camera) and the result's entries.
 
     `boxes` are those of everything in view, since what was not asked for can hide what was.
     """
@@ -128,7 +134,11 @@ def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], l
 
 
 def depth_points(shot: Shot) -> tuple[Pixels, float]:
-    """The points, and how many there can be in a unit square at depth 1."""
+    """Return the points (m) of a depth image in its optical frame, and their density.
+
+    The density is the number of points in a unit square at depth 1, if every pixel is valid. Raises
+    `RobotError` if it is not a depth image or has no calibration.
+    """
     metres = decode(shot.message, shot.topic)
     if isinstance(metres, Image.Image):
         raise RobotError(f"{shot.topic} is not a depth image.")
@@ -147,6 +157,7 @@ def _scan_points(shot: Shot) -> tuple[Pixels, float]:
 
 
 def moved(points: Pixels, pose: Transform) -> Pixels:
+    """Transform rows of x, y and z from a frame that has this pose to that frame's parent."""
     axes = [Transform(rotation=pose.rotation).apply(axis) for axis in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
     moved: Pixels = points @ np.array(axes) + pose.translation
     return moved

@@ -20,7 +20,9 @@ _KINDS = {"u": "u", "s": "i", "f": "f"}
 
 
 def decode_raw(message: Mapping[str, Any]) -> Image.Image | Pixels:
-    """A colour picture, or for one channel its values as they are. Raises ValueError."""
+    """Return a colour image, or an array of unscaled values for one channel. Raise `ValueError` if
+    invalid.
+    """
     encoding = str(message["encoding"]).lower()
     message = {**message, **{key: int(message[key]) for key in ("width", "height", "step")}}
     check_size(message["width"], message["height"])
@@ -45,12 +47,13 @@ def decode_raw(message: Mapping[str, Any]) -> Image.Image | Pixels:
 
 
 def check_size(width: int, height: int) -> None:
+    """Raise `ValueError` if an image has more than `MAX_PIXELS`."""
     if width * height > MAX_PIXELS:
         raise ValueError(f"it has {width} by {height} pixels, over the limit of {MAX_PIXELS} in all")
 
 
 def to_bytes(values: Pixels) -> NDArray[np.uint8]:
-    """Eight bits a sample. Wider ones are stretched, because sensors seldom fill their range."""
+    """Convert samples to 8 bits. Wider ones are stretched, because sensors seldom fill their range."""
     if values.dtype == np.uint8:
         return values
     finite = values[np.isfinite(values)]

@@ -14,13 +14,15 @@ class Shot:
     topic: str
     message: Mapping[str, Any]
     pose: Transform
-    """In the scene's frame. A camera's is optical: z ahead, x right, y down."""
+    """The sensor's pose in the scene's frame. A camera's is its optical frame: z ahead, x right, y down."""
     info: Mapping[str, Any] | None = None
     """A camera's CameraInfo."""
 
 
 @dataclass(frozen=True)
 class Scene:
+    """The sensor messages of one moment, with the poses of the sensors and of the robot's base in `frame`."""
+
     frame: str
     base: Transform | None = None
     image: Shot | None = None
@@ -42,10 +44,10 @@ class Measured:
     """A thing that stands on something, as a depth image shows it."""
 
     outline: Block
-    """From what it stands on to its top."""
+    """The object's bounding box, from the surface that it stands on to its top."""
     rest_z: float
     """The height at which something that is put on its middle comes to rest."""
     own: tuple[Block, ...]
-    """Its own relief, such as the rim of a tray."""
+    """Small upright boxes that follow the object's shape, such as the rim of a tray."""
     surroundings: tuple[Block, ...]
     """What it stands on, and what else stands near it."""

@@ -1,4 +1,4 @@
-"""A channel's messages as ROS 1 or as ROS 2 serializes them, with the definition that readers need."""
+"""Converts a channel between ROS 1 and ROS 2 serialization, with the definition that readers need."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -25,14 +25,18 @@ _QOS = "offered_qos_profiles"
 
 @dataclass(frozen=True)
 class Conversion:
+    """A channel as it is to be written, and the function that converts each of its payloads."""
+
     channel: Channel
-    """As it is written."""
+    """The channel with the type, encoding and definition of the output file."""
     convert: Callable[[bytes], bytes | memoryview] = bytes
-    """Raises on a damaged message."""
+    """Converts one serialized message, and raises if it is damaged."""
 
 
 def for_mcap(channel: Channel) -> Conversion:
-    """ROS 1 becomes ROS 2, which more tools read from MCAP. Anything else is copied."""
+    """Return the conversion for an MCAP file. ROS 1 becomes ROS 2, which more tools read; the rest
+    is copied.
+    """
     if channel.encoding == "ros1":
         decode = _ros_decoder(channel)
         name = STATIC_MSGTYPE_RENAMES.get(decode.name, decode.name)
@@ -57,7 +61,9 @@ def for_mcap(channel: Channel) -> Conversion:
 
 
 def for_bag(channel: Channel) -> Conversion:
-    """Raises InvalidArgumentError for a channel that has no ROS 1 form."""
+    """Return the conversion for a ROS 1 bag. Raise `InvalidArgumentError` if the channel has no ROS
+    1 form.
+    """
     if channel.encoding == "ros1" and channel.schema.strip() and channel.metadata.get("md5sum"):
         return Conversion(channel)
     decode = _ros_decoder(channel)
@@ -79,7 +85,9 @@ def for_bag(channel: Channel) -> Conversion:
 def described(
     topic: str, name: str, store: Typestore, ros_version: int, metadata: Mapping[str, str]
 ) -> Channel:
-    """A channel whose type `store` defines."""
+    """Build a channel with the definition from `store`. Raise `InvalidArgumentError` for a service
+    or action.
+    """
     if any("/msg/" not in each or each.count("/") != 2 for each in store.fielddefs):
         raise InvalidArgumentError(f"{topic} ({name}) is part of a service or an action.")
     text, checksum = store.generate_msgdef(name, ros_version)
@@ -95,7 +103,7 @@ def _ros_decoder(channel: Channel) -> RosDecoder:
 
 
 def _plain(data: bytes) -> bytes:
-    """rosbag2 can compress each message, which only its metadata.yaml tells other readers."""
+    """Decompress a message. rosbag2 can compress each one, and says so only in its metadata.yaml."""
     return inflate(data, "zstd", zstandard.frame_content_size(data)) if data.startswith(ZSTD_MAGIC) else data
 
 
@@ -132,7 +140,7 @@ def _standard_types(ros_version: int) -> Mapping[str, Any]:
 
 
 def _constants(channel: Channel) -> dict[str, Any]:
-    """By type. The decoder's definitions have none."""
+    """Return the constants of each type in the channel's definition. The decoder's definitions have none."""
     with suppress(TypesysError, ValueError):
         types = get_types_from_msg(channel.definition, full_name(channel.type))
         return {name: constants for name, (constants, _) in types.items()}

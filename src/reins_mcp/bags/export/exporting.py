@@ -17,13 +17,16 @@ from reins_mcp.errors import InvalidArgumentError, ReinsError
 from reins_mcp.worker import Progress
 
 _START_NS = 10**9
-"""Of a bag that is made from a table. ROS 1 has no time 0."""
+"""The start time of a bag that is made from a table. Time 0 is not valid in ROS 1."""
 
 
 def export(
     source: Source, path: Path, selection: Selection, timing: Timing, workspace: Workspace, progress: Progress
 ) -> dict[str, Any]:
-    """Write to `path`, whose folder is new."""
+    """Write the selected part of a recording to `path`, and return the counts and warnings.
+
+    The suffix of `path` chooses the format. Its folder is created, and must not exist yet.
+    """
     log = open_log(source, progress, timing)
     try:
         path.parent.mkdir(mode=0o700)
@@ -56,7 +59,7 @@ def export(
 
 
 def _keeps_messages(bag: Bag, path: Path, selection: Selection) -> bool:
-    """Otherwise the export is of values. A ROS 1 bag cannot hold JSON or protobuf."""
+    """Whether whole messages are copied, and not field values. A ROS 1 bag cannot hold JSON or protobuf."""
     if path.suffix in TABLE_SUFFIXES or selection.fields or selection.sql:
         return False
     named = selection.topics_among(bag.topics())
@@ -65,7 +68,9 @@ def _keeps_messages(bag: Bag, path: Path, selection: Selection) -> bool:
 
 
 def _query(source: Source, log: Log, selection: Selection, timing: Timing, progress: Progress) -> str:
-    """One topic keeps its fields' paths as the names of its columns. With several, each has its topic too."""
+    """Build the export's SQL. Columns are named by field path, with the topic in front if there are
+    several.
+    """
     if selection.fields and not selection.topics:
         return fields_query(source, selection.fields, timing, progress)
     tables = log.tables()
@@ -103,7 +108,7 @@ def _columns_query(source: Source, log: Log, selection: Selection, timing: Timin
 
 
 def _fields_within(log: Log, topics: list[str], selection: Selection) -> list[str]:
-    """With both, a field that has no topic of its own is taken from each of the topics."""
+    """Qualify the selected fields. One that names no topic is taken from each of `topics`."""
     return [
         name if name.startswith("/") else ".".join(log.qualify(name, topic))
         for name in selection.fields

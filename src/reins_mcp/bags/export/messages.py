@@ -14,7 +14,10 @@ from reins_mcp.errors import InvalidArgumentError
 
 
 def copy_messages(bag: Bag, path: Path, selection: Selection) -> dict[str, Any]:
-    """One pass, which holds one chunk of each file in memory."""
+    """Copy the selected messages to `path`, and return the counts and warnings.
+
+    The copy is one pass, which holds one chunk of each file in memory.
+    """
     named, start_ns = selection.topics_among(bag.topics()), bag.start_ns
     channels = [each for each in bag.channels() if each.count and (not named or each.topic in named)]
     conversions, warnings = _conversions(channels, ros_version_of(path), are_named=bool(named))
@@ -44,7 +47,7 @@ def copy_messages(bag: Bag, path: Path, selection: Selection) -> dict[str, Any]:
 
 
 def _key(channel: Channel) -> tuple[str, str, str, str | None]:
-    """Each pass over a bag makes its own `Channel` objects."""
+    """Identify a channel by value, because each pass over a bag makes its own `Channel` objects."""
     return channel.topic, channel.type, channel.encoding, channel.metadata.get("md5sum")
 
 

@@ -22,6 +22,7 @@ _DEFINITIONS = {_NUMBER: "float64 data", _TEXT: "string data"}
 
 
 def write_csv(rows: Answer, path: Path) -> int:
+    """Write a header and all rows to a new CSV file, and return the number of rows."""
     count = 0
     with path.open("x", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file)
@@ -45,7 +46,11 @@ def _text(value: Any) -> str:
 
 
 def write_as_topics(rows: Answer, path: Path, start_ns: int) -> int:
-    """Each value is a Float64 or a String on its column's topic, at its row's time. Count the messages."""
+    """Write each column as a topic of Float64 or String messages, and return the number of messages.
+
+    A row is recorded at `start_ns` plus its column `t` (s). Raises `InvalidArgumentError` without such a
+    column.
+    """
     if "t" not in rows.columns or not rows.is_numeric(time_index := rows.columns.index("t")):
         raise InvalidArgumentError("A bag needs the time of each row.", "Select the seconds as the column t.")
     version, count = ros_version_of(path), 0

@@ -12,7 +12,7 @@ SUFFIXES = (*TABLE_SUFFIXES, ".mcap", ".bag")
 
 @dataclass(frozen=True)
 class Selection:
-    """Times are seconds from the recording's start, and both ends are included."""
+    """The fields, topics or SQL to export. Times are seconds from the recording's start, both included."""
 
     fields: Sequence[str] = ()
     topics: Sequence[str] = ()
@@ -32,10 +32,11 @@ class Selection:
 
     @property
     def cuts_time(self) -> bool:
+        """Whether a start or an end time limits the export."""
         return self.start_sec > 0 or self.end_sec < math.inf
 
     def topics_among(self, known: Collection[str]) -> list[str]:
-        """The named topics as the recording spells them, with or without a leading slash."""
+        """Return the selected topics as `known` spells them. Raise `NotFoundError` for one that it lacks."""
         by_name = {topic.strip("/"): topic for topic in known}
         for name in self.topics:
             if name.strip().strip("/") not in by_name:
@@ -43,6 +44,7 @@ class Selection:
         return list(dict.fromkeys(by_name[name.strip().strip("/")] for name in self.topics))
 
     def nothing_found(self, duration_sec: float) -> NotFoundError:
+        """Return the error for an empty export. With a time window, it gives the recording's duration."""
         if not self.cuts_time:
             return NotFoundError("There is nothing to export.", "inspect_bag shows what the recording holds.")
         return NotFoundError(

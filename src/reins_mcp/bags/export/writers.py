@@ -21,11 +21,15 @@ _ROS1_END_NS = 2**32 * 10**9
 
 
 def ros_version_of(path: Path) -> int:
+    """Return the ROS version to write: 1 for a `.bag` file, and 2 for any other."""
     return 1 if path.suffix.lower() == ".bag" else 2
 
 
 def open_writer(path: Path, encodings: Collection[str]) -> AbstractContextManager[Write]:
-    """`encodings` are those of the channels that will be written."""
+    """Create a bag or an MCAP file, by its suffix, as a context manager that gives a `Write` function.
+
+    `encodings` are the message encodings of the channels that will be written.
+    """
     if ros_version_of(path) == 1:
         return _bag(path)
     return _mcap(path, "ros2" if set(encodings) == {"cdr"} else "")

@@ -1,4 +1,4 @@
-"""What a caller is told about a query's names: the nearest to a wrong one, and those that may mislead."""
+"""Errors and warnings about the names in a query: suggestions for wrong ones, and names that may mislead."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from reins_mcp.errors import InvalidArgumentError, nearest, not_found
 from reins_mcp.messages.picking import mixed_index
 
 Needs = Mapping[str, Mapping[str, Need]]
-"""By recording, and then by table."""
+"""What a query needs, by recording and then by table."""
 
 _NO_SUCH_NAME = re.compile("not found|does not have a column|does not exist|[Cc]ould not find")
 
@@ -39,6 +39,7 @@ def _check_case(table: StoredTable, need: Need) -> None:
 
 
 def warnings(query: Query, needs: Needs, loaded: Mapping[str, Loaded]) -> dict[str, str]:
+    """Return, by code, the recordings' own warnings and those on names in the query that may mislead."""
     found: dict[str, dict[str, None]] = {}
     for schema, recording in loaded.items():
         own = list(recording.summary.warnings.items())
@@ -73,7 +74,10 @@ def _table_warnings(
 
 
 def explain(error: Exception, query: Query, loaded: Mapping[str, Loaded]) -> InvalidArgumentError:
-    """DuckDB's reason. It knows only the columns that were decoded, so the nearest names come from here."""
+    """Turn a DuckDB error into one for the caller, with suggestions for a wrong column name.
+
+    DuckDB knows only the columns that were decoded, so its own suggestions are replaced.
+    """
     reason = re.sub(r"\s*Candidate (bindings|tables):.*", "", str(error).partition("\n\nLINE")[0])[:1000]
     tables = [table for recording in loaded.values() for _, table in recording.tables.values()]
     known = list(

@@ -25,23 +25,29 @@ _RELEASE = importlib.metadata.version("reins-mcp")
 
 
 def key_of(*parts: object) -> str:
-    """A name for what is described by these parts. Another release may decode differently."""
+    """Hash the parts into a cache key. It includes Reins' version, as another release may decode
+    differently.
+    """
     return hashlib.sha256(ascii((VERSION, _RELEASE, parts)).encode()).hexdigest()[:32]
 
 
 def work_name() -> str:
-    """A name for a folder that only this process uses."""
+    """Return a unique name for a temporary folder, with this process's id in it."""
     return f"{_WORK}{os.getpid()}-{secrets.token_hex(6)}"
 
 
 class Cache:
+    """The cache in one folder, which is created if it is missing. Write an entry with `begin`, then
+    `finish`.
+    """
+
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder = folder
         self._has_grown = False
 
     def entries(self, key: str) -> Iterator[tuple[Path, dict[str, Any]]]:
-        """The entries under a key that are whole, each as its folder and what was stored about it."""
+        """Yield the folder and the `about` data of each complete entry under a key."""
         for folder in self._folder.glob(f"{key}-*"):
             try:
                 stored = json.loads((folder / _ENTRY).read_bytes())
@@ -58,11 +64,16 @@ class Cache:
         return folder
 
     def finish(self, work: Path, key: str, about: dict[str, Any]) -> Path:
+        """Make a folder from `begin` a complete entry under `key`, store `about` in it, and return its new
+        path.
+        """
         (work / _ENTRY).write_text(json.dumps({"version": VERSION, "files": _sizes(work), "about": about}))
         return work.rename(self._folder / f"{key}-{secrets.token_hex(4)}")
 
     def trim(self, most_bytes: int) -> None:
-        """Remove what ended workers left, and then the entries that were used longest ago."""
+        """If anything was added, remove abandoned work folders and the least recently used entries over the
+        limit.
+        """
         kept = []
         for folder in list(self._folder.iterdir()) if self._has_grown else ():
             with contextlib.suppress(OSError, ValueError):  # Another server may be trimming too.

@@ -36,7 +36,7 @@ def _connect(**settings: str) -> Connection:
 
 @functools.cache
 def own_connection() -> Connection:
-    """For Reins' own statements. It parses a caller's SQL, but never runs it."""
+    """Return the shared connection for Reins' own statements. It parses a caller's SQL, but never runs it."""
     return _connect(temp_directory="")
 
 
@@ -61,7 +61,10 @@ def locked_connection(statements: Sequence[str], files: Sequence[Path], workspac
 
 @contextlib.contextmanager
 def limited(workspace: Workspace) -> Iterator[None]:
-    """Hold the limits even inside one function call of SQL, where DuckDB checks neither time nor memory."""
+    """Enforce the time and memory limits, even inside one SQL function call, where DuckDB checks neither.
+
+    Raises `DeadlineError` for the time, and `InvalidArgumentError` for the memory.
+    """
     too_long = DeadlineError(
         f"The query ran for longer than the limit of {workspace.timeout_sec:g} s.",
         "Filter before joining, and match times with ASOF JOIN. The setting query.timeout_sec is the limit.",

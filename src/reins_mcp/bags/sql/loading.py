@@ -49,6 +49,8 @@ class Summary:
 
 @dataclass
 class Loaded:
+    """One recording as a query sees it: its summary, and the cached tables that the query needs."""
+
     summary: Summary
     tables: dict[str, Stored]
     """The tables that were needed and exist, by their names in lower case."""
@@ -57,7 +59,10 @@ class Loaded:
 def load(
     source: Source, needs: Mapping[str, Need], cache: Cache, timing: Timing | None, progress: Progress | None
 ) -> Loaded:
-    """`needs` is by table name in lower case. A bag is read in one pass, or not at all if all is cached."""
+    """Return a recording's needed tables, and decode into the cache those that it lacks.
+
+    `needs` is by table name in lower case. A bag is read in one pass, or not at all if everything is cached.
+    """
     log = open_log(source, progress, timing)
     key = _identity(source, log, timing)
     summary, tables = None, {}

@@ -32,6 +32,8 @@ class Need:
 
 @dataclass
 class Query:
+    """The tables and column names that a SELECT refers to."""
+
     needs: dict[TableName, Need]
     own_tables: set[str]
     """The names that WITH defines."""
@@ -45,7 +47,7 @@ class Query:
 
 
 def parse(sql: str) -> Query:
-    """Raises unless the text is one SELECT that takes its rows only from tables."""
+    """Find what a query reads. Raise `InvalidArgumentError` unless it is one SELECT that reads no files."""
     root = _tree(sql)
     nodes = list(_nodes(root))
     for node in nodes:

@@ -45,17 +45,18 @@ class Answer:
         """The keys by which a result says what was taken for time."""
 
     def is_numeric(self, column: int) -> bool:
+        """Whether the column at this index holds single numbers or booleans."""
         kind = self._types[column]
         return "[" not in kind and kind.partition("(")[0].endswith(_NUMBERS)
 
     def batches(self, size: int = 2048) -> Iterator[list[tuple[Any, ...]]]:
-        """All the rows, some at a time."""
+        """Run the query, and yield its rows in lists of at most `size`."""
         self._connection.execute(self._sql)
         while rows := self._connection.fetchmany(size):
             yield rows
 
     def write_parquet(self) -> int:
-        """Write all the rows to the `output` that `select` was given, over what is there, and count them."""
+        """Write all rows to the `output` that `select` was given, replacing it. Return the number of rows."""
         self._relation.write_parquet(str(self._output), use_tmp_file=False)
         counting = f"SELECT num_rows FROM parquet_file_metadata({literal(self._output)})"
         return int(self._connection.execute(counting).fetchall()[0][0])

@@ -18,6 +18,10 @@ from reins_mcp.messages.paths import read_steps
 
 @dataclass
 class StoredTable:
+    """The metadata of one cached table: which fields were decoded into its Parquet files, and with what
+    result.
+    """
+
     name: str
     listed: list[str] = field(default_factory=list)
     """The columns of `SELECT *`."""
@@ -52,6 +56,7 @@ class StoredTable:
         return {path: spelt[path] for path in spelt if need.every_column or path in named or path in others}
 
     def serves(self, need: Need) -> bool:
+        """Whether the cached files already have all that the query needs of this table."""
         return self.columns_for(need).keys() <= set(self.tried) and (need.types_only or not self.types_only)
 
     def _may_have(self, name: str) -> bool:
@@ -63,7 +68,7 @@ class StoredTable:
             return False
 
     def append(self, folder: Path, times: NDArray[Any], columns: Mapping[str, Column]) -> None:
-        """Write the next file. Its times are in order."""
+        """Write rows as the table's next Parquet file in `folder`. `times` must be sorted."""
         arrays = {"time": times}
         for path, column in columns.items():
             arrays[f"c{self.tried.index(path)}"] = _with_nulls(column)
@@ -85,10 +90,13 @@ class StoredTable:
         self.parts += 1
 
     def files(self, folder: Path) -> list[Path]:
+        """Return the paths of the table's Parquet files in `folder`, in the order of writing."""
         return [_file(folder, part) for part in range(self.parts)]
 
     def view(self, folder: Path, need: Need, start_ns: int | None) -> str:
-        """The SELECT that stands for the table. Without `start_ns` the stored times are seconds."""
+        """Return the SELECT that defines the table's view. Without `start_ns`, the stored times are
+        seconds.
+        """
         seconds = "time" if start_ns is None else f"greatest(time - {start_ns}, 0) / 1e9"
         columns = [
             f"c{self.tried.index(path)} AS {identifier(name)}"
@@ -104,7 +112,10 @@ class StoredTable:
 
 
 def sql_names(paths: Iterable[str]) -> dict[str, str]:
-    """SQL ignores letter case, and t is the time. A path that would clash gets a number, as in `T_1`."""
+    """Return a unique column name for each field path.
+
+    SQL ignores letter case, and `t` is the time, so a path that would clash gets a number, as in `T_1`.
+    """
     names: dict[str, str] = {}
     taken = {"t", ""}
     for path in dict.fromkeys(paths):

@@ -9,6 +9,8 @@ MAX_RECORDINGS = 16
 
 @dataclass(frozen=True)
 class Workspace:
+    """The cache folder, one query's limits on time and memory, and the cache's size limit."""
+
     folder: Path
     timeout_sec: float
     memory_mb: int

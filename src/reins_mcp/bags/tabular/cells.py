@@ -38,7 +38,7 @@ def number(cell: str, decimal_mark: str) -> float | None:
 
 
 def decimal_mark_of(cell: str) -> str | None:
-    """The decimal mark that a cell proves. `1,234` proves none."""
+    """Return the decimal mark that a cell's number must have, or None if that is unclear, as in `1,234`."""
     text = cell.strip()
     marks = [mark for mark in ".," if mark in text and number(text, mark) is not None]
     return None if not marks or _EITHER.fullmatch(text) else max(marks, key=text.rindex)
@@ -57,6 +57,7 @@ def count_numbers(row: Sequence[str], most: int) -> int:
 
 
 def cell_at(row: Sequence[str], column: int) -> str:
+    """Return a cell without surrounding spaces, or an empty string if the row is too short."""
     return row[column].strip() if column < len(row) else ""
 
 

@@ -1,4 +1,4 @@
-"""Text whose cells have a separator between them: CSV, and most of what a board prints."""
+"""Text with a separator between cells: CSV, and most of what a microcontroller prints."""
 
 import csv
 import re
@@ -17,6 +17,10 @@ _SPACE_BEFORE_UNIT = re.compile(r"(?<=\w) (?=[(\[][^\d\s])")
 
 
 class Delimited(Grid):
+    """A text file split at tabs, semicolons, bars, commas or spaces. The separator is detected from
+    `head`.
+    """
+
     def __init__(self, path: Path, head: Sequence[str]) -> None:
         super().__init__(path)
         self._is_stamped = sum(bool(split_stamp(line)[0]) for line in head) * 2 > sum(
@@ -34,12 +38,13 @@ class Delimited(Grid):
         counts = pairs if max(pairs.values()) * 2 > max(singles.values()) else singles
         self.separator = next((mark for mark in counts if counts[mark] * 2 > max(counts.values())), ",")
         self.rows_of_numbers = counts[self.separator]
-        """In the head of the file."""
+        """How many of the file's first lines split into numbers at this separator."""
         self.rows_of_several_numbers = pairs[self.separator]
         if self._is_stamped:
             self.first_name = MONITOR_TIME
 
     def rows(self, progress: Progress | None = None) -> Iterator[Row]:
+        """Yield each line's number and cells. A serial monitor's timestamp becomes the first cell."""
         return self._split(read_lines(self.path, progress), self.separator)
 
     def _split(self, lines: Iterable[str], separator: str) -> Iterator[Row]:

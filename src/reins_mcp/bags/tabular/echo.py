@@ -21,14 +21,21 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def is_echo(head: Sequence[str]) -> bool:
-    """Whether messages end in `---`. A table under one such line, or under front matter, is no echo."""
+    """Whether the lines are YAML messages that end in `---`, and not a table under a `---` or front
+    matter.
+    """
     filled = [line.rstrip() for line in head if line.strip()]
     fields = sum(bool(_FIELD.match(line.lstrip(" -"))) or line.lstrip().startswith("- ") for line in filled)
     return "---" in filled and (fields + filled.count("---")) * 4 > len(filled) * 3
 
 
 class Echo(RecordGrid):
+    """Saved output of `rostopic echo` or `ros2 topic echo`, with a column for each field path."""
+
     def records(self, progress: Progress | None) -> Iterator[Record]:
+        """Yield each message's first line number and values. One that is not YAML is skipped, with
+        a warning.
+        """
         unreadable = []
         for first, text in self._messages(progress):
             try:

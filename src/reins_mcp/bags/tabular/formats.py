@@ -16,6 +16,7 @@ _PARQUET_MAGIC = b"PAR1\x15"
 
 
 def open_grid(path: Path, sheet: str | None, progress: Progress | None) -> Grid:
+    """Open a table file with the reader that suits its content. `sheet` applies only to a workbook."""
     with path.open("rb") as file:
         start = file.read(8)
     # These two import their libraries, which a text log does not need.

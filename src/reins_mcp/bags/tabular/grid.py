@@ -17,6 +17,8 @@ MAX_COLUMNS = 20_000
 
 
 class Grid(ABC):
+    """A table file as rows of text cells, before its header and time column are known."""
+
     place = "line"
     """What the number of a `Row` counts."""
     first_name: str | None = None
@@ -32,7 +34,7 @@ class Grid(ABC):
 
     @abstractmethod
     def rows(self, progress: Progress | None = None) -> Iterator[Row]:
-        """Read the file from its start."""
+        """Read the file from its start, and yield each row's number and cells."""
 
 
 class RecordGrid(Grid):
@@ -49,8 +51,9 @@ class RecordGrid(Grid):
 
     @abstractmethod
     def records(self, progress: Progress | None) -> Iterator[Record]:
-        """Each row's values by name."""
+        """Yield each row's line number, and its values by name."""
 
     def rows(self, progress: Progress | None = None) -> Iterator[Row]:
+        """Yield each record's cells in the order of `names`, with an empty cell for a value that it lacks."""
         for line, record in self.records(progress):
             yield line, [record.get(name, "") for name in self.names or ()]

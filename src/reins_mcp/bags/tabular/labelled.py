@@ -18,8 +18,10 @@ _MAX_CHARS = 4096
 
 
 class Labelled(RecordGrid):
+    """A text log of `label: value` or `label = value` pairs, with a column for each label."""
+
     def records(self, progress: Progress | None) -> Iterator[Record]:
-        """A row lasts until a label comes again, so a board may print each value on a line of its own."""
+        """Yield rows that each last until a label repeats, so each value may be on a line of its own."""
         first, record = 0, dict[str, str]()
         for number, line in enumerate(read_lines(self.path, progress), 1):
             values = _values(line)

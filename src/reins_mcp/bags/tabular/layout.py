@@ -24,8 +24,10 @@ _UNIT = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
+    """The structure of a table file: its column names, its decimal mark, and where its data begin."""
+
     names: dict[int, str]
-    """By the index of each column that has a name or a value."""
+    """The column names by index, for each column that has a name or a value."""
     decimal_mark: str
     heading: Rows
     """The rows above the data."""
@@ -35,10 +37,12 @@ class Layout:
     """The columns that have a number or a time in most rows."""
 
     def is_named(self, column: int) -> bool:
+        """Whether the file names this column, so that it is not just `column_N`."""
         return self.names[column] != f"column_{column}"
 
 
 def find_layout(grid: Grid) -> Layout:
+    """Detect the layout from the first `HEAD_ROWS` rows. Raise `InvalidArgumentError` if none has numbers."""
     rows = [row for _, row in itertools.islice(grid.rows(), HEAD_ROWS)]
     if max(map(len, rows), default=0) > MAX_COLUMNS:
         raise InvalidArgumentError(f"{grid.path} has more columns than the limit of {MAX_COLUMNS}.")
@@ -113,7 +117,10 @@ def _column_names(heading: Rows, body: Rows, filled: Sequence[int], first_name: 
 
 
 def _may_be_header(row: list[str], columns: set[int]) -> bool:
-    """Not a row of settings, such as `Record Length,1200` or `Kp=1,Ki=2`. Channels may be numbered."""
+    """Whether a row can be the header, and is not settings such as `Record Length,1200` or `Kp=1,Ki=2`.
+
+    A header may have numbers as the names of channels.
+    """
     named = [cell for column in sorted(columns) if (cell := cell_at(row, column))]
     if all("=" in cell for cell in named):
         return False

@@ -20,6 +20,10 @@ _STAMP = re.compile(rf"\s*(?:({_MOMENT}) ?-?>|\[ *({_MOMENT}|\d+\.\d+)\](?![,;])
 
 
 def read_lines(path: Path, progress: Progress | None = None) -> Iterator[str]:
+    """Yield a UTF-8 file's lines with their endings, without colour codes or NUL padding.
+
+    Raises `InvalidArgumentError` for a line longer than `MAX_LINE_CHARS`.
+    """
     with io.TextIOWrapper(open_reporting(path, progress), "utf-8-sig", "replace", newline="") as file:
         has_begun = False
         while raw := file.readline(MAX_LINE_CHARS + 1):
@@ -35,6 +39,7 @@ def read_lines(path: Path, progress: Progress | None = None) -> Iterator[str]:
 
 
 def is_whole(line: str) -> bool:
+    """Whether a line ends in a line break, so that it was written completely."""
     return line.endswith(("\n", "\r"))
 
 

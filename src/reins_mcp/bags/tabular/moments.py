@@ -32,7 +32,9 @@ _ORDERS = [
 
 
 def moment(cell: str) -> Moment | None:
-    """A date with a time, a time of day or a duration such as `1:02:03.5`; None for anything else."""
+    """Parse a date with a time, a time of day, or a duration such as `1:02:03.5`. Return None for
+    other text.
+    """
     text = cell.strip()
     if len(text) > 60:
         return None
@@ -52,11 +54,12 @@ def moment(cell: str) -> Moment | None:
 
 
 def is_date(cell: str) -> bool:
+    """Whether a cell has the form of a date with no time of day."""
     return bool(_ONLY_DATE.fullmatch(cell.strip()))
 
 
 def readings(dates: Sequence[str]) -> set[tuple[int, ...]]:
-    """The days from the first date to each, for every order of day, month and year that fits them all."""
+    """Return each date's days since the first, for every order of day, month and year that fits all dates."""
     if len(dates) == 1:
         return {(0,)}
     spaced = [" ".join(re.findall(r"\d+|[A-Za-z]+", date)) for date in dates]

@@ -15,6 +15,7 @@ class OddCells:
         self._first = (0, "")
 
     def add_text(self, line: int, cell: str) -> None:
+        """Count a cell that is not a number, and keep it if it is the best example so far."""
         # A cell such as #DIV/0! or ovf marks a missing value. One with digits may be a misspelt number.
         is_mark = cell.startswith("#") or not any(map(str.isdigit, cell))
         if not self.texts or (self._only_marks and not is_mark):
@@ -29,6 +30,7 @@ class OddCells:
 
     @property
     def example(self) -> str:
+        """A phrase for messages that gives the place and the content of one such cell."""
         line, cell = self._first
         place = f"{self._grid.place.title()} {line} of {self._grid.path.name}"
         return f"{place} has {cell!r:.40} under {self._column}"

@@ -23,6 +23,8 @@ _CONFIG: dict[str, Any] = {
 
 
 class Parquet(Grid):
+    """A Parquet file, read through DuckDB. A struct's member is a column named `struct.member`."""
+
     place = "row"
 
     def __init__(self, path: Path) -> None:
@@ -36,6 +38,7 @@ class Parquet(Grid):
         self._cells = ", ".join(f"coalesce(CAST({member} AS VARCHAR), '')" for member in quoted)
 
     def rows(self, progress: Progress | None = None) -> Iterator[Row]:
+        """Yield each row, numbered from 1, with its values as text. NULL is an empty cell."""
         with self._selected(self._cells) as texts:
             number = 0
             while batch := texts.fetchmany(_BATCH_ROWS):

@@ -16,6 +16,8 @@ _REPORTED_ROWS = 20_000
 
 
 class Spreadsheet(Grid):
+    """One sheet of a workbook: the named one, or else the visible one with the most rows."""
+
     place = "row"
 
     def __init__(self, path: Path, sheet: str | None) -> None:
@@ -31,6 +33,7 @@ class Spreadsheet(Grid):
             ) from error
 
     def rows(self, progress: Progress | None = None) -> Iterator[Row]:
+        """Yield each row, numbered from 1, with its cells as text. A duration is `H:MM:SS.ffffff`."""
         if not self._sheet.height:
             return
         for number, row in enumerate(self._sheet.iter_rows(), 1):

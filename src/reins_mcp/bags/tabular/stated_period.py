@@ -18,7 +18,11 @@ _TIMES = {"": 1.0, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9}
 
 
 def stated_period(layout: Layout) -> float | None:
-    """From `Sample Interval,1e-3`, `Sample rate: 2 kHz`, or `Increment` with its value beneath it."""
+    """Return the sample period (s) that the rows above the data state, or None.
+
+    It reads forms such as `Sample Interval,1e-3`, `Sample rate: 2 kHz`, or `Increment` with its value beneath
+    it.
+    """
     for row, below in zip(layout.heading, [*layout.heading[1:], []], strict=False):
         for column, cell in enumerate(row):
             beside = " ".join(other.strip() for other in row[column : column + 3])

@@ -17,6 +17,8 @@ from reins_mcp.errors import InvalidArgumentError
 
 @dataclass(frozen=True)
 class TimeAxis:
+    """Where a table's time comes from, and how to convert it to seconds."""
+
     name: str
     column: int | None
     """None if the rows are counted."""
@@ -67,7 +69,7 @@ class TimeReader:
         return True
 
     def times(self) -> Array:
-        """In the column's unit; for dates and times of day, in seconds."""
+        """Return the collected times in the column's unit or, for dates and times of day, in seconds."""
         times = np.array(self._times)
         if not self._axis.is_clock or not times.size:
             return times

@@ -1,4 +1,4 @@
-"""Choose the column that is a table's time, by its name and by whether it runs as a clock does."""
+"""Chooses a table's time column, by its name and by whether its values advance steadily."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ _PARTS = ("ms", "us", "ns")
 class _Candidate:
     axis: TimeAxis
     times: Array
-    """In the head of the file."""
+    """The column's times in the first rows of the file."""
     rank: Likeness
 
     @property
@@ -39,7 +39,10 @@ class _Candidate:
 
 
 def choose_time(layout: Layout, timing: Timing, given_column: int | None) -> TimeAxis:
-    """`given_column` is the one that `timing.field` names."""
+    """Choose the time column and its unit. Raise `InvalidArgumentError` if either is unclear.
+
+    `given_column` is the index of the column that `timing.field` names, if it names one.
+    """
     if timing.sample_period_sec:
         name = ROW_NUMBER if given_column is None else layout.names[given_column]
         return TimeAxis(name, given_column, period_sec=timing.sample_period_sec)
@@ -199,7 +202,7 @@ def _runs(one: _Candidate) -> bool:
 
 
 def _is_plain(one: _Candidate) -> bool:
-    """Named as the time, though it does not run. Reading it then says what is wrong with it."""
+    """Whether it is named as the time, even if it does not advance. Reading it then says what is wrong."""
     return one.rank >= Likeness.PLAIN and (one.times.size < 2 or bool(np.ptp(one.times)))
 
 
@@ -210,7 +213,7 @@ def _agree(one: _Candidate, other: _Candidate) -> bool:
 
 
 def _with_unit_from(others: Sequence[_Candidate], one: _Candidate) -> _Candidate:
-    """With the unit in which it agrees with another clock of the log, if it has none of its own."""
+    """Give a column with no unit the one in which it agrees with another time column of the log."""
     if one.axis.unit or not one.times.size:
         return one
     known = [other for other in others if other.axis.unit and other.rank >= Likeness.QUALIFIED]

@@ -43,6 +43,7 @@ class Likeness(enum.IntEnum):
 
 
 def likeness(name: str) -> Likeness:
+    """Rate how surely a column with this name is the log's time."""
     if name in EXPORTED_UNITS:
         return Likeness.EXPORTED
     words = _words(without_unit(name))
@@ -78,11 +79,12 @@ def stem(name: str) -> list[str]:
 
 
 def states_unknown_unit(name: str) -> bool:
-    """Such as `time (ticks)` or `time [10 ms]`."""
+    """Whether a name states a unit that Reins cannot convert, as in `time (ticks)` or `time [10 ms]`."""
     return _has_other_unit(name) or bool({"ticks", "tick", "days", "samples", "cycles"} & set(_words(name)))
 
 
 def without_unit(name: str) -> str:
+    """Remove a unit in brackets from the end of a name. An array index such as `[0]` stays."""
     return name if (_bracketed(name) or "0").isdigit() else _BRACKETS.sub("", name).strip()
 
 

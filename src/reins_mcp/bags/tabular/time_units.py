@@ -16,16 +16,21 @@ _LARGEST_STEP_IN_SECONDS = 2
 
 
 def usual_step(times: Array) -> float:
+    """Return the median size of the non-zero steps between consecutive times, or 0 if there are none."""
     steps = np.abs(np.diff(times))
     return float(np.median(steps[steps > 0])) if steps.any() else 0.0
 
 
 def is_whole(values: Array) -> bool:
+    """Whether every value is a whole number."""
     return bool((values == np.round(values)).all())
 
 
 def unix_unit(times: Array) -> str | None:
-    """The unit in which these are Unix times of this age. A board's clock has such values too, but races."""
+    """Return the unit in which these are Unix times between 2001 and 2096, or None.
+
+    A microcontroller's tick count can have such values too, so steps that are too large rule it out.
+    """
     for unit in ("s", "ms", "us", "ns"):
         if 1e9 < np.median(times) * SECONDS[unit] < 4e9:
             return unit if usual_step(times) * SECONDS[unit] < _SLOWEST_UNIX_STEP_SEC else None
@@ -33,7 +38,7 @@ def unix_unit(times: Array) -> str | None:
 
 
 def with_assumed_unit(axis: TimeAxis, times: Array) -> TimeAxis:
-    """The axis with the one likely unit and a warning, or an error that asks for `time_unit`."""
+    """Return the axis with its one likely unit and a warning, or raise an error that asks for `time_unit`."""
     step, first = usual_step(times), float(times.min())
     if axis.name == "timestamp" and _is_px4(times, step):
         unit, words = "us", "microseconds, as PX4 writes it"

@@ -14,7 +14,10 @@ _PARTS = re.compile(r"[-+]?(\d*)(.*)", re.DOTALL)
 
 
 def whole_rows(rows: Iterable[Row], grid: Grid, decimal_mark: str) -> Iterator[Row]:
-    """Many whole files lack a final line break too, so the last row must also look cut short."""
+    """Yield the rows, but skip the last one, with a warning, if it was cut short.
+
+    Many complete files lack a final line break too, so the row's cells must also look cut short.
+    """
     recent: deque[list[str]] = deque(maxlen=_COMPARED_ROWS)
     last = None
     for row in rows:

@@ -1,4 +1,4 @@
-"""The arm under physics: position servos, joint states and transforms."""
+"""The arm in MuJoCo: position servos, joint states and transforms."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,7 +14,7 @@ _JOINTS = [joint for joint in MODEL.urdf.joints.values() if joint.moves]
 _HOME = {**MODEL.rest(), **MODEL.groups["arm"].named_states["home"]}
 _STIFFNESS = {"rad": 120.0, "m": 3000.0}
 _LAG_SEC = 0.02
-"""A servo's damping over its stiffness, which is how late it follows. It is told its way that much early."""
+"""A servo's lag, which is its damping over its stiffness. Targets are sent that much early."""
 _AT_REST = 1e-4
 _RATE_HZ = 50
 # A box for the arm to touch or avoid. It is under the floor until the `box` order places it.
@@ -28,7 +28,7 @@ def _words(values: Any) -> str:
 
 
 def _body(joint: Joint) -> str:
-    """The link below a joint and everything below that. The arm's shapes are all upright boxes."""
+    """Return the MJCF of a joint's child link and all below it. The arm's shapes are all upright boxes."""
     inside = [
         f'<geom type="box" pos="{_words(shape.origin.xyz)}" size="{_words(x / 2 for x in shape.size)}"/>'
         for shape in MODEL.urdf.links[joint.child]
@@ -45,10 +45,13 @@ def _body(joint: Joint) -> str:
 
 
 class Arm(Part):
+    """The arm and its gripper: one position servo for each joint, which follows trajectories."""
+
     step_sec = 0.005
     _still_steps = 0
 
     def mjcf(self) -> Mjcf:
+        """Return the arm's bodies and servos, and a box that the `box` order places as an obstacle."""
         servos = "".join(
             f'<position name="{j.name}" joint="{j.name}" kp="{_STIFFNESS[j.unit]}" '
             f'kv="{_STIFFNESS[j.unit] * _LAG_SEC}" forcerange="-{j.effort} {j.effort}"/>'
@@ -57,12 +60,15 @@ class Arm(Part):
         return Mjcf(_BOX, _body(MODEL.urdf.joints["arm_mount"]), f"<actuator>{servos}</actuator>{_GEARS}")
 
     def urdf(self) -> str:
+        """Return the links and joints of the arm and the gripper."""
         return LINKS
 
     def srdf(self) -> str:
+        """Return the SRDF with the planning groups `arm` and `gripper`."""
         return SRDF
 
     def start(self) -> None:
+        """Publish `joint_states` and the transforms of the arm's links."""
         model, data = self.sim.physics.model, self.sim.physics.data
         first, count = model.joint(_JOINTS[0].name), len(_JOINTS)
         self._position = data.qpos[first.qposadr[0] :][:count]
@@ -76,6 +82,7 @@ class Arm(Part):
         publisher.static_transforms(*(self._transform(j) for j in MODEL.urdf.joints.values() if not j.moves))
 
     def reset(self) -> None:
+        """Put the arm in its `home` state, and clear its trajectories, contacts and peak speed."""
         self._following: dict[tuple[str, ...], tuple[Trajectory, float]] = {}
         self._contacts: set[str] = set()
         self._peak_speed = 0.0
@@ -83,18 +90,21 @@ class Arm(Part):
 
     @property
     def positions(self) -> dict[str, float]:
+        """The position of each movable joint (rad or m), by name."""
         return dict(zip((joint.name for joint in _JOINTS), self._position.tolist(), strict=True))
 
     def follow(self, trajectory: Trajectory) -> None:
+        """Start a trajectory now, without waiting. It replaces one for the same tuple of joints."""
         self._following[trajectory.joints] = trajectory, self.sim.clock.elapsed()
         self.awake = True
 
     def hold(self, joints: tuple[str, ...]) -> None:
-        """Stop following, and keep the joints where they are."""
+        """Drop the trajectory of these joints, if there is one, and keep them where they are."""
         if self._following.pop(joints, None):
             self._aim({name: self.positions[name] for name in joints})
 
     def step(self) -> None:
+        """Update the servo targets, record contacts and peak speed, and clear `awake` once at rest."""
         if not self.awake:
             return
         for joints, (trajectory, began) in list(self._following.items()):
@@ -113,10 +123,14 @@ class Arm(Part):
             self.awake = False
 
     def state(self) -> dict[str, Any]:
+        """Return the joint positions, whether the arm moves, and its peak speed and contacts since
+        the reset.
+        """
         arm = {"moving": self.awake, "peak_speed": self._peak_speed, "contacts": sorted(self._contacts)}
         return {"arm": {"positions": self.positions, **arm}}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `arm`, which sets joint positions at once, and `box`, which places the obstacle."""
         return {"arm": self._put, "box": self._put_box}
 
     def _aim(self, positions: dict[str, float]) -> None:
@@ -126,13 +140,13 @@ class Arm(Part):
                 self._servos[index] = positions[name]
 
     def _put(self, positions: dict[str, float]) -> None:
-        """Move joints at once, as a hand would."""
+        """Set joint positions at once, without simulating the motion."""
         self._aim(positions)
         self._position[:], self._velocity[:] = self._servos, 0
         self.sim.physics.refresh()
 
     def _put_box(self, x: float, y: float, z: float, width: float = 0.08) -> None:
-        """Its bounds are those of the full width, so it can only be narrower."""
+        """Place the box. Its collision bounds are those of the full width, so it can only be narrower."""
         self.sim.physics.model.geom("box").size[1] = min(width, 0.08) / 2
         self.sim.physics.data.mocap_pos[self.sim.physics.model.body("box").mocapid[0]] = x, y, z
         self.sim.physics.refresh()

@@ -21,11 +21,15 @@ _PATH_TOLERANCE_VIOLATED, _GOAL_TOLERANCE_VIOLATED = -4, -5
 
 
 class ArmControllers(Part):
+    """A FollowJointTrajectory controller for the arm and a GripperCommand controller for the gripper."""
+
     @classmethod
     def wanted(cls, options: Any) -> bool:
+        """Also require the part `arm`."""
         return super().wanted(options) and "arm" not in options.without
 
     def start(self) -> None:
+        """Offer the two actions, and subscribe to `arm_controller/joint_trajectory`."""
         self._arm = self.sim.part(Arm)
         node = self.sim.node("arm_controller")
         node.parameter("joints", list(ARM_JOINTS), read_only=True)
@@ -45,9 +49,11 @@ class ArmControllers(Part):
         )
 
     def reset(self) -> None:
+        """Clear the injected fault."""
         self._fault: str | None = None
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `arm_fault`, which injects a fault, and `arm_goal`, which sends a goal as another node."""
         return {"arm_fault": self._set_fault, "arm_goal": self._send_goal}
 
     def _set_fault(self, fault: str | None) -> None:
@@ -57,7 +63,7 @@ class ArmControllers(Part):
         self._fault = fault
 
     def _send_goal(self, positions: list[float], seconds: float) -> None:
-        """A goal from some other node."""
+        """Send a trajectory goal, as another node would."""
         point = {"positions": positions, "time_from_start": seconds}
         self.trajectories.submit({"trajectory": {"joint_names": ARM_JOINTS, "points": [point]}})
 

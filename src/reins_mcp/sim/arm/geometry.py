@@ -33,7 +33,9 @@ class Solid:
 
 @dataclass(frozen=True)
 class Attached:
-    """Its solids are in the frame of `link`."""
+    """An object attached to a link, with the links that it may touch. Its solids are in the frame
+    of `link`.
+    """
 
     link: str
     solids: Sequence[Solid]
@@ -41,6 +43,8 @@ class Attached:
 
 
 class Geometry:
+    """Kinematics and collision checks for the robot in one planning scene."""
+
     def __init__(
         self, urdf: str, srdf: str, objects: Mapping[str, Sequence[Solid]], attached: Mapping[str, Attached]
     ) -> None:
@@ -84,13 +88,14 @@ class Geometry:
         ]
 
     def pose(self, state: State, link: str) -> Pose:
+        """Return the pose of a link in the root link's frame."""
         self._put(state)
         body = self._data.body(link)
         w, x, y, z = body.xquat.tolist()
         return Pose(tuple(body.xpos.tolist()), (x, y, z, w))
 
     def contacts(self, state: State) -> list[tuple[str, str, float]]:
-        """Each link that touches something, the other link or `object NAME`, and the depth (m)."""
+        """Return each contact as the link, the other link or `object NAME`, and the depth (m)."""
         self._put(state)
         gaps = (
             (a, b, mujoco.mj_geomDistance(self._model, self._data, a, b, 1e-3, None)) for a, b in self._pairs
@@ -98,7 +103,10 @@ class Geometry:
         return [(self._owners[a], self._owners[b], -gap) for a, b, gap in gaps if gap <= 0]
 
     def solve(self, seed: State, free: Sequence[int], link: str, goal: Pose, *, turn: bool) -> State | None:
-        """Damped least squares over the `free` joints. Without `turn`, the orientation is left free."""
+        """Solve inverse kinematics for `link` by damped least squares, or return None.
+
+        Only the joints whose indices are in `free` move. Unless `turn` is set, the orientation is left free.
+        """
         state, rows = seed.copy(), 6 if turn else 3
         jacobian, error = np.zeros((6, len(seed))), np.zeros(6)
         for _ in range(_ITERATIONS):

@@ -24,11 +24,15 @@ _Answer = Callable[[dict[str, float], Message], Any]
 
 
 class MoveGroup(Part):
+    """The `move_group` node of `--moveit`. It plans with `Planning` and executes through `ArmControllers`."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Also require `--moveit`."""
         return super().wanted(options) and options.moveit
 
     def start(self) -> None:
+        """Offer move_group's services, topics, actions and parameters."""
         self._arm, self._controllers = self.sim.part(Arm), self.sim.part(ArmControllers)
         self._node = node = self.sim.node("move_group")
         urdf = self.sim.part(Description).text
@@ -74,12 +78,14 @@ class MoveGroup(Part):
                 self._node.parameter(name, value)
 
     def reset(self) -> None:
+        """Empty the planning scene, restore the default start delay, and revive the node if it died."""
         self._planning.objects, self._planning.attached, self._planning.frame = {}, {}, ROOT
         self._alive, self._start_delay_sec = True, 0.1
         self._active: tuple[ActionServer, Goal] | None = None
         self._resets += 1
 
     def state(self) -> dict[str, Any]:
+        """Return whether the node is alive and executing, and the names of the scene's objects."""
         executing = bool(self._executions.running)
         return {
             "move_group": {
@@ -91,6 +97,9 @@ class MoveGroup(Part):
         }
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return the orders that set the start delay or planning frame, or send another node's
+        scene or goal.
+        """
         return {
             "moveit_delay": self._set_delay,
             "moveit_scene": self._change_scene,
@@ -99,7 +108,7 @@ class MoveGroup(Part):
         }
 
     def _send_goal(self, trajectory: Message) -> None:
-        """An execution that some other node asks for."""
+        """Execute a trajectory, as if another node had asked for it."""
         self._executions.submit({"trajectory": {"joint_trajectory": trajectory}})
 
     def _set_frame(self, frame: str) -> None:
@@ -107,11 +116,11 @@ class MoveGroup(Part):
         self._planning.frame = frame
 
     def _set_delay(self, seconds: float) -> None:
-        """How long execution takes to begin, during which a stop is lost."""
+        """Set how long execution takes to begin. A stop that comes in that time is lost."""
         self._start_delay_sec = seconds
 
     def _change_scene(self, scene: Message) -> None:
-        """A change by some other node."""
+        """Apply a PlanningScene, as if another node had sent it."""
         whole = self.sim.graph.payloads.complete("moveit_msgs/msg/PlanningScene", scene)
         self._planning.apply(self._arm.positions, {"scene": whole})
 

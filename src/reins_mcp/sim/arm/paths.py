@@ -16,7 +16,7 @@ _SAMPLE_SEC = 0.1
 
 
 def random_states(geometry: Geometry, start: State, free: Sequence[int]) -> Iterator[State]:
-    """The same states each time, so that a test can be repeated."""
+    """Yield random states that differ from `start` in the `free` joints. They repeat, so tests do too."""
     draws = np.random.default_rng(0).uniform(geometry.lower[free], geometry.upper[free], (_DRAWS, len(free)))
     for draw in draws:
         state = start.copy()
@@ -25,7 +25,7 @@ def random_states(geometry: Geometry, start: State, free: Sequence[int]) -> Iter
 
 
 def route(geometry: Geometry, start: State, goal: State, free: Sequence[int]) -> Path | None:
-    """Straight in joint space, or by way of one state."""
+    """Return a collision-free path, straight in joint space or through one more state, or None."""
 
     def is_clear(a: State, b: State) -> bool:
         states = np.linspace(a, b, 2 + int(np.abs(b - a).max() / _CHECK_STEP))
@@ -45,7 +45,10 @@ def route(geometry: Geometry, start: State, goal: State, free: Sequence[int]) ->
 def line(
     geometry: Geometry, start: State, free: Sequence[int], link: str, poses: Sequence[Pose], step_m: float
 ) -> tuple[Path, int]:
-    """The states along straight lines of a link, as far as they can be solved, and how many were wanted."""
+    """Solve the states that move a link in straight lines through `poses`, about every `step_m`.
+
+    Return the path from `start` as far as it could be solved, and the number of steps in the whole line.
+    """
     wanted: list[Pose] = []
     for before, after in itertools.pairwise([geometry.pose(start, link), *poses]):
         same_side = math.copysign(1, np.dot(before.orientation, after.orientation))
@@ -64,7 +67,7 @@ def line(
 
 
 def timed(path: Path, speeds: State, acceleration: float) -> Iterator[tuple[float, State, State]]:
-    """Time (s), positions and velocities along a path, from rest to rest, with a trapezoid of speed."""
+    """Yield time (s), positions and velocities along a path, with a trapezoidal profile from rest to rest."""
     steps = np.diff(path, axis=0)
     lengths = np.abs(steps).max(axis=1, initial=0)
     if (total := float(lengths.sum())) == 0:

@@ -1,4 +1,4 @@
-"""move_group's answers to kinematics, planning and scene requests, with the traps that the real one has."""
+"""move_group's answers to kinematics, planning and scene requests, with the real one's pitfalls."""
 
 import itertools
 import math
@@ -25,10 +25,13 @@ _ROOT_IN_WORLD = Pose((1.0, 2.0, 0.0), (0.0, 0.0, 0.6, 0.8))
 
 
 def code(value: int) -> Message:
+    """Return the `error_code` field of a response, for a MoveItErrorCodes value."""
     return {"error_code": {"val": value}}
 
 
 class Planning:
+    """The planning scene and move_group's service handlers. `now` is always the current joint positions."""
+
     def __init__(self, urdf: str, ros_version: int, scales_cartesian: bool) -> None:
         self._urdf, self._ros_version, self._scales_cartesian = urdf, ros_version, scales_cartesian
         self.objects: dict[str, Sequence[Solid]] = {}
@@ -53,6 +56,7 @@ class Planning:
         return geometry, np.array([now.get(name, 0.0) for name in geometry.joints], dtype=float)
 
     def forward(self, now: dict[str, float], request: Message) -> Message:
+        """Answer GetPositionFK. An unknown link is left out, and makes the code INVALID_LINK_NAME."""
         geometry, state = self._start(now, request["robot_state"])
         links = [link for link in request["fk_link_names"] if link in geometry.links]
         frame = request["header"]["frame_id"] or self.frame
@@ -62,7 +66,7 @@ class Planning:
         return {"pose_stamped": poses, "fk_link_names": links, **code(SUCCESS if known else INVALID_LINK)}
 
     def inverse(self, now: dict[str, float], request: Message) -> Message:
-        """The solver is position-only, so it succeeds whatever the orientation."""
+        """Answer GetPositionIK. The solver is position-only, so it ignores the orientation."""
         ask = request["ik_request"]
         if ask["group_name"] != "arm":
             return code(INVALID_GROUP)
@@ -76,7 +80,7 @@ class Planning:
         return code(NO_IK)
 
     def validity(self, now: dict[str, float], request: Message) -> Message:
-        """Joint limits are not looked at."""
+        """Answer GetStateValidity from collisions alone. Joint limits are not checked."""
         geometry, state = self._start(now, request["robot_state"])
         contacts = [
             {"contact_body_1": _plain(other), "contact_body_2": _plain(link), "depth": depth}
@@ -86,6 +90,7 @@ class Planning:
         return {"valid": not contacts, "contacts": contacts}
 
     def plan(self, now: dict[str, float], ask: Message) -> Trajectory | None:
+        """Plan for the first goal of a MotionPlanRequest. Return None if there is no plan."""
         geometry, start = self._start(now, ask["start_state"])
         if ask["group_name"] not in GROUPS or not ask["goal_constraints"]:
             return None
@@ -96,14 +101,14 @@ class Planning:
         return None
 
     def motion_plan(self, now: dict[str, float], request: Message) -> Message:
-        """Every failure has the same code."""
+        """Answer GetMotionPlan. Every failure has the same error code."""
         trajectory = self.plan(now, request["motion_plan_request"])
         if trajectory is None:
             return {"motion_plan_response": code(FAILURE)}
         return {"motion_plan_response": {"trajectory": self.message(trajectory), **code(SUCCESS)}}
 
     def cartesian(self, now: dict[str, float], request: Message) -> Message:
-        """The code is SUCCESS however little of the path was found."""
+        """Answer GetCartesianPath. The code is SUCCESS however little of the path was found."""
         if request["max_step"] <= 0 or request["group_name"] not in GROUPS or not request["waypoints"]:
             return code(FAILURE)
         geometry, start = self._start(now, request["start_state"])
@@ -120,9 +125,13 @@ class Planning:
         return {"solution": self.message(trajectory), "fraction": (len(path) - 1) / wanted, **code(SUCCESS)}
 
     def message(self, trajectory: Trajectory) -> Message:
+        """Return a trajectory as a RobotTrajectory message."""
         return {"joint_trajectory": trajectory.message(self._ros_version)}
 
     def scene(self, _: Message) -> Message:
+        """Answer GetPlanningScene with all world and attached objects, whichever components were
+        asked for.
+        """
         objects = [
             _described(name, self.frame, self._root_in(self.frame), solids)
             for name, solids in self.objects.items()
@@ -145,6 +154,7 @@ class Planning:
         }
 
     def apply(self, now: dict[str, float], request: Message) -> Message:
+        """Answer ApplyPlanningScene. A scene that is not a diff replaces every object."""
         scene = request["scene"]
         if not scene["is_diff"]:
             self.objects, self.attached = {}, {}
@@ -168,6 +178,10 @@ class Planning:
         return True
 
     def change(self, given: Message) -> bool:
+        """Add or remove a CollisionObject, and return whether that worked.
+
+        Removing an empty id removes all. An object can be added only in the root link's frame.
+        """
         if given["operation"] == _REMOVE:
             if not given["id"]:
                 self.objects = {}
@@ -244,7 +258,9 @@ def _goals(geometry: Geometry, start: State, free: list[int], goal: Message) -> 
 
 
 def _trajectory(geometry: Geometry, free: list[int], legs: list[paths.Path], ask: Message) -> Trajectory:
-    """It rests between the legs. A scaling factor that is left out, zero or over 1 means full speed."""
+    """Time the legs, with a stop after each. A scaling factor that is missing, 0 or over 1 means
+    full speed.
+    """
     factors = (ask.get(f"max_{kind}_scaling_factor", math.inf) for kind in ("velocity", "acceleration"))
     velocity, acceleration = (factor if 0 < factor <= 1 else 1.0 for factor in factors)
     points: list[tuple[float, tuple[float, ...], tuple[float, ...]]] = []

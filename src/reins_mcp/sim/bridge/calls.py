@@ -16,7 +16,7 @@ _DEFAULT_TIMEOUT_SEC = 5.0
 
 
 async def never() -> None:
-    """Give no answer, ever. On ROS 2 that wedges the socket."""
+    """Wait for ever, as a call that gets no answer does. On ROS 2 that blocks the client's socket."""
     await asyncio.Event().wait()
 
 
@@ -30,11 +30,16 @@ class CallOwner(Protocol):
 
 
 class Calls:
+    """Handles the rosbridge operations for services and ROS 2 actions, for one client."""
+
     def __init__(self, bridge: CallOwner, client: Connection) -> None:
         self._client, self._bridge = client, bridge
         self._graph = bridge.sim.graph
 
     async def call_service(self, frame: Message) -> None:
+        """Call the service and send a `service_response`, whose `result` is false after an error or
+        timeout.
+        """
         if not isinstance(frame.get("service"), str):
             return
         reply = {"op": "service_response", "service": frame["service"]}
@@ -67,6 +72,10 @@ class Calls:
             raise RobotError(f"service [{name}] responded with an error: {reason!r}") from error
 
     async def send_action_goal(self, frame: Message) -> None:
+        """Send the goal, forward its feedback if asked to, and send an `action_result` when it ends.
+
+        With faults on, a goal that is rejected or has no server is never answered, as in upstream rosbridge.
+        """
         reply = {"op": "action_result", "action": frame.get("action")}
         try:
             server, goal = await self._send(frame)
@@ -100,7 +109,7 @@ class Calls:
         raise RobotError("Action goal was rejected" if server else "No action server available")
 
     def cancel_action_goal(self, frame: Message) -> None:
-        """Upstream finds the goal by its id, whichever socket sent it."""
+        """Cancel the goal with the frame's id, whichever socket sent it, as upstream rosbridge does."""
         name = resolve_name(frame["action"])
         if goal := self._bridge.goals.get((name, frame.get("id"))):
             self._graph.journal.record(

@@ -1,4 +1,4 @@
-"""One socket, and the operations that arrive on it."""
+"""One client's WebSocket, and the rosbridge operations that arrive on it."""
 
 import asyncio
 import json
@@ -26,10 +26,13 @@ class ClientOwner(FeedOwner, CallOwner, Protocol):
 
     frames: deque[Message]
 
-    def spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]: ...
+    def spawn(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run a service call or a goal as a task that continues after its client has left."""
 
 
 class Client(Connection):
+    """One connected rosbridge client. Its frames are handled in the order in which they arrive."""
+
     def __init__(self, bridge: ClientOwner, socket: ServerConnection) -> None:
         super().__init__(socket, bridge.sim.options.faults)
         self.bridge = bridge
@@ -49,6 +52,7 @@ class Client(Connection):
             self._lasting["send_action_goal"] = self._calls.send_action_goal
 
     async def serve(self) -> None:
+        """Handle frames until the socket closes, then end the client's subscriptions and advertisements."""
         worker = asyncio.create_task(self._work())
         try:
             async for data in self.socket:

@@ -17,12 +17,15 @@ class Connection:
 
     @property
     def stalled(self) -> bool:
+        """Whether more than 16 MiB are waiting to be sent, because the client reads too slowly."""
         return bool(self.socket.transport.get_write_buffer_size() > _MAX_UNSENT_BYTES)
 
     def write(self, data: str | bytes) -> None:
+        """Send one WebSocket message as it is, without waiting. A closed socket is ignored."""
         broadcast([self.socket], data)
 
     def send(self, frame: Message) -> None:
+        """Send a frame as JSON, in fragments if it is longer than the client's `fragment_size`."""
         text, size = to_json(frame), self.fragment_size
         if not size or len(text) <= size:
             self.write(text)

@@ -1,4 +1,4 @@
-"""What upstream rosbridge makes of the types and messages that a client sends."""
+"""Checks the type names and messages that a client sends, as upstream rosbridge does."""
 
 import base64
 from collections.abc import Callable
@@ -12,12 +12,14 @@ from reins_mcp.sim.ros.payloads import Message
 
 
 class Decoder:
+    """Validates a client's JSON against the message definitions, with rosbridge's error texts."""
+
     def __init__(self, definitions: Definitions, now: Callable[[], float]) -> None:
         self._definitions, self._now = definitions, now
         self._version = definitions.ros_version
 
     def type(self, spelling: str, kind: str = "msg") -> str:
-        """The canonical name of a type that the robot has."""
+        """Return the canonical name of a type. Raise `RobotError` if it is misspelt or the robot lacks it."""
         if self._version == 1 and spelling.count("/") != 1:
             raise RobotError(f"{spelling} is not a valid type string")
         name = canonical_type(spelling, kind)
@@ -26,7 +28,9 @@ class Decoder:
         return name
 
     def message(self, type_name: str, message: Any) -> Message:
-        """The given fields of a message. One bad field fails all of it."""
+        """Validate and return the fields that a message gives. One bad field raises `RobotError` for all of
+        it.
+        """
         root = wire_type(type_name, 1)
         if self._version == 1:
             root = root.replace("_Request", "Request")

@@ -30,15 +30,17 @@ _TAGS = {
 
 
 def to_json(frame: Message) -> str:
-    """NaN and both infinities become null, as upstream."""
+    """Encode a frame as JSON. NaN and both infinities become null, as in upstream rosbridge."""
     return orjson.dumps(frame, default=plain, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def to_cbor(definitions: Definitions, topic: str, type_name: str, message: Message) -> bytes:
+    """Encode a `publish` frame for `compression: cbor`, with arrays of numbers as typed arrays."""
     return cbor2.dumps({"op": "publish", "topic": topic, "msg": _tagged(definitions, type_name, message)})
 
 
 def to_raw(definitions: Definitions, topic: str, type_name: str, message: Message, now: float) -> bytes:
+    """Encode a `publish` frame for `compression: cbor-raw`: the serialized message and the time `now` (s)."""
     store = _store(definitions, type_name)
     serialize = store.serialize_ros1 if definitions.ros_version == 1 else store.serialize_cdr
     data = bytes(serialize(_instance(definitions, store, type_name, message), type_name))
@@ -48,7 +50,10 @@ def to_raw(definitions: Definitions, topic: str, type_name: str, message: Messag
 
 @functools.cache
 def has_fixed_array(definitions: Definitions, type_name: str) -> bool:
-    """Whether upstream's CBOR fails on the type in ROS 2, where such a field is a numpy array."""
+    """Whether the type contains a fixed-length array of numbers.
+
+    On ROS 2 such a field is a numpy array, on which upstream rosbridge's CBOR encoding fails.
+    """
     fields = (field for name in dependencies(definitions, type_name) for field in definitions[name].fields)
     return any(field.length and field.type in _TAGS for field in fields)
 

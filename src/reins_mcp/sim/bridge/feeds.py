@@ -1,4 +1,4 @@
-"""From the graph to clients. The bridge subscribes once to a topic, however many clients want it."""
+"""Forwards topics to clients. The bridge subscribes once to a topic, however many clients want it."""
 
 import asyncio
 import time
@@ -17,7 +17,8 @@ class FeedOwner(OutletOwner, Protocol):
 
     feeds: dict[str, "Feed"]
 
-    def now(self) -> float: ...
+    def now(self) -> float:
+        """Return the time on the bridge's clock, in seconds."""
 
 
 class Tap:
@@ -34,6 +35,7 @@ class Tap:
         self._timer: asyncio.TimerHandle | None = None
 
     def configure(self) -> None:
+        """Recompute the compression, throttle and queue length from `requests`, and drop queued messages."""
         requests = self.requests.values()
         asked = {request.get("compression") for request in requests}
         self._compression = next((kind for kind in ("cbor-raw", "cbor") if kind in asked), "none")
@@ -41,10 +43,12 @@ class Tap:
         self._waiting = deque(maxlen=min(request.get("queue_length", 0) for request in requests))
 
     def close(self) -> None:
+        """Drop queued messages and leave the feed."""
         self._waiting.clear()
         self.feed.remove(self)
 
     def offer(self, message: Message) -> None:
+        """Send a message now if the throttle allows. Otherwise queue it; a full queue drops its oldest."""
         if not self._waiting and time.monotonic() - self._sent_at >= self._throttle_sec:
             self._send(message)
         else:
@@ -89,6 +93,8 @@ class Tap:
 
 
 class Feed:
+    """The bridge's one subscription to a topic, which passes each message to every client's `Tap`."""
+
     def __init__(self, bridge: FeedOwner, topic: Topic, raw: bool) -> None:
         self.bridge, self.topic, self.raw = bridge, topic, raw
         self.taps: list[Tap] = []
@@ -111,6 +117,7 @@ class Feed:
             tap.offer(message)
 
     def remove(self, tap: Tap) -> None:
+        """Remove a client's subscription. After the last one, the bridge unsubscribes from the topic."""
         self.taps.remove(tap)
         if not self.taps:
             self.topic.subscriptions.remove(self._subscription)

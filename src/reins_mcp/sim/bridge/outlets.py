@@ -1,4 +1,6 @@
-"""From clients to the graph. The bridge has one publisher a topic, which outlives its last client."""
+"""Publishes clients' messages. The bridge has one publisher for each topic, which outlives its last
+client.
+"""
 
 import asyncio
 import time
@@ -27,6 +29,8 @@ class OutletOwner(Protocol):
 
 
 class Outlet:
+    """The bridge's publisher on one topic, shared by all clients that advertise it."""
+
     def __init__(self, bridge: OutletOwner, topic: Topic, latch: bool) -> None:
         self.topic = topic
         self.clients: set[Connection] = set()
@@ -44,6 +48,7 @@ class Outlet:
         bridge.outlets[topic.name] = self
 
     def publish(self, message: Message) -> None:
+        """Publish a client's message. With faults on ROS 2, a new publisher's first message may be lost."""
         age = time.monotonic() - self._opened_at
         lost, self._loses_first = self._loses_first and age < _ROS2_MATCH_SEC, False
         if lost:
@@ -53,27 +58,34 @@ class Outlet:
             self._early.append(self._publisher.last)
 
     def replayed(self) -> list[Message]:
-        """What ROS 1's bridge sends again to a subscriber that connects now."""
+        """Return the messages that ROS 1's bridge, in a publisher's first second, resends to a new
+        subscriber.
+        """
         return list(self._early) if time.monotonic() - self._opened_at < _ROS1_REPLAY_SEC else []
 
     def _replay_late(self) -> None:
-        """The replay to the robot's own subscribers races with newer messages, and loses."""
+        """Resend the first messages to the robot's subscribers so late that newer ones may arrive before
+        them.
+        """
         loop = asyncio.get_running_loop()
         for message in self._early:
             loop.call_later(_ROS1_CONNECT_SEC, self._publisher.deliver, message, self.topic.subscriptions)
 
     def join(self, client: Connection) -> None:
+        """Add a client, and cancel a pending close."""
         self.clients.add(client)
         if self._closing:
             self._closing.cancel()
 
     def leave(self, client: Connection) -> None:
+        """Remove a client. The publisher closes 10 s after the last one has left."""
         if client in self.clients:
             self.clients.remove(client)
             if not self.clients:
                 self._closing = asyncio.get_running_loop().call_later(_LINGER_SEC, self.close)
 
     def close(self) -> None:
+        """Remove the publisher from the graph now."""
         if self._closing:
             self._closing.cancel()
         self.topic.publishers.remove(self._publisher)

@@ -18,11 +18,15 @@ _ODD_TYPES = {"action_servers": "GetActionServers", "get_ros_version": "GetROSVe
 
 
 class Rosapi(Part):
+    """The `/rosapi` node and its services."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist on ROS 1 and ROS 2, also with `--turtlesim`."""
         return options.dialect in cls.dialects
 
     def start(self) -> None:
+        """Offer the `/rosapi/*` services of this ROS version."""
         self._graph = self.sim.graph
         self._node = self.sim.node("/rosapi")
         package = "rosapi" if self.sim.ros_version == 1 else "rosapi_msgs"
@@ -32,11 +36,12 @@ class Rosapi(Part):
         self._services = {n: s for n, s in self._graph.services.items() if s.node == self._node.name}
 
     def reset(self) -> None:
+        """Put the node and its services back in the graph, in case it died."""
         self._graph.nodes[self._node.name] = self._node
         self._graph.services |= self._services
 
     async def die(self) -> None:
-        """Leave the graph until the next reset, and the caller without an answer."""
+        """With faults on, crash: leave the graph until the next reset, and never answer the caller."""
         if self.sim.options.faults:
             self._graph.nodes.pop(self._node.name, None)
             for name in self._services:

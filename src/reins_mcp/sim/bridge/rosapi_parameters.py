@@ -18,10 +18,13 @@ _MISSING_NODE_WAIT_SEC = 5.0
 
 
 class Ros1Parameters:
+    """rosapi's parameter services on ROS 1, which use the parameter server."""
+
     def __init__(self, server: ParameterServer) -> None:
         self._server = server
 
     def handlers(self) -> dict[str, Any]:
+        """Return the handler of each service, by its name under `/rosapi`."""
         return {
             "get_param": self._get,
             "set_param": self._set,
@@ -48,12 +51,13 @@ class Ros1Parameters:
 
 
 class Ros2Parameters:
-    """Names are `/node:parameter`."""
+    """rosapi's parameter services on ROS 2, where a name is `/node:parameter`."""
 
     def __init__(self, graph: NodeGraph, faults: bool, die: Callable[[], Awaitable[None]]) -> None:
         self._graph, self._faults, self._die = graph, faults, die
 
     def handlers(self) -> dict[str, Any]:
+        """Return the handler of each service, by name. With faults on, `delete_param` crashes rosapi."""
         return {
             "get_param": self._get,
             "set_param": self._set,

@@ -1,4 +1,4 @@
-"""The WebSocket server."""
+"""The simulator's rosbridge WebSocket server."""
 
 import asyncio
 import logging
@@ -32,11 +32,15 @@ _GARBAGE: tuple[str | bytes, ...] = (
 
 
 class Rosbridge(Part):
+    """The `/rosbridge_websocket` node: accepts clients and holds what they share."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist on ROS 1 and ROS 2, also with `--turtlesim`."""
         return options.dialect in cls.dialects
 
     def start(self) -> None:
+        """Create the node and its `/client_count` topic."""
         self.node = self.sim.node("/rosbridge_websocket")
         self.decoder = Decoder(self.sim.graph.definitions, self.now)
         self.feeds: dict[str, Feed] = {}
@@ -48,7 +52,10 @@ class Rosbridge(Part):
         self._count = self.node.publisher("/client_count", "std_msgs/msg/Int32", latch=1)
 
     def now(self) -> float:
-        """On ROS 2 each node chooses its clock, and the bridge's launch file leaves it on the wall's."""
+        """Return the bridge's time in seconds, which with faults on ROS 2 is always wall time.
+
+        On ROS 2 each node chooses its clock, and the bridge's launch file does not set `use_sim_time`.
+        """
         on_wall_time = self.sim.ros_version == 2 and self.sim.options.faults
         return time.time() if on_wall_time else self.sim.clock.now()
 
@@ -60,6 +67,7 @@ class Rosbridge(Part):
         return task
 
     async def listen(self, port: int) -> str:
+        """Serve WebSocket clients on loopback, and return the `ws://` URL."""
         # A client that vanishes in mid-handshake is no news.
         logging.getLogger("websockets").setLevel(logging.CRITICAL)
         self._server = await serve(
@@ -88,6 +96,9 @@ class Rosbridge(Part):
             self._count.publish({"data": len(self._clients)})
 
     def reset(self) -> None:
+        """Accept clients again, restore call timeouts, clear the recorded frames, and close unused
+        publishers.
+        """
         self._refusing = False
         self.limits_calls = self.sim.ros_version == 2 and self.sim.options.faults
         self.frames.clear()
@@ -95,6 +106,9 @@ class Rosbridge(Part):
             outlet.close()
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return the orders that disturb connections, imitate an older release, or list clients and
+        frames.
+        """
         return {
             "drop": self._drop,
             "refuse": self._refuse,

@@ -1,4 +1,4 @@
-"""Definitions as rosapi gives them."""
+"""Message definitions in the forms that rosapi returns."""
 
 import functools
 
@@ -9,7 +9,7 @@ from reins_mcp.sim.ros.payloads import Message
 
 
 def dependencies(definitions: Definitions, type_name: str) -> list[str]:
-    """A type, followed by all that it contains."""
+    """Return a type's name, followed by every message type that it contains at any depth."""
     found = [type_name]
     for name in found:
         inner = dict.fromkeys(field.type for field in definitions[name].fields if field.is_message)

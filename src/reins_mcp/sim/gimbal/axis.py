@@ -25,13 +25,19 @@ SHIPPED_GAINS = {"pid_pos": {"p": 45.0, "i": 0.0, **_UNCLAMPED}, "pid": {"p": 0.
 
 @dataclass(frozen=True)
 class Motor:
+    """A motor with its load: inertia (kg m²), Coulomb friction (N m) and the effort's delay in 1 ms
+    cycles.
+    """
+
     inertia: float = 0.01
     friction: float = 0.04 * EFFORT_LIMIT_NM
     delay_cycles: int = 2
 
     @classmethod
     def variation(cls, number: int) -> "Motor":
-        """0 is the usual motor. 1 to 8 are the corners of the range, and the others are drawn from it."""
+        """Return a numbered motor: 0 is the default, 1 to 8 are the range's corners, others are drawn from
+        it.
+        """
         if not number:
             return cls()
         draw = random.Random(number).random
@@ -40,16 +46,20 @@ class Motor:
 
 
 class Pid:
-    """As ROS 1's control_toolbox: the clamps bound the integral's term, and nothing bounds the output."""
+    """A PID as in ROS 1's control_toolbox: the clamps bound the integral term, and nothing bounds
+    the output.
+    """
 
     def __init__(self, gains: dict[str, float]) -> None:
         self.gains = dict(gains)
         self.error = self.output = self._integral = 0.0
 
     def reset(self) -> None:
+        """Zero the integral, the last error and the output. The gains stay."""
         self.error = self.output = self._integral = 0.0
 
     def update(self, error: float) -> float:
+        """Take the error of one 1 ms cycle and return the output."""
         gains = self.gains
         self._integral += error * CYCLE_SEC
         term = min(max(gains["i"] * self._integral, gains["i_clamp_min"]), gains["i_clamp_max"])
@@ -61,16 +71,20 @@ class Pid:
 
 
 def wrap(angle: float) -> float:
+    """Wrap an angle to [-pi, pi)."""
     return (angle + math.pi) % math.tau - math.pi
 
 
 class Axis:
+    """One joint with its motor, encoder and cascaded PID loops. `limit_rad` is its hard stop on each side."""
+
     def __init__(self, motor: Motor, limit_rad: float = math.inf) -> None:
         self.limit_rad = limit_rad
         self.loops = {name: Pid(gains) for name, gains in SHIPPED_GAINS.items()}
         self.reset(motor)
 
     def reset(self, motor: Motor) -> None:
+        """Start again at rest at angle 0 with this motor. The gains stay."""
         self.motor = motor
         self.angle = self.speed = self.setpoint = self.rate = 0.0
         self.measured = self.measured_speed = 0.0
@@ -78,10 +92,12 @@ class Axis:
         self.restart()
 
     def restart(self) -> None:
+        """Clear the state of both PID loops, as restarting the controller does."""
         for loop in self.loops.values():
             loop.reset()
 
     def cycle(self, controlled: bool = True) -> None:
+        """Simulate 1 ms: read the encoder, run the loops if `controlled`, and move the motor."""
         reading = round(self.angle / ENCODER_STEP_RAD) * ENCODER_STEP_RAD
         slope, self.measured = (reading - self.measured) / CYCLE_SEC, reading
         self.measured_speed += (slope - self.measured_speed) * CYCLE_SEC / (CYCLE_SEC + _VELOCITY_FILTER_SEC)
@@ -95,7 +111,7 @@ class Axis:
         self._move(self._efforts.popleft())
 
     def _allowed_effort(self, side: int) -> float:
-        """As ros_control's soft limits, which take the effort away as the joint comes to one."""
+        """Return the effort bound on one side. As in ros_control, it shrinks near the soft limit."""
         speed = K_POSITION * (side * (self.limit_rad - SOFT_MARGIN_RAD) - self.measured)
         return min(max(K_VELOCITY * (speed - self.measured_speed), -EFFORT_LIMIT_NM), EFFORT_LIMIT_NM)
 

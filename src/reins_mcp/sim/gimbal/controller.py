@@ -50,10 +50,16 @@ _URDF = f"""<link name="yaw"/><link name="pitch"/>
 
 
 class Gimbal(Part):
+    """A yaw and pitch gimbal with the interface of rm_gimbal_controllers. It is not part of the
+    MuJoCo model.
+    """
+
     def urdf(self) -> str:
+        """Return a continuous yaw joint, and a pitch joint with soft limits."""
         return _URDF
 
     def start(self) -> None:
+        """Subscribe to the command topic, and offer each axis' state topics and gains."""
         self._axes = {"yaw": Axis(Motor()), "pitch": Axis(Motor(), _PITCH_LIMIT_RAD)}
         self._controllers = self.sim.part(ControllerManager)
         self._controllers.on_switch = self._switch
@@ -90,6 +96,7 @@ class Gimbal(Part):
                 node.parameters.declare(parameter)
 
     def reset(self) -> None:
+        """Put both axes at rest with the motor that `--gimbal` chose, and remove the competing publisher."""
         self._busy_until, self._controlled = 0.0, True
         if self._rival:
             self._rival.topic.publishers.remove(self._rival)
@@ -123,7 +130,7 @@ class Gimbal(Part):
                 axis.restart()
 
     def _command(self, message: Message) -> None:
-        """There is no timeout: the last command stays in force."""
+        """Apply a GimbalCmd. There is no timeout: the last command stays in force."""
         self._wake()
         x, y, z = (message["target_pos"]["point"][key] for key in "xyz")
         aimed = {"yaw": math.atan2(y, x), "pitch": -math.atan2(z, math.hypot(x, y))}
@@ -133,6 +140,10 @@ class Gimbal(Part):
                 axis.setpoint = message[f"traj_{name}"] if message["mode"] == _TRAJ else aimed[name]
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `gimbal`, which reports the axes or changes the motors, and `gimbal_rival`.
+
+        `gimbal_rival` publishes a command from another node.
+        """
         return {"gimbal": self._order, "gimbal_rival": self._compete}
 
     def _compete(self, **command: Any) -> None:

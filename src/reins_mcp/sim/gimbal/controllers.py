@@ -14,15 +14,19 @@ _LOADED = {
 
 
 class ControllerManager(Part):
+    """Lists and switches the chassis and gimbal controllers. `on_switch` gets the names that now run."""
+
     on_switch: Callable[[set[str]], None] | None = None
 
     def start(self) -> None:
+        """Offer `list_controllers` and `switch_controller`."""
         node = self.sim.node("controller_manager" if self.sim.ros_version == 2 else "rm_hw")
         package = "controller_manager_msgs/srv"
         node.service("controller_manager/list_controllers", f"{package}/ListControllers", self._list, False)
         node.service("controller_manager/switch_controller", f"{package}/SwitchController", self._switch)
 
     def reset(self) -> None:
+        """Mark every controller as running."""
         self._running = set(_LOADED)
 
     def _list(self, _: Message) -> Message:

@@ -33,16 +33,21 @@ _SERVOS = """
 
 
 class Base(Part):
+    """The base's physics, with a response delay, a deadband and speed limits. It has no ROS interface."""
+
     step_sec = 0.01
 
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist in every simulation."""
         return True
 
     def mjcf(self) -> Mjcf:
+        """Return the chassis, its three planar joints, and the velocity servos that stand in for wheels."""
         return Mjcf(base=_BODY, sections=_SERVOS)
 
     def start(self) -> None:
+        """Look up the base's joints and servos in MuJoCo, and take the start pose from the room."""
         model, data = self.sim.physics.model, self.sim.physics.data
         first = model.joint("base_x")
         self._position = data.qpos[first.qposadr[0] :][:3]
@@ -52,6 +57,7 @@ class Base(Part):
         self._resets = 0
 
     def reset(self) -> None:
+        """Stop at the start pose, and discard delayed commands, injected faults and recorded contacts."""
         self._resets += 1
         self._wanted = (0.0, 0.0)
         self._stalled = False
@@ -73,12 +79,12 @@ class Base(Part):
 
     @property
     def velocity(self) -> tuple[float, float]:
-        """Forward and turning speed."""
+        """The forward speed (m/s) and the yaw rate (rad/s)."""
         (vx, vy, wz), yaw = self._velocity.tolist(), self.pose.yaw
         return vx * math.cos(yaw) + vy * math.sin(yaw), wz
 
     def drive(self, linear: float, angular: float) -> None:
-        """Take a velocity, after the response delay."""
+        """Command a forward speed (m/s) and a yaw rate (rad/s), which apply after the response delay."""
         resets = self._resets
 
         def respond() -> None:
@@ -93,6 +99,7 @@ class Base(Part):
         self.awake = self.awake or bool(self._servos.any())
 
     def step(self) -> None:
+        """Record new contacts with the room, and clear `awake` once the base is at rest."""
         physics = self.sim.physics
         if physics.data.ncon or self._touching:
             pairs = physics.data.contact.geom
@@ -106,9 +113,11 @@ class Base(Part):
             self.awake = False
 
     def state(self) -> dict[str, Any]:
+        """Return the true `x`, `y` and `yaw` in the room, and the speeds `vx` and `wz`."""
         return {**self.pose._asdict(), **dict(zip(("vx", "wz"), self.velocity, strict=True))}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `teleport`, `jump` (shift the odometry), `stall` (block the wheels) and `contacts`."""
         return {
             "teleport": self._teleport,
             "jump": self._jump,

@@ -17,7 +17,7 @@ _LOW_PERCENT = 20
 _CHARGING, _DISCHARGING, _FULL = 1, 2, 4
 _PERIOD_SEC = 0.5
 _DRAIN_PER_M, _CHARGE_PER_SEC = 0.02, 0.2
-"""In percent."""
+"""Percent of charge lost per metre driven, and gained per second on the dock."""
 _CONTACT_M, _CONTACT_RAD = 0.06, 0.2
 _PLATE = (
     '<geom name="dock" type="box" pos="{} {} 0" size=".12 .16 .002" rgba=".15 .15 .17 1" '
@@ -26,15 +26,20 @@ _PLATE = (
 
 
 class Battery(Part):
+    """The battery and its charging dock. A room from `--map` has no dock."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist on Yunji too, but not with `--turtlesim`."""
         return not options.turtlesim
 
     def mjcf(self) -> Mjcf:
+        """Set `dock`, and return its plate on the floor, which nothing collides with."""
         self.dock = None if self.sim.options.map else Pose(*STATIONS["dock"])
         return Mjcf(world=_PLATE.format(*self.dock) if self.dock else "")
 
     def start(self) -> None:
+        """Start draining and charging, and publish `battery_state` and `/diagnostics`."""
         self._base = self.sim.part(Base)
         self.sim.clock.every(_PERIOD_SEC, self._update)
         self._node = self.sim.node(NODE)
@@ -42,15 +47,18 @@ class Battery(Part):
         self._node.stream("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray", 1, self._diagnostics)
 
     def reset(self) -> None:
+        """Set the charge to 87% and switch the dock's power on."""
         self.percent, self._has_power = 87.0, True
 
     @property
     def is_docked(self) -> bool:
+        """Whether the base is within 6 cm and 0.2 rad of the dock's pose."""
         x, y, yaw = self.dock.inverse().then(self._base.pose) if self.dock else (math.inf, 0, 0)
         return math.hypot(x, y) < _CONTACT_M and math.cos(yaw) > math.cos(_CONTACT_RAD)
 
     @property
     def is_charging(self) -> bool:
+        """Whether the base is docked and the dock has power."""
         return self._has_power and self.is_docked
 
     def _update(self) -> None:
@@ -58,6 +66,7 @@ class Battery(Part):
         self.percent = min(max(self.percent + rate * _PERIOD_SEC, 0), 100)
 
     def state(self) -> dict[str, Any]:
+        """Return the charge in percent, and whether it is charging."""
         return {"battery_percent": self.percent, "charging": self.is_charging}
 
     def _battery(self) -> Message:
@@ -85,6 +94,7 @@ class Battery(Part):
         return {"header": self._node.header(), "status": [status]}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `battery`, which sets the charge in percent, and `dock_power`, which switches the dock."""
         return {"battery": self._set, "dock_power": lambda on: setattr(self, "_has_power", on)}
 
     def _set(self, percent: float) -> None:

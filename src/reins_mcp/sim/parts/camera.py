@@ -1,4 +1,4 @@
-"""A colour and depth camera on a mast, drawn by casting a ray a pixel, so that it needs no GL."""
+"""A colour and depth camera on a mast. It casts one ray for each pixel, so it needs no OpenGL."""
 
 import asyncio
 import functools
@@ -40,10 +40,16 @@ class View:
 
 
 class Camera(Part):
+    """A 320 x 240 RGB-D camera at 5 Hz, which renders only for subscribers and tilts down at the
+    workbench.
+    """
+
     def mjcf(self) -> Mjcf:
+        """Return the site on the base from which the rays are cast."""
         return Mjcf(base=f'<site name="camera" pos="{" ".join(map(str, _MOUNT))}" euler="0 {_PITCH} 0"/>')
 
     def start(self) -> None:
+        """Advertise the image and camera_info topics, and publish the camera's static transforms."""
         self._node = node = self.sim.node("camera")
         self._outputs: list[tuple[Publisher, Callable[[View], Message]]] = []
         self._drawing: asyncio.Task[None] | None = None
@@ -66,10 +72,11 @@ class Camera(Part):
         self.sim.clock.every(1 / _RATE_HZ, self._expose)
 
     def offer(self, publisher: Publisher, make: Callable[[View], Message]) -> None:
-        """Publish something of each view, under the view's header."""
+        """Publish `make(view)` for each rendered view, with that view's header."""
         self._outputs.append((publisher, make))
 
     def reset(self) -> None:
+        """Return to the default tilt."""
         self._tilt(_PITCH)
 
     def _tilt(self, pitch: float) -> None:
@@ -131,7 +138,7 @@ class Camera(Part):
 
 @functools.cache
 def _rays() -> NDArray[np.float64]:
-    """One a pixel, of length 1 along the camera's x axis, so that the distance along it is the depth."""
+    """Return a ray for each pixel, of length 1 along the camera's x axis, so that distances are depths."""
     rows, columns = np.indices((HEIGHT, WIDTH)).reshape(2, -1)
     left, up = (_CENTRE_PX[0] - columns) / _FOCAL_PX, (_CENTRE_PX[1] - rows) / _FOCAL_PX
     return np.column_stack([np.ones(len(left)), left, up])

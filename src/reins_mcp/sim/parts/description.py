@@ -17,7 +17,10 @@ _URDF = """<?xml version="1.0"?>
 
 
 class Description(Part):
+    """Publishes the robot's description as robot_state_publisher does. `text` is the URDF."""
+
     def start(self) -> None:
+        """Assemble the URDF, and offer it and the SRDF as parameters (ROS 1) or latched topics (ROS 2)."""
         parts = "".join(part.urdf() for part in self.sim.parts)
         self.text = _URDF.format(height=BASE_LINK_HEIGHT_M, parts=parts)
         texts = {"robot_description": self.text}

@@ -1,4 +1,4 @@
-"""Detections of the things that the camera sees, from which geom each pixel shows."""
+"""Ground-truth object detections, from the MuJoCo geom that each camera pixel shows."""
 
 from argparse import Namespace
 
@@ -24,11 +24,15 @@ _MIN_PIXELS = 30
 
 
 class Detector(Part):
+    """Publishes a bounding box for each of `LABELS` that covers at least 30 pixels of the camera's image."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Also require the part `camera`."""
         return super().wanted(options) and "camera" not in options.without
 
     def start(self) -> None:
+        """Advertise `detections` and, on ROS 1, `vision_info` and the class labels."""
         node, model = self.sim.node("detector"), self.sim.physics.model
         names = [model.geom(geom).name.partition("#")[0] for geom in range(model.ngeom)]
         # The last entry is for geom -1, which is the sky.

@@ -21,14 +21,18 @@ _NOT_IN_DB, _FAILED_TO_STAGE, _FAILED_TO_CONTROL, _FAILED_TO_CHARGE = 901, 903, 
 
 
 class Docking(Part):
+    """The `docking_server` lifecycle node, which drives to the staging pose and then onto the dock."""
+
     dialects = ("ros2",)
 
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Also require the built-in room, Nav2 with the parts that it needs, and the battery."""
         needs = {"localization", "pilot", "nav2", "battery"}
         return super().wanted(options) and not options.map and not needs & set(options.without)
 
     def start(self) -> None:
+        """Declare the dock's parameters, and offer the `dock_robot` and `undock_robot` actions."""
         sim, node = self.sim, self.sim.node("docking_server")
         self._pilot, self._battery, self._localization = (
             sim.part(Pilot),

@@ -15,18 +15,23 @@ _RATE_HZ = 50
 
 
 def twist_type(sim: Context) -> str:
+    """Return the type of `cmd_vel`: TwistStamped on ROS 2 without `--unstamped`, otherwise Twist."""
     stamped = sim.ros_version == 2 and not sim.options.unstamped
     return "geometry_msgs/msg/Twist" + "Stamped" * stamped
 
 
 def send_twist(sim: Context, publisher: Publisher, linear: float, angular: float) -> None:
+    """Publish a forward speed (m/s) and a yaw rate (rad/s), stamped if the topic's type is."""
     twist: Message = {"linear": {"x": linear}, "angular": {"z": angular}}
     stamped = publisher.topic.type.endswith("Stamped")
     publisher.publish({"header": {"stamp": sim.clock.now()}, "twist": twist} if stamped else twist)
 
 
 class Driver(Part):
+    """The `turtlebot3_node`, which connects `Base` to ROS. It has no command timeout."""
+
     def start(self) -> None:
+        """Subscribe to `cmd_vel`, and publish `odom` and its transform at 50 Hz."""
         self._base = self.sim.part(Base)
         self._node = node = self.sim.node(NODE)
         node.subscribe("cmd_vel", twist_type(self.sim), self._on_twist)
@@ -45,6 +50,7 @@ class Driver(Part):
         self.sim.clock.every(0.1, self._compete)
 
     def reset(self) -> None:
+        """Stop the commands of the competing publisher."""
         self._rival_speed: float | None = None
 
     def _on_twist(self, message: Message) -> None:
@@ -67,6 +73,7 @@ class Driver(Part):
         }
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `rival`, which makes another node publish a forward speed on `cmd_vel` at 10 Hz."""
         return {"rival": self._set_rival}
 
     def _set_rival(self, vx: float | None) -> None:

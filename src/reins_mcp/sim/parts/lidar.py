@@ -17,10 +17,14 @@ _BEAMS, _RATE_HZ = 360, 10
 
 
 class Lidar(Part):
+    """A 360-beam lidar at 10 Hz with Gaussian noise. A range is +inf if too far, and -inf if too near."""
+
     def mjcf(self) -> Mjcf:
+        """Return the site `base_scan`, from which the beams are cast."""
         return Mjcf(base=f'<site name="base_scan" pos="{" ".join(map(str, MOUNT))}"/>')
 
     def start(self) -> None:
+        """Publish `scan` (best effort on ROS 2) and the transform to `base_scan`, and declare `noise_m`."""
         self._node = self.sim.node("lidar")
         self._node.stream("scan", "sensor_msgs/msg/LaserScan", _RATE_HZ, self._scan, best_effort=True)
         self._noise = self._node.parameter(
@@ -33,6 +37,7 @@ class Lidar(Part):
         self._random = np.random.default_rng(abs(self.sim.options.seed))
 
     def reset(self) -> None:
+        """Go back to measured ranges after a `scan` order."""
         self._override: NDArray[np.float64] | None = None
 
     def _measure(self) -> NDArray[np.float64]:
@@ -57,6 +62,7 @@ class Lidar(Part):
         }
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `scan`, which publishes the given ranges in place of measured ones."""
         return {"scan": self._set_override}
 
     def _set_override(self, ranges: list[float | str] | None) -> None:

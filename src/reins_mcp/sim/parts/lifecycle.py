@@ -15,7 +15,9 @@ _TRANSITIONS = {
 
 
 class Lifecycle:
-    """`is_enabled` is false while something else holds the node inactive."""
+    """Adds the lifecycle services to a node, which starts active and reads inactive while not
+    `is_enabled()`.
+    """
 
     def __init__(self, node: Node, is_enabled: Callable[[], bool] = lambda: True) -> None:
         self._state, self._is_enabled = "active", is_enabled
@@ -29,10 +31,11 @@ class Lifecycle:
 
     @property
     def state(self) -> str:
+        """The current state: `unconfigured`, `inactive` or `active`."""
         return "inactive" if self._state == "active" and not self._is_enabled() else self._state
 
     def refusal(self) -> str | None:
-        """Why its action servers reject a goal now."""
+        """Return why the node's action servers reject a goal now, or None if the node is active."""
         return None if self.state == "active" else "The server is inactive."
 
     def _tell(self, _: Message) -> Message:

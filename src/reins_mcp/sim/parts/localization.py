@@ -18,7 +18,10 @@ _ESTIMATE = "geometry_msgs/msg/PoseWithCovarianceStamped"
 
 
 class Localization(Part):
+    """The `amcl` and `map_server` nodes. The estimate is the odometry, offset by the last initial pose."""
+
     def start(self) -> None:
+        """Publish `map`, `amcl_pose` and the map to odom transform, and subscribe to `initialpose`."""
         self._base = self.sim.part(Base)
         self._node = node = self.sim.node("amcl")
         self._estimates = node.publisher("amcl_pose", _ESTIMATE, latch=1)
@@ -41,6 +44,7 @@ class Localization(Part):
         server.publisher("map", "nav_msgs/msg/OccupancyGrid", latch=1).publish(grid)
 
     def reset(self) -> None:
+        """Localize the robot at its true start pose, with the default covariance."""
         self._odom_in_map: Pose | None = self._base.start_pose
         self._announced: Pose | None = None
         self._sigma_m = _SIGMA_M
@@ -52,7 +56,9 @@ class Localization(Part):
         return self._odom_in_map.then(self._base.odometry) if self._odom_in_map else None
 
     def on_map(self, stamped: Message) -> Pose | None:
-        """A PoseStamped in the map's frame, if its own frame is known."""
+        """Transform a PoseStamped to the map frame. None if its frame is unknown or the robot is not
+        localized.
+        """
         frames = {
             "map": Pose(),
             "odom": self._odom_in_map,
@@ -91,6 +97,7 @@ class Localization(Part):
         return {"transforms": [transform("map", "odom", (x, y, 0), (0, 0, yaw), stamp)]}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `unlocalize`, which drops the estimate, and `doubt`, which sets its standard deviation."""
         return {"unlocalize": self._forget, "doubt": self._doubt}
 
     def _doubt(self, sigma_m: float) -> None:

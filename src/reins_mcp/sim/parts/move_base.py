@@ -1,4 +1,4 @@
-"""move_base's interface."""
+"""A stand-in for ROS 1's move_base, with its action, topics and services."""
 
 from reins_mcp.errors import NoSolutionError, RobotError
 from reins_mcp.sim.parts.navigation_server import POSE_STAMPED, NavigationServer
@@ -7,9 +7,12 @@ from reins_mcp.sim.ros.payloads import Message
 
 
 class MoveBase(NavigationServer):
+    """The `move_base` node, which plans and drives with `Pilot`."""
+
     dialects = ("ros1",)
 
     def start(self) -> None:
+        """Offer the `move_base` action, `move_base_simple/goal`, `make_plan` and `clear_costmaps`."""
         node = self.sim.node("move_base")
         self.wire(node, node, "move_base/NavfnROS/plan")
         self._server = node.action(
@@ -35,7 +38,7 @@ class MoveBase(NavigationServer):
         goal.text = "Goal reached."
 
     async def _make_plan(self, request: Message) -> Message:
-        """No path is an empty plan, and a plan cannot be had while a goal runs."""
+        """Answer GetPlan, with an empty plan if there is no path. The call fails while a goal runs."""
         if self._server.running:
             raise RobotError("move_base is busy with a goal")
         locate = self.localization.on_map

@@ -20,9 +20,12 @@ _CODES = {
 
 
 class Nav2(NavigationServer):
+    """Nav2's navigator, planner and controller nodes, which plan and drive with `Pilot`."""
+
     dialects = ("ros2",)
 
     def start(self) -> None:
+        """Offer `navigate_to_pose`, `compute_path_to_pose`, `goal_pose` and the lifecycle services."""
         navigator, planner = self.sim.node("bt_navigator"), self.sim.node("planner_server")
         self.wire(self.sim.node("controller_server"), planner, "plan")
         navigating, planning = (Lifecycle(node, lambda: self.pilot.active) for node in (navigator, planner))

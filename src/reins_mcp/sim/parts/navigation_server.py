@@ -18,11 +18,15 @@ _FEEDBACK_SEC, _PLAN_SEC = 0.2, 1.0
 
 
 class NavigationServer(Part):
+    """The base class of `Nav2` and `MoveBase`: drives to a goal and publishes the remaining path."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Also require the parts `localization` and `pilot`."""
         return super().wanted(options) and not {"localization", "pilot"} & set(options.without)
 
     def wire(self, controller: Node, planner: Node, plan_topic: str) -> None:
+        """Create the controller's velocity publisher and the planner's path publisher. Call it in `start`."""
         self.pilot, self.localization = self.sim.part(Pilot), self.sim.part(Localization)
         self._plans = planner.publisher(plan_topic, "nav_msgs/msg/Path")
         output = controller.publisher(
@@ -31,14 +35,19 @@ class NavigationServer(Part):
         self._drive = functools.partial(send_twist, self.sim, output)
 
     def stamped(self, pose: Pose) -> Message:
+        """Return a pose as a PoseStamped in the map frame, stamped now."""
         return {"header": {"stamp": self.sim.clock.now(), "frame_id": "map"}, "pose": pose.message()}
 
     def path_message(self, path: Points) -> Message:
+        """Return rows of x and y as a nav_msgs/Path in the map frame."""
         header = self.stamped(Pose())["header"]
         return {"header": header, "poses": [self.stamped(Pose(x, y)) for x, y in path.tolist()]}
 
     async def go(self, target: Message, feedback: Callable[[Pose, Points], object]) -> None:
-        """Plan and drive to a PoseStamped."""
+        """Plan and drive to a PoseStamped. Raise `NoSolutionError` if either fails.
+
+        `feedback` gets the current pose and the remaining path five times a second.
+        """
         goal = self.localization.on_map(target)
         path = await self.pilot.route(self.localization.pose, goal)
         due = {"feedback": 0.0, "plan": 0.0}

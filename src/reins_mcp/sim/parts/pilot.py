@@ -23,16 +23,22 @@ _CREEP_MPS, _CREEP_SEC, _CREPT_M = 0.25, 30.0, 0.015
 
 
 class Pilot(Part):
-    """Its failures are `NoSolutionError`s whose `why` is Nav2's name for them."""
+    """The path planner and follower behind Nav2, move_base and the Yunji chassis. Poses are in the map frame.
+
+    A failure raises `NoSolutionError`, whose `why` is Nav2's name for it.
+    """
 
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist on Yunji too, but not with `--turtlesim`."""
         return not options.turtlesim
 
     def reset(self) -> None:
+        """Restore the default speed and clear the injected faults."""
         self._configure()
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `navigation`, which sets the speed or injects a fault such as a detour."""
         return {"navigation": self._configure}
 
     def _configure(
@@ -49,12 +55,13 @@ class Pilot(Part):
         self.active, self.speed, self._short_by = active, float(speed), float(short_by)
 
     async def plan(self, start: Pose | None, goal: Pose | None) -> Points:
+        """Plan a path as rows of x and y, in a thread. A start or goal of None fails as `TF_ERROR`."""
         if start is None or goal is None:
             raise NoSolutionError("The robot or the goal cannot be placed on the map.", why="TF_ERROR")
         return await asyncio.to_thread(self.sim.part(Room).floorplan.path, start, goal)
 
     async def route(self, start: Pose | None, goal: Pose | None) -> Points:
-        """The path that is driven, which like a real robot's may not be the one that was planned before."""
+        """Plan the path to drive. After a `detour` order it differs from `plan`'s, as a real robot's may."""
         if self._detour is None:
             return await self.plan(start, goal)
         return np.concatenate([await self.plan(start, self._detour), await self.plan(self._detour, goal)])
@@ -111,6 +118,7 @@ class Pilot(Part):
 
 
 def length(path: Points) -> float:
+    """Return the length of a path in metres."""
     return float(np.linalg.norm(np.diff(path, axis=0), axis=1).sum())
 
 

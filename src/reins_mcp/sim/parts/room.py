@@ -25,13 +25,16 @@ class Solid:
 
     @property
     def centre(self) -> tuple[float, ...]:
+        """The x, y and z of the centre, in metres."""
         return tuple((low + high) / 2 for low, high in (self.x, self.y, self.z))
 
     @property
     def half(self) -> tuple[float, ...]:
+        """Half of the extent along x, y and z, in metres."""
         return tuple((high - low) / 2 for low, high in (self.x, self.y, self.z))
 
     def mjcf(self, index: int) -> str:
+        """Return the solid as a MuJoCo geom named `name#index`."""
         size = self.half[::2] if self.shape == "cylinder" else self.half
         return (
             f'<geom name="{self.name}#{index}" type="{self.shape}" rgba="{self.colour} 1" '
@@ -77,13 +80,15 @@ _FLOOR = '<geom name="floor" type="plane" size="0 0 1" rgba=".72 .66 .56 1" cont
 
 
 class Room(Part):
-    """The flat, or with `--map` a wall on every occupied cell."""
+    """The built-in flat or, with `--map`, a wall on every occupied cell of that map."""
 
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist in every simulation."""
         return True
 
     def mjcf(self) -> Mjcf:
+        """Set `floorplan` and `start_pose`, and return the floor, walls and furniture."""
         options = self.sim.options
         self.start_pose, frame = Pose(*(options.start or ())), Pose()
         if options.map:

@@ -11,11 +11,15 @@ _SLOW_SEC = 3.0
 
 
 class System(Part):
+    """The nodes, topics and parameters that do not belong to the robot."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist on ROS 1 and ROS 2, also with `--turtlesim`."""
         return options.dialect in cls.dialects
 
     def start(self) -> None:
+        """Offer `/clock` and `/slow` if the options ask for them and, on ROS 1, what roscore provides."""
         clock = self.sim.clock
         if clock.simulated:
             node = self.sim.node("/simulator")

@@ -11,11 +11,15 @@ _MIDDLE_OF_WINDOW = 5.544445
 
 
 class Turtlesim(Part):
+    """The `turtlesim` node, which drives `Base`. Unlike the real one, it has no command timeout."""
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Exist only with `--turtlesim`."""
         return bool(options.turtlesim)
 
     def start(self) -> None:
+        """Subscribe to `turtle1/cmd_vel`, and publish `turtle1/pose`."""
         self._base = base = self.sim.part(Base)
         node = self.sim.node("turtlesim")
         node.subscribe(

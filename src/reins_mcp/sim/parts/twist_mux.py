@@ -12,11 +12,17 @@ _TIMEOUT_SEC = 0.5
 
 
 class TwistMux(Part):
+    """Forwards `nav_vel`, `key_vel` and `joy_vel`, in rising priority, to `cmd_vel`. Inputs expire
+    in 0.5 s.
+    """
+
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Also require `--twist-mux`."""
         return super().wanted(options) and options.twist_mux
 
     def start(self) -> None:
+        """Subscribe to the inputs, and declare them as parameters in the layout of this ROS version."""
         node, type_name = self.sim.node("twist_mux"), twist_type(self.sim)
         self._output = node.publisher("cmd_vel", type_name)
         inputs = {
@@ -33,6 +39,7 @@ class TwistMux(Part):
                 node.parameter(f"topics.{name}.{key}", value)
 
     def reset(self) -> None:
+        """Forget when each input last had a message."""
         self._heard: dict[int, float] = {}
 
     def _on_input(self, priority: int, message: Message) -> None:

@@ -36,13 +36,17 @@ def _tray() -> str:
 
 
 class Workbench(Part):
+    """The shelf, tray and block, for pick and place."""
+
     step_sec = 0.02
 
     @classmethod
     def wanted(cls, options: Namespace) -> bool:
+        """Also require the built-in room."""
         return super().wanted(options) and not options.map
 
     def mjcf(self) -> Mjcf:
+        """Return the fixed shelf, a tray that only orders move, and the block as a free body."""
         # A contact's stiffness goes by mass, so a light thing needs a hard one not to sink into the fingers.
         block = (
             f'<body name="block"><freejoint name="block"/><geom name="block" type="box" rgba=".9 .75 .1 1" '
@@ -53,6 +57,7 @@ class Workbench(Part):
         return Mjcf(world=_SHELF.mjcf(0) + _tray() + block)
 
     def start(self) -> None:
+        """Look up the block and the tray in MuJoCo."""
         model, data = self.sim.physics.model, self.sim.physics.data
         self._base, self._block, self._geom = self.sim.part(Base), data.joint("block"), model.geom("block")
         self._tray, self._force = (
@@ -61,10 +66,13 @@ class Workbench(Part):
         )
 
     def reset(self) -> None:
+        """Lay out the block and the tray for `--seed`."""
         self._lay_out(self.sim.options.seed)
 
     def step(self) -> None:
-        """Contacts cost time in every step, so far from the robot a block at rest is only held in place."""
+        """Switch the block's contacts off while it rests far from the robot, as they cost time in
+        every step.
+        """
         self.awake = float(np.abs(self._block.qvel).max()) > _AT_REST
         is_live = self.awake or math.dist(self._base.pose[:2], self._block.qpos[:2]) < _NEAR_M
         self._geom.contype[0] = self._geom.conaffinity[0] = _EVERYTHING * is_live
@@ -73,6 +81,9 @@ class Workbench(Part):
             self._block.qvel[:] = 0
 
     def state(self) -> dict[str, Any]:
+        """Return the positions of the block and the tray in the room, and whether the block is in
+        the tray.
+        """
         offset = self._block.qpos[:3] - self._tray
         is_in = np.abs(offset[:2]).max() < _TRAY_M / 2 - _BLOCK_M[0] / 2 and 0 < offset[2] < _BLOCK_M[2] * 0.7
         return {
@@ -82,6 +93,7 @@ class Workbench(Part):
         }
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `workbench`, which lays both out for a seed, and `block`, which places the block."""
         return {"workbench": self._lay_out, "block": self._put_block}
 
     def _lay_out(self, seed: int) -> None:

@@ -1,4 +1,4 @@
-"""An action as ROS 1 has it: five topics."""
+"""ROS 1 actions, over actionlib's five topics."""
 
 import uuid
 
@@ -19,6 +19,8 @@ _LISTED_AFTER_END_SEC = 5.0
 
 
 class ActionlibServer(ActionServer):
+    """An action server on the `goal`, `cancel`, `status`, `feedback` and `result` topics."""
+
     def _open(self) -> None:
         node, stem = self.node, self.type.replace("/action/", "/msg/") + "Action"
         node.subscribe(f"{self.name}/goal", f"{stem}Goal", self._on_goal)

@@ -18,13 +18,15 @@ _REMEMBERED_GOALS = 20
 
 @dataclass(eq=False)
 class Goal:
+    """One goal of an action, with its request, its state and the task that executes it."""
+
     request: Message
     feedback: Callable[[Message], object]
     """Send a feedback message."""
     id: Any
     stamp: float
     state: str = "executing"
-    """Then `canceling`; in the end `succeeded`, `aborted`, `canceled`, `replaced` or `rejected`."""
+    """`executing` or `canceling`; at the end `succeeded`, `aborted`, `canceled`, `replaced` or `rejected`."""
     result: Message = field(default_factory=dict)
     """What is reported if the coroutine does not return."""
     text: str = ""
@@ -42,15 +44,20 @@ class ActionNode(Protocol):
     name: str
 
     @property
-    def graph(self) -> Graph: ...
+    def graph(self) -> Graph:
+        """The graph that the node is in."""
 
-    def header(self) -> Message: ...
+    def header(self) -> Message:
+        """Return a Header stamped now."""
 
-    def publisher(self, topic: str, type_name: str, latch: int = 0) -> Publisher: ...
+    def publisher(self, topic: str, type_name: str, latch: int = 0) -> Publisher:
+        """Return the node's publisher on a topic, which keeps `latch` messages for later subscribers."""
 
-    def subscribe(self, topic: str, type_name: str, on_message: Callable[[Message], object]) -> None: ...
+    def subscribe(self, topic: str, type_name: str, on_message: Callable[[Message], object]) -> None:
+        """Call `on_message` with each message on a topic."""
 
-    def service(self, name: str, type_name: str, handle: Callable[[Message], Message]) -> None: ...
+    def service(self, name: str, type_name: str, handle: Callable[[Message], Message]) -> None:
+        """Offer a service whose response `handle` returns."""
 
 
 class ActionServer(ABC):
@@ -69,6 +76,7 @@ class ActionServer(ABC):
 
     @property
     def running(self) -> list[Goal]:
+        """The goals that have not ended, including those that are being cancelled."""
         return [goal for goal in self.goals if not goal.ended.is_set()]
 
     def submit(self, request: Message, feedback: Callable[[Message], object] = lambda _: None) -> Goal:
@@ -77,11 +85,13 @@ class ActionServer(ABC):
         return self._start(Goal(request, feedback, self._new_id(), self.node.graph.clock.now()))
 
     def cancel(self, goal: Goal, state: str = "canceling") -> None:
+        """Cancel an executing goal's task and set its `state`, without waiting for it to end."""
         if goal.state == "executing" and goal.task:
             goal.state = state
             goal.task.cancel()
 
     def cancel_all(self) -> None:
+        """Cancel every running goal, without waiting."""
         for goal in self.running:
             self.cancel(goal)
 
@@ -148,6 +158,10 @@ ROS2_STATUS = {"executing": 2, "canceling": 3, "succeeded": 4, "canceled": 5, "a
 
 
 class Ros2ActionServer(ActionServer):
+    """A ROS 2 action server with its `status` topic and `cancel_goal` service. Goals come through
+    `submit`.
+    """
+
     def _open(self) -> None:
         hidden = f"{self.name}/_action"
         self._status = self.node.publisher(f"{hidden}/status", "action_msgs/msg/GoalStatusArray", latch=1)

@@ -1,4 +1,4 @@
-"""Topics and services, and who is on them."""
+"""Topics and services, with their publishers and subscribers."""
 
 import copy
 from collections import deque
@@ -17,6 +17,8 @@ from reins_mcp.sim.ros.payloads import Message, Payloads
 
 @dataclass(eq=False)
 class Subscription:
+    """A node's subscription to a topic. If `journaled`, what it receives is written to the `--log` file."""
+
     node: str
     deliver: Callable[[Message], object]
     best_effort: bool = True
@@ -26,6 +28,8 @@ class Subscription:
 
 @dataclass(eq=False)
 class Topic:
+    """A topic with its publishers and subscriptions. `frozen` is set by `Graph.freeze`."""
+
     name: str
     type: str
     publishers: list["Publisher"] = field(default_factory=list)
@@ -34,6 +38,7 @@ class Topic:
     on_subscribed: list[Callable[[], None]] = field(default_factory=list)
 
     def subscribe(self, subscription: Subscription) -> None:
+        """Add a subscription and call the `on_subscribed` callbacks. Latched messages are not delivered."""
         self.subscriptions.append(subscription)
         for callback in self.on_subscribed:
             callback()
@@ -41,6 +46,8 @@ class Topic:
 
 @dataclass(frozen=True)
 class Service:
+    """A service and its handler. If `journaled`, its requests are written to the `--log` file."""
+
     node: str
     type: str
     handle: Callable[[Message], Message | Awaitable[Message | None] | None]
@@ -48,6 +55,8 @@ class Service:
 
 
 class Publisher:
+    """A node's publisher on a topic. It keeps its last `latch` messages in `latched`."""
+
     def __init__(self, graph: "Graph", node: str, topic: Topic, latch: int, best_effort: bool) -> None:
         self.node, self.topic, self.best_effort = node, topic, best_effort
         self.latched: deque[Message] = deque(maxlen=latch)
@@ -58,7 +67,7 @@ class Publisher:
 
     @property
     def wanted(self) -> bool:
-        """Whether anybody listens. Compute nothing for a topic that is not wanted."""
+        """Whether the topic has a subscriber. Compute nothing for a topic that has none."""
         return bool(self.topic.subscriptions)
 
     def publish(self, message: Message) -> None:
@@ -74,6 +83,7 @@ class Publisher:
         self.deliver(self.last, self.topic.subscriptions)
 
     def deliver(self, message: Message, subscriptions: list[Subscription]) -> None:
+        """Pass a complete message to those of the subscriptions whose QoS is compatible."""
         reached = [each for each in subscriptions if each.best_effort or not self.best_effort]
         if any(each.journaled for each in reached):
             self._graph.journal.record(self.topic.name, message)
@@ -82,6 +92,8 @@ class Publisher:
 
 
 class Graph:
+    """The topics, services and ROS 1 parameters of the simulated ROS system."""
+
     def __init__(self, ros_version: int, clock: Clock, journal: Journal, namespace: str = "") -> None:
         self.ros_version, self.clock, self.journal = ros_version, clock, journal
         self.namespace = resolve_name(namespace) if namespace.strip("/") else ""
@@ -94,25 +106,28 @@ class Graph:
         self._remapped: tuple[str, ...] = ()
 
     def under(self, namespace: str) -> Self:
-        """The same graph for one of several robots. As with Nav2, each has TF topics of its own."""
+        """Return a view of this graph in one robot's namespace. As with Nav2, each has its own TF topics."""
         view = copy.copy(self)
         view.namespace, view._remapped = namespace, ("/tf", "/tf_static", "/diagnostics")
         return view
 
     def resolve(self, name: str) -> str:
+        """Return an absolute name. A relative name, or one that `under` remaps, goes in the namespace."""
         if name in self._remapped:
             return self.namespace + name
         return name if name.startswith("/") else f"{self.namespace}/{name}"
 
     def topic(self, name: str, type_name: str) -> Topic:
+        """Return the topic with this absolute name, and create it with this type if it is new."""
         return self.topics.setdefault(name, Topic(name, type_name))
 
     def prune(self, topic: Topic) -> None:
-        """Forget a topic that nobody is on any more."""
+        """Remove a topic if it has no publisher and no subscriber."""
         if not topic.publishers and not topic.subscriptions:
             self.topics.pop(topic.name, None)
 
     async def call(self, name: str, request: Message) -> Message:
+        """Call a service by its absolute name, and return the response with omitted fields filled in."""
         service = self.services[name]
         request = self.payloads.complete(f"{service.type}_Request", request)
         if service.journaled:
@@ -129,6 +144,7 @@ class Graph:
         self.topics[topic].frozen = how
 
     def reset(self) -> None:
+        """Unfreeze all topics, reset the parameter server, and call the `on_reset` callbacks."""
         for topic in self.topics.values():
             topic.frozen = None
         self.parameter_server.reset()

@@ -25,6 +25,8 @@ class NodeGraph(Graph):
 
 
 class Node:
+    """A simulated ROS node, with one interface for ROS 1 and ROS 2. Creating it adds it to the graph."""
+
     def __init__(self, graph: NodeGraph, name: str) -> None:
         self.graph, self.name = graph, name
         graph.nodes[name] = self
@@ -37,6 +39,7 @@ class Node:
             self._rosout = self.publisher("/rosout", "rcl_interfaces/msg/Log", latch=20)
 
     def header(self, frame: str = "") -> Message:
+        """Return a Header for this frame, stamped now."""
         return {"stamp": self.graph.clock.now(), "frame_id": frame}
 
     def publisher(self, topic: str, type_name: str, latch: int = 0, best_effort: bool = False) -> Publisher:

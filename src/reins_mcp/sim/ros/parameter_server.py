@@ -4,6 +4,8 @@ from typing import Any
 
 
 class ParameterServer:
+    """ROS 1 parameters by absolute name. A dict is stored as one entry for each of its leaves."""
+
     def __init__(self) -> None:
         self.leaves: dict[str, Any] = {}
         self._declared: list[tuple[str, Any]] = []
@@ -14,6 +16,7 @@ class ParameterServer:
         self.set(name, value)
 
     def set(self, name: str, value: Any) -> None:
+        """Set a value or, with a dict, a whole namespace. This replaces all that was under the name."""
         name = _absolute(name)
         self.delete(name)
         self.leaves = {key: leaf for key, leaf in self.leaves.items() if not name.startswith(f"{key}/")}
@@ -24,7 +27,7 @@ class ParameterServer:
             self.leaves[name] = value
 
     def get(self, name: str) -> Any:
-        """A value, a whole branch, or None."""
+        """Return a value, a whole namespace as a dict, or None if the name is not set."""
         name = _absolute(name)
         if name in self.leaves:
             return self.leaves[name]
@@ -33,10 +36,12 @@ class ParameterServer:
         return {child: self.get(f"{name}/{child}") for child in children} or None
 
     def delete(self, name: str) -> None:
+        """Delete a parameter and all under it. An unknown name is ignored."""
         branch = _absolute(name) + "/"
         self.leaves = {key: leaf for key, leaf in self.leaves.items() if not f"{key}/".startswith(branch)}
 
     def reset(self) -> None:
+        """Keep only the declared parameters, with their declared values."""
         self.leaves = {}
         for name, value in self._declared:
             self.set(name, value)

@@ -17,7 +17,9 @@ _SCALARS = {bool: "bool", int: "integer", float: "double", str: "string", bytes:
 
 @dataclass(eq=False)
 class Parameter:
-    """A part reads `value`, or is told by `on_change`. A reset restores the first value."""
+    """A node's parameter. A part reads `value` or is told by `on_change`. A reset restores the
+    first value.
+    """
 
     name: str
     value: Any
@@ -30,18 +32,22 @@ class Parameter:
         self.default = self.value
 
     def set(self, value: Any) -> None:
+        """Set the value without any check, and call `on_change` if it differs."""
         changed, self.value = value != self.value, value
         if changed and self.on_change:
             self.on_change(value)
 
 
 def kind_of(value: Any) -> str:
+    """Return the ROS 2 parameter type of a value, such as `double` or `string_array`."""
     if isinstance(value, list):
         return f"{_SCALARS.get(type(value[0]), 'string') if value else 'string'}_array"
     return _SCALARS.get(type(value), "not_set")
 
 
 class NodeParameters:
+    """The parameters that one node has declared and, on ROS 2, its parameter services."""
+
     def __init__(self, graph: Graph, node_name: str) -> None:
         self.declared: dict[str, Parameter] = {}
         self._graph, self._node_name = graph, node_name
@@ -51,6 +57,7 @@ class NodeParameters:
             self._serve()
 
     def declare(self, parameter: Parameter) -> Parameter:
+        """Add a parameter and return it. On ROS 1, also put its value on the parameter server."""
         self.declared[parameter.name] = parameter
         if self._graph.ros_version == 1:
             name = f"{self._node_name}/{parameter.name.replace('.', '/')}"
@@ -58,7 +65,7 @@ class NodeParameters:
         return parameter
 
     def assign(self, name: str, kind: str, value: Any) -> str:
-        """Set a parameter as ROS 2 does, or give the reason why not."""
+        """Set a parameter with ROS 2's checks. Return why it was refused, or an empty string."""
         reason = self._refusal(name, kind, value)
         if not reason:
             self.declared[name].set(value)
@@ -96,7 +103,7 @@ class NodeParameters:
             self._graph.services[f"{self._node_name}/{name}"] = service
 
     def _named(self, request: Message) -> list[Parameter]:
-        """One unknown name empties the reply."""
+        """Return the requested parameters, or none at all if one name is unknown."""
         names = request["names"]
         return [self.declared[name] for name in names] if set(names) <= self.declared.keys() else []
 

@@ -1,4 +1,4 @@
-"""Whole messages from partial ones."""
+"""Fills in the fields that a message leaves out."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +18,7 @@ class Payloads:
         self._fills: dict[str, _Fill] = {}
 
     def complete(self, type_name: str, message: Message | None) -> Message:
+        """Return the message with defaults for omitted fields. Raise `KeyError` for an unknown field."""
         whole: Message = self._fill(type_name)(message)
         return whole
 

@@ -62,7 +62,7 @@ class Reconfigure:
         self.announce()
 
     def announce(self) -> Message:
-        """Publish the present values."""
+        """Publish the current values, copy them to the parameter server, and return them as a Config."""
         values = {name: parameter.value for name, parameter in self._parameters.items()}
         for name, value in values.items():
             self._graph.parameter_server.set(f"{self._namespace}/{name}", value)

@@ -1,1 +1,3 @@
-"""A Yunji WATER chassis. Where its maker's manual is silent, this does what is hardest on a client."""
+"""A simulated Yunji WATER chassis. Where the maker's manual is silent, it does what is hardest for
+a client.
+"""

@@ -30,17 +30,24 @@ _ENDINGS = {
 
 
 class Marker(NamedTuple):
+    """A named place on the chassis' map. `key` is its type: 11 is a charging dock."""
+
     pose: Pose
     floor: int = FLOOR
     key: int = 0
 
 
 class Chassis(Part):
-    """A task outlives its client, only pauses under an emergency stop, and shows late in the status."""
+    """The state and motion commands of the chassis. A refused command raises `RefusedError`.
+
+    A move task continues after its client has left, only pauses during an emergency stop, and appears in the
+    status 0.25 s late.
+    """
 
     dialects = ("yunji",)
 
     def start(self) -> None:
+        """Look up the base, the pilot and the battery, and start the timer of the `rival` order."""
         self.notify: Callable[[Reply], None] = lambda notification: None
         self._base, self._pilot = self.sim.part(Base), self.sim.part(Pilot)
         self._battery = self.sim.part(Battery)
@@ -49,6 +56,7 @@ class Chassis(Part):
         self.sim.clock.every(0.1, self._repeat_rival)
 
     def reset(self) -> None:
+        """Drop the task, release both emergency stops, clear faults, and restore the default markers."""
         self._resets += 1
         self._pause()
         places = {} if self.sim.options.map else {**PLACES, "前台": (1.0, 1.0, 1.57)}
@@ -73,6 +81,7 @@ class Chassis(Part):
         return Pose(x, y, math.remainder(yaw, math.tau))
 
     def status(self) -> Reply:
+        """Return the results of `/api/robot_status`."""
         x, y, theta = (round(value, 4) for value in self.pose)
         return {
             **{key: value for key, value in self._shown.items() if key != "task_id" or not self.is_old},
@@ -89,9 +98,11 @@ class Chassis(Part):
         }
 
     def velocity(self) -> Reply:
+        """Return the `robot_velocity` data: `linear` in m/s and `angular` in rad/s."""
         return dict(zip(("linear", "angular"), (round(v, 4) for v in self._base.velocity), strict=True))
 
     def joy_control(self, given: Parameters) -> Reply:
+        """Handle `/api/joy_control`: drive at a clamped velocity for 0.5 s, overriding any move task."""
         linear, angular = number(given.get("linear_velocity")), number(given.get("angular_velocity"))
         if self._is_stopped:
             raise RefusedError("REQUEST_DENIED", "Emergency stop")
@@ -99,6 +110,7 @@ class Chassis(Part):
         return {}
 
     def move(self, given: Parameters) -> Reply:
+        """Handle `/api/move`: start a task to a `marker` or a `location`, unless one is already running."""
         if "location" in given:
             values = [number(value) for value in given["location"].split(",")]
             if len(values) != 3:
@@ -118,21 +130,25 @@ class Chassis(Part):
         return {} if self.is_old else {"task_id": task_id}
 
     def cancel(self, given: Parameters) -> Reply:
+        """Handle `/api/move/cancel`. It succeeds even if there is no task."""
         if self._goal:
             self._pause()
             self._end("canceled")
         return {}
 
     def estop(self, given: Parameters) -> Reply:
+        """Handle `/api/estop`: set or release the software emergency stop. Releasing resumes the task."""
         if given.get("flag") not in ("true", "false"):
             raise RefusedError("INVALID_REQUEST", "flag is true or false")
         self._set_stops(soft=given["flag"] == "true")
         return {}
 
     def state(self) -> dict[str, Any]:
+        """Return the true task status, without the reporting delay, and both emergency stops."""
         return {"move_status": self._task["move_status"], **self._stops}
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return `estop`, `marker`, `notify`, `fault`, `rival` (another joystick client) and `firmware`."""
         return {
             "estop": self._set_stops,
             "marker": self._add_marker,

@@ -1,4 +1,4 @@
-"""The chassis' answers to questions."""
+"""The read-only requests of the chassis' API."""
 
 import math
 from collections.abc import Callable
@@ -18,6 +18,8 @@ _SENSED_M = 2.0
 
 
 class Queries:
+    """Answers read-only requests. `results` has a function for each API path."""
+
     def __init__(self, sim: Context) -> None:
         self._sim = sim
         self._chassis = chassis = sim.part(Chassis)
@@ -46,6 +48,7 @@ class Queries:
         }
 
     async def make_plan(self, given: Parameters) -> Reply:
+        """Handle `/api/make_plan`: return the path's length (m), or raise `RefusedError` if there is none."""
         start, goal = (
             Pose(number(given.get(f"{end}_x")), number(given.get(f"{end}_y"))) for end in ("start", "goal")
         )

@@ -16,6 +16,7 @@ class RefusedError(Exception):
 
 
 def number(text: str | None) -> float:
+    """Parse a request's parameter as a finite number, or raise `RefusedError`."""
     try:
         value = float(text or "")
     except ValueError:

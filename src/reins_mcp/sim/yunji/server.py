@@ -18,7 +18,9 @@ _GARBAGE = b'}]\xff\xfe not json {"type": broken}{"type": "callback", "topic": "
 
 
 class Client:
-    """Its bytes leave with no delimiter and, given `chance`, in pieces that ignore where objects end."""
+    """One TCP connection. Its JSON objects are sent with no delimiter and, given `chance`, split at
+    random.
+    """
 
     def __init__(self, writer: asyncio.StreamWriter, chance: random.Random | None) -> None:
         self.writer = writer
@@ -29,10 +31,12 @@ class Client:
         self._sending = asyncio.create_task(self._send_waiting())
 
     def send(self, frame: Reply | bytes) -> None:
+        """Queue a frame as JSON, or bytes as they are, without waiting."""
         self._waiting += frame if isinstance(frame, bytes) else json.dumps(frame, ensure_ascii=False).encode()
         self._filled.set()
 
     def close(self) -> None:
+        """End the client's data streams and abort the connection. Unsent data is lost."""
         for task in (self._sending, *self.streams.values()):
             task.cancel()
         self.writer.transport.abort()
@@ -49,11 +53,14 @@ class Client:
 
 
 class Server(Part):
-    """One read is one request, taken literally: a line ending or a second request in it spoils it."""
+    """Serves the chassis' API. One TCP read is one request, so a line ending or a second request is
+    refused.
+    """
 
     dialects = ("yunji",)
 
     def start(self) -> None:
+        """Route the API's commands to the chassis, and its notifications to every client."""
         self._clients: list[Client] = []
         self._chassis = chassis = self.sim.part(Chassis)
         self._queries = Queries(self.sim)
@@ -66,15 +73,18 @@ class Server(Part):
         chassis.notify = self._broadcast
 
     def reset(self) -> None:
+        """Undo the `refuse`, `freeze` and `mishap` orders."""
         self._refusing = False
         self._frozen: dict[str, Reply | None] = {}
         self._mishaps: dict[str, str | None] = {}
 
     async def listen(self, port: int) -> str:
+        """Serve TCP clients on loopback, and return the `yunji://` URL."""
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", port)
         return f"yunji://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+        """Return the orders that disturb or count connections, freeze a stream, or make a request fail."""
         return {
             "drop": self._drop,
             "refuse": lambda on: setattr(self, "_refusing", on),
