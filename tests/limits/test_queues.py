@@ -1,15 +1,19 @@
 """What waits or is remembered is bounded, also under a cap on memory."""
 
+import asyncio
 import functools
 import os
+import sys
+from contextlib import suppress
 
 import httpx2
 import psutil
 import pytest
 
-from reins_mcp.errors import NotFoundError
+from reins_mcp.errors import BusyError, NotFoundError
 from reins_mcp.relay.frames import MARKER, take_whole
 from reins_mcp.relay.outbox import Outbox
+from reins_mcp.robot.sight.image_worker import ImageWorker
 from reins_mcp.safety.commands import Command, Commands
 from tests.support.caps import cap_memory, capped
 from tests.support.client import reins
@@ -75,3 +79,40 @@ def test_a_stream_that_nobody_takes_is_bounded_in_the_relay_and_holds_back_no_an
         frames += iter(functools.partial(take_whole, received), None)
     os.close(reading)
     assert sum(len(frame["data"]) for frame in frames if frame["op"] == "part") <= 2**17
+
+
+async def test_calls_that_wait_on_standard_input_are_not_read_without_end():
+    """Nothing takes the lines here, as when the server is held up."""
+    program = """
+import asyncio
+from reins_mcp.server.admission import Admission
+from reins_mcp.server.stdio import _Input
+from reins_mcp.toolsets.catalogue import Catalogue
+async def main():
+    lines = _Input(Admission(Catalogue()))
+    print(flush=True)
+    await asyncio.Future()
+asyncio.run(main())
+"""
+    pipes = dict.fromkeys(("stdin", "stdout"), asyncio.subprocess.PIPE)
+    process, sent_mib = await asyncio.create_subprocess_exec(sys.executable, "-c", program, **pipes), 0
+    try:
+        await process.stdout.readline()
+        with suppress(TimeoutError):
+            while sent_mib < 100:
+                process.stdin.write(b" " * (2**20 - 1) + b"\n")
+                await asyncio.wait_for(process.stdin.drain(), 60 if sent_mib < 32 else 1)
+                sent_mib += 1
+    finally:
+        process.kill()
+        await process.wait()
+    assert 32 <= sent_mib < 40
+
+
+async def test_pictures_that_wait_for_their_worker_are_bounded():
+    worker = ImageWorker(None)
+    for _ in range(64):
+        worker.start("pictures:warm_up")
+    with pytest.raises(BusyError, match="64 pictures"):
+        worker.start("pictures:warm_up")
+    await worker.close()

@@ -1,12 +1,27 @@
 """What is particular to rosbridge. The link suite covers what every carrier does."""
 
+import asyncio
+import dataclasses
+import json
+
+import pytest
+from websockets.asyncio.server import serve
+from websockets.protocol import State
+
+from reins_mcp.errors import UnreachableError
 from reins_mcp.links.link import Link
+from reins_mcp.links.rosbridge.control import Control
+from reins_mcp.links.rosbridge.socket import Address
 from reins_mcp.links.writer import Writer
+from reins_mcp.links.writes import Publish
 from reins_mcp.messages.velocity import TWIST_STAMPED
 from reins_mcp.settings.sections import Target
+from tests.faults.network import network_to
+from tests.support import images
 from tests.support.client import reins
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
+from tests.vision.projector import projecting_robot, show
 
 
 async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(tmp_path):
@@ -61,3 +76,43 @@ async def test_an_action_that_has_only_clients_does_not_fail_a_stop(tmp_path):
         called = [frame.get("service") for frame in (await rig.command("frames"))["frames"]]
     assert "/follow_waypoints/_action/cancel_goal" in called
     assert rig.received("/navigate_to_pose/_action/cancel_goal")
+
+
+async def test_a_slow_link_is_not_closed_while_a_stop_is_on_it():
+    """rosbridge drops what it has not yet handled when a socket closes."""
+    may_read, handled = asyncio.Event(), []
+
+    async def slow_bridge(connection):
+        await connection.recv()
+        await connection.send(
+            json.dumps({"op": "service_response", "id": json.loads(await connection.recv())["id"]})
+        )
+        await may_read.wait()
+        handled.append((connection.state, json.loads(await connection.recv())["op"]))
+
+    zero = Publish("/cmd_vel", TWIST_STAMPED, {})
+    async with serve(slow_bridge, "127.0.0.1", 0) as bridge:
+        url = f"ws://127.0.0.1:{bridge.sockets[0].getsockname()[1]}"
+        control = await Control.open(Address(url, url), 2)
+        with pytest.raises(UnreachableError, match="did not acknowledge"):
+            await control.send_stop([zero])
+        with pytest.raises(UnreachableError, match="was lost"):
+            await control.publish(zero)
+        await asyncio.sleep(0.2)  # Time for a closing to arrive.
+        may_read.set()
+        assert await until(lambda: handled) == [(State.OPEN, "publish")]
+
+
+async def test_one_large_picture_on_a_thin_link_costs_one_frame(tmp_path):
+    async with (
+        projecting_robot("ros2", tmp_path) as rig,
+        network_to(rig) as network,
+        reins(dataclasses.replace(rig, target={"url": network.url}), tmp_path) as server,
+    ):
+        await show(rig, "/rear/image_raw", images.encoded(images.card(1920, 1080), "bgr8"))
+        network.thin(5_000_000)
+        picture = await server.ok("get_camera_image", topic="/rear/image_raw", timeout_sec=30)
+        await server.ok("move", direction="rotate_left", angle_deg=20, wait_sec=60)
+        assert picture["source_width"] == 1920
+        assert network.bytes_from_robot < 2 * 1920 * 1080 * 3
+        assert "/rear/image_raw" not in (await rig.command("clients"))["subscriptions"]

@@ -108,7 +108,8 @@ class OwedStops:
             await deliver(session, steps, self._unlisted)
         except ReinsError as error:
             # Another sending may have begun before this one, arrived, and taken the steps off the list.
-            self.add(steps, ())
+            # A second zero velocity does no harm, but a cancel or an old gain could undo a later command.
+            self.add([step for step in steps if isinstance(step, Publish) and not is_cancel(step)], ())
             # It is tried four times a second, so a failure that repeats is logged once.
             level = logging.INFO if str(error) in self._failures else logging.WARNING
             self._failures.append(str(error))

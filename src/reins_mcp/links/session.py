@@ -78,6 +78,7 @@ class Reader(ABC):
     asks_sides_apart = False
     """Whether a topic's publishers and its subscribers cost a question each."""
     takes_snapshots = False
+    """Whether single frames cost so little that a camera need never be streamed."""
     dropped: Counter[str]
     """How many messages of each subscribed topic are known to have been lost on the way."""
     namespace: str | None = None

@@ -14,7 +14,7 @@ from reins_mcp.links.rosbridge.rosapi import Rosapi
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
 from reins_mcp.links.rosbridge.subscriptions import Subscriptions
 from reins_mcp.links.scope import own_names, own_topics
-from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session
+from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session, Snapshot
 from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 from reins_mcp.messages.velocity import VELOCITY_TYPES
@@ -101,6 +101,12 @@ class RosbridgeSession(Session):
 
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
         return await self._subscriptions.listen(listeners)
+
+    async def snapshot(
+        self, topic: str, type_name: str, width_px: int, timeout_sec: float
+    ) -> Snapshot | None:
+        """One frame at its full size, since rosbridge cannot make it smaller."""
+        return await self._subscriptions.snapshot(topic, type_name, timeout_sec, self.on_malformed)
 
     def hears_all(self, topic: str) -> bool:
         return self._is_heard.get(topic, True)

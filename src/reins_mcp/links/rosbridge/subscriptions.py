@@ -1,21 +1,25 @@
 """A session's subscriptions, on sockets that carry nothing else."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 
 from reins_mcp.errors import DeadlineError
 from reins_mcp.links.rosbridge.control import flush
 from reins_mcp.links.rosbridge.socket import Address, Socket
-from reins_mcp.links.session import BULKY_TYPES, Listeners, OnMessage
+from reins_mcp.links.session import BULKY_TYPES, Listeners, OnMessage, Snapshot
 from reins_mcp.links.writes import Message
 from reins_mcp.messages.names import wire_type
+from reins_mcp.messages.stamps import stamp_of
 
 # JSON turns +inf, -inf and NaN alike into null, and is slow for images. CBOR is not used for everything
 # because ROS 2's rosbridge delivers nothing in it for a type with a fixed-size array.
 _CBOR_TYPES = BULKY_TYPES | {"sensor_msgs/msg/LaserScan", "sensor_msgs/msg/Range"}
 # ROS 2's rosbridge carries some 600 messages a second in all, and /clock alone may send 1,000.
 _THROTTLE_MS = {"rosgraph_msgs/msg/Clock": 10, **dict.fromkeys(BULKY_TYPES, 100)}
+# rosbridge sends the first message at once, and then none for this long.
+_ONE_MESSAGE = {"throttle_rate": 600_000, "queue_length": 0}
 
 
 class Subscriptions:
@@ -30,6 +34,8 @@ class Subscriptions:
         self._opening_bulk = asyncio.Lock()
         self._listeners: dict[str, tuple[Socket, OnMessage]] = {}
         self._pinned: set[str] = set()
+        self._last_frames: dict[str, tuple[float | None, float]] = {}
+        """For each camera, the stamp of its last single frame and when that stamp first came."""
 
     def close(self) -> None:
         for socket in filter(None, (self._feed, self._bulk)):
@@ -68,6 +74,32 @@ class Subscriptions:
             for topic, (type_name, _) in listeners.items():
                 await socket.send(self._frame(topic, type_name))
             return undo.pop_all().close
+
+    async def snapshot(
+        self, topic: str, type_name: str, timeout_sec: float, on_malformed: Callable[[str], None]
+    ) -> Snapshot | None:
+        """One frame, on a socket of its own. A stream would queue more than a thin link can carry."""
+        arrived: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
+
+        def on_frame(frame: Message) -> None:
+            if frame["op"] == "publish" and isinstance(frame["msg"], dict) and not arrived.done():
+                arrived.set_result(frame["msg"])
+
+        socket = await Socket.open(self._address, watched=False)
+        try:
+            socket.on_frame, socket.on_malformed = on_frame, on_malformed
+            await socket.send(self._frame(topic, type_name) | _ONE_MESSAGE)
+            await asyncio.wait(
+                (arrived, socket.closed), timeout=timeout_sec, return_when=asyncio.FIRST_COMPLETED
+            )
+        finally:
+            socket.close()
+        if not arrived.done():
+            return None
+        stamp = stamp_of(arrived.result())
+        if stamp is None or stamp != self._last_frames.get(topic, (None, 0))[0]:
+            self._last_frames[topic] = stamp, time.monotonic()
+        return Snapshot(arrived.result(), self._last_frames[topic][1], None)
 
     def _frame(self, topic: str, type_name: str) -> Message:
         frame: Message = {"op": "subscribe", "topic": topic, "type": wire_type(type_name, self._ros_version)}

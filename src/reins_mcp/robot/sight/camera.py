@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, SensorStaleError
-from reins_mcp.messages.images import IMAGE_TYPES
+from reins_mcp.messages.images import COMPRESSED_TYPE, IMAGE_TYPES
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.robot.feeds import Reading
 from reins_mcp.robot.robot import Robot
@@ -18,6 +18,8 @@ from reins_mcp.vision.scene import Shot
 DEFAULT_WIDTH_PX = 640
 FRAME_WAIT_SEC = 5
 _KEPT = 4
+_LARGE_BYTES = 1_000_000
+_QUICK_SEC = 0.25
 
 
 @dataclass(frozen=True)
@@ -90,14 +92,21 @@ async def _frame(
 ) -> tuple[Reading | None, Sequence[int] | None]:
     """Return a frame or None, and its original size if it was scaled down on the robot."""
     reader = await robot.link.reader()
-    if not reader.takes_snapshots or robot.feeds.opened(topic):
+    if robot.feeds.opened(topic) or (type_name == COMPRESSED_TYPE and not reader.takes_snapshots):
         await robot.feeds.open(topic, type_name)
         await robot.part(ImageRenderer).ready()
         return await robot.feeds.read(topic, timeout_sec, type_name), None
     await robot.part(ImageRenderer).ready()
-    if taken := await reader.snapshot(topic, type_name, width_px, timeout_sec):
-        return Reading(taken.message, time.monotonic(), taken.fresh_since), taken.source_size
-    return None, None
+    asked = time.monotonic()
+    if (taken := await reader.snapshot(topic, type_name, width_px, timeout_sec)) is None:
+        return None, None
+    is_cheap = len(taken.message.get("data", b"")) < _LARGE_BYTES or time.monotonic() - asked < _QUICK_SEC
+    if is_cheap and not reader.takes_snapshots:
+        # The link can carry this camera, so a subscription makes the next pictures quicker.
+        if (feed := await robot.feeds.open(topic, type_name)).latest is None:
+            feed.deliver(taken.message)
+        return feed.latest, None
+    return Reading(taken.message, time.monotonic(), taken.fresh_since), taken.source_size
 
 
 async def colour_source(robot: Robot, topic: str, reading: Reading) -> str | None:

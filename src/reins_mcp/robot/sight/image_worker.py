@@ -3,8 +3,11 @@
 import asyncio
 from typing import Any
 
+from reins_mcp.errors import BusyError
 from reins_mcp.robot.robot import Robot
 from reins_mcp.worker import Worker
+
+_MAX_WAITING = 64
 
 
 class ImageWorker:
@@ -16,6 +19,10 @@ class ImageWorker:
 
     def start(self, function: str, *args: Any) -> asyncio.Task[Any]:
         """Queue a call of `"module:function"` in `reins_mcp.vision`, and return its task."""
+        if len(self._tasks) >= _MAX_WAITING:
+            raise BusyError(
+                f"{_MAX_WAITING} pictures are already waiting.", "Wait, and ask for one at a time."
+            )
         task = asyncio.create_task(self._worker.run(f"reins_mcp.vision.{function}", *args))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
