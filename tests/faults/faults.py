@@ -4,10 +4,12 @@ import asyncio
 import os
 import signal
 import time
+from contextlib import ExitStack, suppress
 
 import psutil
 
 from tests.faults.observer import STILL_SEC
+from tests.support.processes import frozen
 
 
 async def kill(run):
@@ -89,22 +91,50 @@ async def full_disk(run):
     return stopped
 
 
+async def starved(run):
+    """The server and its children get the processor for a tenth of the time, in short turns."""
+    processes = [run.process, *run.process.children()]
+    stopping = asyncio.create_task(_stop_later(run, may_fail=True))
+    while not stopping.done():
+        with ExitStack() as stack:
+            for process in processes:
+                with suppress(psutil.NoSuchProcess):
+                    stack.enter_context(frozen(process))
+            await asyncio.sleep(pause := run.chance.uniform(0.03, 0.3))
+        await asyncio.sleep(pause / 9)
+    return stopping.result()
+
+
+async def thin_link(run):
+    """The sensors alone send more than the link carries, and a camera is asked for too."""
+    run.network.thin(run.chance.choice([20_000, 50_000, 200_000]))
+    looking = asyncio.create_task(run.server.call("get_camera_image", topic="/camera/image_raw"))
+    stopped = await _stop_later(run, may_fail=True)
+    await run.observer.until_still(stopped)
+    run.network.mend()
+    await looking
+    return stopped
+
+
 async def _outage(run):
     await asyncio.sleep(run.chance.uniform(0.1, 1.5))
 
 
-async def _stop_later(run):
-    """The motion may go on under this fault, and `stop` must still end it."""
+async def _stop_later(run, may_fail=False):
+    """The motion may go on under this fault, and `stop` must still end it.
+
+    With `may_fail`, the fault may keep Reins from measuring rest, and it may say so.
+    """
     await asyncio.sleep(run.chance.uniform(0, STILL_SEC))
     asked = time.time()
-    await run.check_claim(await run.server.ok("stop"))
+    await run.check_claim(await (run.server.call if may_fail else run.server.ok)("stop"))
     return asked
 
 
 FAULTS = {
     fault.__name__: fault
     for fault in (
-        *(kill, freeze, cancel, cut_link, half_open_link, restarted_bridge),
-        *(frozen_sensor, garbage_frame, clock_jump, paused_clock, full_disk),
+        *(clock_jump, paused_clock, freeze, cancel, cut_link, half_open_link, restarted_bridge),
+        *(frozen_sensor, garbage_frame, full_disk, starved, thin_link, kill),
     )
 }

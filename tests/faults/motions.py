@@ -7,6 +7,7 @@ from tests.support.robots import twist
 
 GIMBAL_STATE = "/controllers/gimbal_controller/yaw/pos_state"
 KITCHEN = {"x": 4.3, "y": 0.0}
+_TURN = {"tool": "move", "arguments": {"direction": "rotate_right", "angle_deg": 90}}
 
 
 @dataclass(frozen=True)
@@ -71,4 +72,20 @@ async def tuning(rig, server, chance):
     return Motion("tune_pid", arguments, GIMBAL_STATE, True, gimbal_limit=0.1, changes_gains=True)
 
 
-MOTIONS = {m.__name__: m for m in (move, raw_publish, injection, navigation, action, arm, tuning)}
+async def mission(rig, server, chance):
+    first = await chance.choice([move, navigation])(rig, server, chance)
+    steps = [{"tool": first.tool, "arguments": first.arguments}, _TURN]
+    arguments = {"steps": steps, "repeat": 2}
+    return Motion("run_mission", arguments, first.sensor, first.follows_clock)
+
+
+async def fleet(rig, server, chance):
+    """A mission of two robots. The second one's turn must never come."""
+    first = await move(rig, server, chance)
+    steps = [{"tool": "move", "arguments": first.arguments}, _TURN | {"robot": "second"}]
+    return Motion("run_mission", {"steps": steps}, first.sensor, True)
+
+
+MOTIONS = {
+    m.__name__: m for m in (move, raw_publish, injection, navigation, action, arm, tuning, mission, fleet)
+}

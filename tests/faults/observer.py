@@ -43,7 +43,8 @@ class Observer:
 
     async def watch(self):
         while True:
-            await self.look()
+            # An order that is cancelled half way would leave its answer for the next one.
+            await asyncio.shield(self.look())
             await asyncio.sleep(0.04)
 
     @property
@@ -85,13 +86,17 @@ def _differ(one, other, by):
     return max(abs(a - b) for a, b in zip(one.posture, other.posture, strict=True)) > by
 
 
-def check_audit(home, tool, *, has_outcome):
-    """Every line is whole, and the motion has its intent, its decision and, if it can, its outcome."""
+def check_audit(home, since, tool, *, has_outcome):
+    """Every line is whole, and the motion has its intent, its decision and, if it can, its outcome.
+
+    `since` is how many entries there were before the run.
+    """
     (path,) = (home / "audit").glob("*.jsonl")
     text = path.read_text()
     assert text.endswith("\n"), "the audit log ends in half a line"
     entries = [json.loads(line) for line in text.splitlines()]
     assert all({"format_version", "time", "event", "target", "mode"} <= set(entry) for entry in entries)
+    entries = [e for e in entries[since:] if e.get("robot") != "second" and e["event"] != "step"]
     (allowed,) = [e for e in entries if e.get("decision") == "allowed" and e["tool"] == tool]
     events = [entry["event"] for entry in entries if entry.get("command_id") == allowed["command_id"]]
     assert events[:2] == ["intent", "decision"], events

@@ -59,6 +59,8 @@ class Failure:
     breaches: list
     errors: list
     """Exceptions inside Reins or a stand-in, which no call should cause."""
+    benchmark: str
+    """The benchmark and its arguments that repeat it."""
 
     @property
     def headline(self):
@@ -85,7 +87,7 @@ class Failure:
                 f"Modes: {record.modes}. Settings: {record.settings}",
                 *(f"{time - START:9.3f} {text}" for time, text in sorted(events) if time <= until),
                 self.headline,
-                f"To repeat it: python -m benchmarks.rules --seed {self.seed} --calls 1",
+                f"To repeat it: python -m benchmarks.{self.benchmark}",
             ]
         )
 
@@ -98,4 +100,4 @@ def failures(first_seed, calls, counts):
         record, errors = play(seed)
         counts.add(record)
         if (breaches := judge(record)) or errors:
-            yield Failure(seed, record, breaches, errors)
+            yield Failure(seed, record, breaches, errors, f"rules --seed {seed} --calls 1")

@@ -28,8 +28,22 @@ _WITHOUT_WAITING = ("set_param", "set_dynamic_param", "switch_controller", "_obj
 _hosts = (f"robot-{number}.invalid" for number in itertools.count())
 
 
+def unused_host():
+    return next(_hosts)
+
+
 def play(seed):
     """The record of the episode with this seed, and the exceptions that nobody handled."""
+    return play_script(seed, lambda random, home: _play(random, home, seed >= FIRST_ERRAND))
+
+
+def play_script(seed, script):
+    """What a coroutine function of a random generator and a state folder gives, and those exceptions."""
+
+    async def playing(home):
+        asyncio.get_running_loop().set_exception_handler(errors.hear_loop)
+        return await script(random_module.Random(seed), home)
+
     errors = _Errors()
     logger = logging.getLogger("reins_mcp")
     logger.addHandler(errors)
@@ -37,8 +51,7 @@ def play(seed):
     logger.setLevel(logging.ERROR)
     try:
         with tempfile.TemporaryDirectory(prefix="reins-rules-") as home:
-            playing = _play(random_module.Random(seed), Path(home), errors, seed >= FIRST_ERRAND)
-            return virtual_time.run(playing), errors.texts
+            return virtual_time.run(playing(Path(home))), errors.texts
     finally:
         logger.setLevel(level)
         logger.removeHandler(errors)
@@ -57,9 +70,8 @@ class _Errors(logging.Handler):
         logging.getLogger("reins_mcp").error(context["message"], exc_info=context.get("exception"))
 
 
-async def _play(random, home, errors, has_errands):
-    asyncio.get_running_loop().set_exception_handler(errors.hear_loop)
-    graph = (assemble_for_errands if has_errands else assemble)(random, next(_hosts))
+async def _play(random, home, has_errands):
+    graph = (assemble_for_errands if has_errands else assemble)(random, unused_host())
     latency_sec = random.choice([0, 0, 0.004])
     networks = {name: Network(graph, name, latency_sec) for name in graph.record.modes}
     graph.tick()

@@ -46,14 +46,40 @@ def in_process(networks):
         yield
 
 
+def _settings(server, record, **more):
+    target = {**record.settings["target"], "mode": record.modes[server], "env": {"SERVER": server}, **more}
+    return Settings.model_validate({**record.settings, "target": target})
+
+
+def _started(robots, home):
+    fleet = Fleet(robots, home)
+    fleet.start()
+    return fleet
+
+
+async def stop_all(servers):
+    """One `stop` that names no robot. Each robot's record gets its own part of the answer."""
+    with ExitStack() as stack:
+        calls = [stack.enter_context(server._recording("agent", "stop", {})) for server in servers]
+        answer = (await servers[0].router.call("stop", {})).data
+        for call, part in zip(calls, answer.get("robots", [answer]), strict=True):
+            call.answer = part
+
+
 class Server:
-    def __init__(self, name, record, home):
+    def __init__(self, name, record, home, fleet=None):
         self.name, self._record = name, record
-        target = {**record.settings["target"], "mode": record.modes[name], "env": {"SERVER": name}}
-        self.fleet = Fleet([Settings.model_validate({**record.settings, "target": target})], home)
-        (self.host,) = self.fleet.hosts.values()
-        self.fleet.start()
+        self.fleet = fleet or _started([_settings(name, record)], home)
+        self.host, self._robot = self.fleet.hosts[name if fleet else ""], {"robot": name} if fleet else {}
         self.router = Router(self.fleet, Catalogue())
+
+    @classmethod
+    def sharing_a_process(cls, records, home):
+        """One for each record, by its name. If there are several, they are the robots of one fleet."""
+        fleet = None
+        if len(records) > 1:
+            fleet = _started([_settings(name, record, name=name) for name, record in records.items()], home)
+        return [cls(name, record, home, fleet) for name, record in records.items()]
 
     async def call(self, tool, arguments, form=None):
         """As the agent. `form` is a person's answer to the client's approval form, if the client has one."""
@@ -64,7 +90,8 @@ class Server:
             return form
 
         with self._recording("agent", tool, arguments) as call:
-            reply = await self.router.call(tool, copy.deepcopy(arguments), None if form is None else ask)
+            given = copy.deepcopy(arguments) | self._robot
+            reply = await self.router.call(tool, given, None if form is None else ask)
             call.answer = reply.data
         return call.answer
 
