@@ -87,6 +87,12 @@ def test_wrong_names_are_explained():
         Model.parse(URDF, SRDF.replace('tip_link="end_effector_link"', 'tip_link="tool"'))
 
 
+def test_a_speed_limit_with_a_minus_sign_stays_a_limit_when_others_change():
+    model = Model.parse(URDF.replace('velocity="4.8"', 'velocity="-4.8"'), SRDF)
+    assert model.urdf.joints["joint2"].velocity == -4.8
+    assert model.with_limits({"joint2": {"upper": 1}}).limits["joint2"].velocity == 4.8
+
+
 def test_limits_can_only_be_narrowed():
     limits = MODEL.with_limits({"joint2": {"lower": -9, "upper": 1, "velocity": 9}}).limits["joint2"]
     assert (limits.lower, limits.upper, limits.velocity) == (-1.5, 1, 4.8)

@@ -133,9 +133,28 @@ async def test_a_full_disk_is_named_and_leaves_what_was_stored(rig, tmp_path, sm
         assert {path: path.read_bytes() for path in folder.rglob("*.json")} == stored
 
 
-async def test_a_recording_that_fills_the_disk_says_what_was_kept(rig, tmp_path, small_disk):
-    folder, _ = small_disk
+async def test_an_emergency_stop_works_while_the_latches_cannot_be_listed(rig, tmp_path):
+    await rig.command("reset")
     async with reins(rig, tmp_path) as server:
+        await server.ok("move", **SPIN)
+        await until_moving(rig)
+        (server.home / "latches").symlink_to("latches")
+        assert (await server.ok("emergency_stop"))["latch_saved"] is False
+        await until_stopped(rig)
+        assert (await server.fails("SAFETY_REJECTED", "move", **SPIN))["rule"] == "emergency_stop"
+
+
+async def test_two_recordings_at_once_cannot_take_one_path(rig, tmp_path):
+    arguments = {"topics": ["/odom"], "duration_sec": 1, "output_path": str(tmp_path / "a"), "wait_sec": 60}
+    async with reins(rig, tmp_path) as server:
+        results = await asyncio.gather(*(server.call("record_bag", **arguments) for _ in range(2)))
+        assert sorted(result.get("error_code", "") for result in results) == ["", "INVALID_ARGUMENT"]
+
+
+@pytest.mark.parametrize("dialect", ["ros1", "ros2"])
+async def test_a_recording_that_fills_the_disk_says_what_was_kept(dialect, tmp_path, small_disk):
+    folder, _ = small_disk
+    async with sim_robot(dialect, tmp_path) as rig, reins(rig, tmp_path) as server:
         arguments = {"topics": ["/camera/image_raw"], "duration_sec": 100, "wait_sec": 100}
         result = await server.fails("ROBOT_NOT_READY", "record_bag", **arguments, output_path=f"{folder}/a")
         count = (await server.ok("inspect_bag", bag_path=result["bag_path"]))["message_count"]

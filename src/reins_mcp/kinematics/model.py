@@ -73,7 +73,7 @@ class Model:
             limits[name] = Limits(
                 max(old.lower, change.get("lower", -math.inf)),
                 min(old.upper, change.get("upper", math.inf)),
-                min(self.urdf.joints[name].velocity or math.inf, change.get("velocity", old.velocity)),
+                min(abs(self.urdf.joints[name].velocity or math.inf), change.get("velocity", old.velocity)),
                 change.get("acceleration", old.acceleration),
                 old.unit,
             )

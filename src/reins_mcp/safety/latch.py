@@ -53,7 +53,7 @@ class Latch:
 
     @property
     def set_by(self) -> Setter | None:
-        """ "agent" or "person", or None if the latch is not set. If both have set it, "person"."""
+        """Who set the latch: `agent`, `person` (also if both did), or None if it is not set."""
         setters = {self._unsaved, *self._files().values()}
         return "person" if "person" in setters else "agent" if "agent" in setters else None
 
@@ -102,13 +102,18 @@ class Latch:
         self._unsaved = None
 
     def _files(self) -> dict[Path, Setter]:
-        """This target's file, and those of other addresses that may reach the same robot."""
-        found: dict[Path, Setter] = {}
-        with suppress(FileNotFoundError, NotADirectoryError):
-            for name in set(os.listdir(self._folder)) - self._of_others:  # noqa: PTH208
-                if name.endswith(".json") and (by := self._read(self._folder / name)):
-                    found[self._folder / name] = by
-        return found
+        """This target's file, and those of other addresses that may reach the same robot.
+
+        While the folder cannot be listed, it may hold a person's latch, and so it counts as one.
+        """
+        try:
+            names = set(os.listdir(self._folder)) - self._of_others  # noqa: PTH208
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except OSError:
+            return {self._path: "person"}
+        paths = (self._folder / name for name in names if name.endswith(".json"))
+        return {path: by for path in paths if (by := self._read(path))}
 
     def _read(self, path: Path) -> Setter | None:
         try:

@@ -80,10 +80,15 @@ class SimulatedFleet(Simulation):
         """Return the shared orders and the robots' own, which take a `robot` number (default 1)."""
 
         def of_a_member(name: str) -> Callable[..., dict[str, Any] | None]:
-            return lambda robot=1, **arguments: self.members[int(robot) - 1].orders()[name](**arguments)
+            return lambda robot=1, **arguments: self._member(int(robot)).orders()[name](**arguments)
 
         own = {name: order for name, order in super().orders().items() if name != "state"}
         return {name: of_a_member(name) for name in self.members[0].orders()} | own
+
+    def _member(self, number: int) -> Simulation:
+        if not 1 <= number <= len(self.members):
+            raise ValueError(f"robot must be from 1 to {len(self.members)}, not {number}.")
+        return self.members[number - 1]
 
     def _meet(self) -> None:
         poses = [member.part(Base).pose for member in self.members]

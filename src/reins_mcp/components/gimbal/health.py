@@ -9,7 +9,7 @@ from reins_mcp.components.gimbal.axes import axes_of, direction_of, joint_of
 from reins_mcp.kinematics.urdf import Joint
 from reins_mcp.robot.controllers import all_controllers
 from reins_mcp.robot.health import Finding
-from reins_mcp.robot.joint_limits import available_effort, joint_position, known_joints
+from reins_mcp.robot.joint_limits import available_effort, joint_position, known_joints, robot_namespace
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 from reins_mcp.robot.tuning.gains import read_group
 from reins_mcp.signals.gimbal_names import THRESHOLD_RAD, Axis
@@ -58,9 +58,9 @@ async def gimbal_effort(robot: Robot) -> Finding | None:
     """Check each axis's PID gains and integral clamp against the effort limit in the URDF."""
     if not (axes := await _axes(robot)):
         return None
-    joints, faults, notes = await known_joints(robot), list[tuple[str, str]](), []
+    faults, notes = list[tuple[str, str]](), []
     for axis in axes:
-        joint = joint_of(joints, direction_of(axis) or axis.namespace)
+        joint = await _joint(robot, axis)
         if joint is None or (effort := available_effort(joint)) is None:
             continue
         if not effort:
@@ -100,8 +100,7 @@ async def gimbal_soft_limits(robot: Robot) -> Finding | None:
     """Check that no joint is stalled at a soft limit, short of its setpoint."""
     if not (axes := await _axes(robot)):
         return None
-    joints = await known_joints(robot)
-    paired = [(axis, joint_of(joints, direction_of(axis) or axis.namespace)) for axis in axes]
+    paired = [(axis, await _joint(robot, axis)) for axis in axes]
     limited = [(axis, joint) for axis, joint in paired if joint and joint.soft_upper is not None]
     findings = await asyncio.gather(*(_stall(robot, axis, joint) for axis, joint in limited))
     if not findings:
@@ -109,12 +108,18 @@ async def gimbal_soft_limits(robot: Robot) -> Finding | None:
     return Finding.worst(findings)
 
 
+async def _joint(robot: Robot, axis: Axis) -> Joint | None:
+    """From the description in the axis's own namespace: another robot may use the same joint names."""
+    joints = await known_joints(robot, await robot_namespace(robot, axis.position_topic))
+    return joint_of(joints, direction_of(axis) or axis.namespace)
+
+
 async def _stall(robot: Robot, axis: Axis, joint: Joint) -> Finding:
     first = await _state(robot, axis)
     await asyncio.sleep(_WATCH_SEC)
     if first is None or (last := await _state(robot, axis)) is None:
         return Finding.skipped(f"{axis.position_topic} is silent.")
-    measured = await joint_position(robot, joint.name)
+    measured = await joint_position(robot, joint.name, await robot_namespace(robot, axis.position_topic))
     position = last["process_value"] if measured is None else measured
     low, high = joint.bounds
     limit, side = (high, 1) if high - position < position - low else (low, -1)

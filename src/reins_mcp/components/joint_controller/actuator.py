@@ -92,7 +92,7 @@ class JointActuator(Component):
                 "Call again, or ask the person to set `components: "
                 f"{{{self.name}: {{kind: joint_controller, topic: "
                 f"{self.topic}, quantity: velocity, joints: "
-                "[NAME]}}}}`, or `kind: none` if it moves nothing.",
+                "[NAME]}}`, or `kind: none` if it moves nothing.",
             )
         sensed = copy.copy(self)
         if not self.joints and self.type == MULTI_DOF:

@@ -128,19 +128,23 @@ class Recordings:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._running: dict[asyncio.Task[None], Recording] = {}
+        self._starting: list[Recording] = []
 
     async def start(self, recording: Recording, output_path: str | None) -> Command:
         """Choose the bag's path, begin recording, and return the command, which goes on in the background."""
         robot, command = self._robot, recording.command
         robot.gate.commands.check_free(frozenset())
         recording.path = bag_path(robot, output_path, (await robot.link.reader()).ros_version, command.id)
-        if any(other.path == recording.path for other in self._running.values()):
+        if any(other.path == recording.path for other in (*self._running.values(), *self._starting)):
             raise InvalidArgumentError(f"{recording.path} is being recorded.", "Choose another output_path.")
+        self._starting.append(recording)
         try:
             await recording.begin()
         except BaseException:
             await recording.worker.close()
             raise
+        finally:
+            self._starting.remove(recording)
         command.state = State.MONITORING
         robot.gate.commands.add(command)
         robot.gate.audit.record(

@@ -96,6 +96,7 @@ class _Sample:
         self._fields, self._picked = fields, by_name(fields or ())
         self._kept: deque[Reading] = deque(maxlen=self.keep)
         self._series = Series(fields)
+        self._first: Reading | None = None
 
     def take(self, reading: Reading) -> None:
         absent = absent_items(reading.message, self._picked)
@@ -104,7 +105,13 @@ class _Sample:
             return
         self.count += 1
         self._kept.append(reading)
-        self._series.add(reading.message, reading.received)
+        # A single message has no statistics, and most reads take only one.
+        if self.count == 1:
+            self._first = reading
+            return
+        for each in filter(None, (self._first, reading)):
+            self._series.add(each.message, each.received)
+        self._first = None
 
     def _chosen(self, message: dict[str, Any]) -> dict[str, Any]:
         if not self._fields:
