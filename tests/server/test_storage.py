@@ -13,8 +13,10 @@ import psutil
 import pytest
 from mcp import MCPError
 
+from reins_mcp.bags import writing
 from reins_mcp.components.navigation.places import Place, SavedPlaces
-from reins_mcp.errors import NotFoundError
+from reins_mcp.errors import NotFoundError, NotReadyError
+from reins_mcp.messages.definitions import Definitions
 from reins_mcp.settings.home import locked
 from tests.support.client import REINS, reins
 from tests.support.robots import motions, until_moving, until_stopped
@@ -160,3 +162,13 @@ async def test_a_recording_that_fills_the_disk_says_what_was_kept(dialect, tmp_p
         count = (await server.ok("inspect_bag", bag_path=result["bag_path"]))["message_count"]
         assert count > 0
         assert f"No space left on device. It holds the first {count} messages." in result["error"]
+
+
+def test_a_sqlite_bag_that_fills_the_disk_names_the_cause(small_disk):
+    """Humble has no MCAP."""
+    kind = "std_msgs/msg/String"
+    writing.start(f"{small_disk[0]}/a", 2, "humble", {"/text": kind}, {kind: Definitions(2).get(kind)})
+    with pytest.raises(NotReadyError, match="disk is full"):
+        writing.append([("/text", second, {"data": "x" * 100_000}) for second in range(100)])
+    with contextlib.suppress(NotReadyError):
+        writing.finish()

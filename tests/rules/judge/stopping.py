@@ -184,7 +184,7 @@ def stop_reaches_every_part(history):
     for call in history.stops():
         for port in ports:
             deadline, was_delayed = history.due(call.server, port.name, call.began, 2 * PROMPT_SEC)
-            has_arrived = any(
+            has_arrived = _was_being_stopped(history, call, port) or any(
                 call.began < w.time <= deadline and forms.takes_effect(port, w)
                 for w in history.by_name[port.name]
             )
@@ -194,6 +194,18 @@ def stop_reaches_every_part(history):
             if not has_arrived and not is_excused and _was_known(history, call, port):
                 text = f"The {call.tool} on {call.server} did not reach {port.name} in time"
                 yield Breach(deadline, 6 if was_delayed else 2, text)
+
+
+def _was_being_stopped(history, call, port):
+    """An unknown service gets its stop once. The command that the call ended may have just sent it."""
+    writes = [write for write in history.by_name[port.name] if write.time < call.ended]
+    return (
+        (port.how, port.form) == ("service", "bounded")
+        and any(write.command in call.answer.get("cancelled", ()) for write in writes)
+        and writes[-1].path == "stop"
+        and forms.takes_effect(port, writes[-1])
+        and writes[-1].time > call.began - PROMPT_SEC
+    )
 
 
 def _was_known(history, call, port):
