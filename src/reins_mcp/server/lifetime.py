@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
 from reins_mcp.safety.stop import USE_HARDWARE_STOP
+from reins_mcp.server.memory import keep_releasing_memory
 from reins_mcp.server.operator import operator_channel
 from reins_mcp.settings.home import home_folder
 from reins_mcp.settings.sections import Settings
@@ -34,10 +35,11 @@ async def run_fleet(robots: Sequence[Settings], work: Callable[[Fleet], Coroutin
         fleet.start()
         working = asyncio.create_task(work(fleet))
         endings = [asyncio.create_task(event.wait()) for event in (signalled, fleet.is_unwanted)]
+        releasing = asyncio.create_task(keep_releasing_memory(fleet))
         try:
             await asyncio.wait([working, *endings], return_when=asyncio.FIRST_COMPLETED)
         finally:
-            for task in endings:
+            for task in (*endings, releasing):
                 task.cancel()
             await _close(fleet, [] if signalled.is_set() else [working])
     return working.result() if working.done() else None
