@@ -28,12 +28,12 @@ T = TypeVar("T")
 
 
 class Background:
-    """Every method may be called from any thread."""
+    """Runs the robots' event loop on a thread. Every method may be called from any thread."""
 
     def __init__(self, robots: Sequence[Settings]) -> None:
         self.started: Future[None] = Future()
         self.ended: Future[None] = Future()
-        """It raises if a robot that was being driven is not known to have stopped."""
+        """Done after closing. It raises if a robot that was being driven is not known to have stopped."""
         for future in (self.started, self.ended):
             future.set_running_or_notify_cancel()
         self._loop, self._closing = asyncio.new_event_loop(), asyncio.Event()
@@ -42,7 +42,7 @@ class Background:
         atexit.register(self._at_exit)
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Future[Result]:
-        """Cancelling the future stops the call's command."""
+        """Start a tool call, and return the future of its result. Cancelling that stops its command."""
         try:
             given = to_jsonable_python(
                 arguments, fallback=lambda value: value.tolist(), inf_nan_mode="constants"
@@ -60,6 +60,7 @@ class Background:
         return self._submit(self._halt())
 
     def close(self) -> Future[None]:
+        """Start to stop and disconnect the robots, and return `ended`. It may be called more than once."""
         with self._submitting:
             was_closed, self._is_closed = self._is_closed, True
         if not was_closed:

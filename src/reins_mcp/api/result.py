@@ -36,7 +36,7 @@ class Result(dict[str, Any]):
 
 
 def result_of(reply: Reply) -> Result:
-    """A success as a result. A failure is raised as the class of its `error_code`."""
+    """Return a successful reply as a `Result`. Raise a failure as the error class of its `error_code`."""
     data: dict[str, Any] = plain(reply.data)
     if data["success"]:
         return Result(data, reply.pictures)

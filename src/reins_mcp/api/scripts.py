@@ -38,7 +38,7 @@ class _Entry(BaseModel):
 
 @dataclass
 class Repeated:
-    """A call that was let through."""
+    """A call in an audit log that the gate allowed."""
 
     tool: str
     arguments: dict[str, Any]
@@ -48,7 +48,7 @@ class Repeated:
 
     @property
     def why_not(self) -> str | None:
-        """Why it is left out."""
+        """Why the call cannot be repeated, or None if it can."""
         if self.result is None:
             return "the log ends before its outcome"
         if not self.result.get("success"):
@@ -60,14 +60,19 @@ class Repeated:
 
 @dataclass
 class Run:
+    """The allowed calls of one audit log, in order, and the targets that they went to."""
+
     calls: list[Repeated]
     targets: dict[str | None, str]
-    """By the robot's name."""
+    """Each robot's target by its name, which is None outside a fleet."""
     has_namespaces: bool
 
 
 def read_run(path: Path) -> Run:
-    """Refused and unapproved calls moved nothing, and are not among its calls."""
+    """Read an audit log. Refused and unapproved calls moved nothing, and are left out.
+
+    Raises InvalidArgumentError if the log is unreadable or has no call that can be repeated.
+    """
     intents: dict[str | None, Repeated] = {}
     run, allowed = Run([], {}, has_namespaces=False), set[str | None]()
     for entry in _entries(path):
@@ -114,7 +119,10 @@ def _entries(path: Path) -> Iterator[_Entry]:
 
 
 def as_script(run: Run, config: Path | None) -> str:
-    """Without `config`, it connects to the log's targets in their default modes."""
+    """Return a Python script that repeats the calls.
+
+    Without `config`, it connects to the log's targets in their default modes.
+    """
     if config:
         target = f"config={str(config)!r}"
     elif run.has_namespaces:

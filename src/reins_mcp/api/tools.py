@@ -71,8 +71,8 @@ class Tools(ABC, Generic[R]):
         return self._pass("run_mission", locals())
 
     def preflight(self, *, robot: str | None = None) -> R:
-        """Check the link, the host, TF, clocks, sensors, lifecycle nodes, /diagnostics, rival publishers, and
-        what a lost network would do. Each finding has its remedy. It changes nothing.
+        """Check the link, the host, TF, clocks, sensors, lifecycle nodes, /diagnostics, competing publishers,
+        and what a lost network would do. Gives remedies; changes nothing.
         """
         return self._pass("preflight", locals())
 
@@ -85,8 +85,8 @@ class Tools(ABC, Generic[R]):
         confirm_token: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Change the robot or the mode. It stops everything first, and voids tokens and plans. A stricter
-        mode or the built-in simulator is free; anything else needs a person.
+        """Change the robot or the mode. It stops everything first, and voids tokens and plans. A person must
+        approve, except for a stricter mode or the built-in simulator.
 
         Args:
             target: ws://HOST:PORT, ros1, ros2, ssh://USER@HOST, yunji://HOST, sim or none.
@@ -97,8 +97,8 @@ class Tools(ABC, Generic[R]):
         return self._pass("configure_target", locals())
 
     def get_capabilities(self, *, robot: str | None = None) -> R:
-        """What this robot can do, the mode, the limits, and its `components`. Where several fit a tool, give
-        one's name as `component`. Call this first.
+        """What this robot can do, the mode, the limits, and its `components`. If several fit a tool, name one
+        in `component`. Call this first.
         """
         return self._pass("get_capabilities", locals())
 
@@ -165,11 +165,11 @@ class Tools(ABC, Generic[R]):
         max_messages: int = 50,
         robot: str | None = None,
     ) -> R:
-        """rosout, newest first, and diagnostics. Reins keeps them from the first call on; from before that it
-        has only what nodes latch.
+        """rosout, newest first, and diagnostics. Collected from the first call on; older ones only if
+        latched.
 
         Args:
-            level: This and worse.
+            level: The lowest severity.
         """
         return self._pass("get_logs", locals())
 
@@ -182,7 +182,7 @@ class Tools(ABC, Generic[R]):
         """The services and the actions. get_interface gives the fields of one.
 
         Args:
-            filter: Only names that contain this. Without it, rosapi's and those of every node are left out.
+            filter: Only names that contain this. Without it, rosapi and standard node services are hidden.
         """
         return self._pass("list_services", locals())
 
@@ -206,8 +206,8 @@ class Tools(ABC, Generic[R]):
         node: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """A parameter with its range and description. With only `node`, all of that node's; with neither,
-        what there is.
+        """A parameter with its range and description. With only `node`, all of that node's; with neither, an
+        overview.
         """
         return self._pass("get_param", locals())
 
@@ -256,7 +256,7 @@ class Tools(ABC, Generic[R]):
         """The TF frames. With two frames, `transform` is the pose of `source` in `target`.
 
         Args:
-            duration_sec: How long to listen; a frame that is published more seldom is missed.
+            duration_sec: How long to listen; frames published less often are missed.
         """
         return self._pass("get_tf_tree", locals())
 
@@ -338,11 +338,11 @@ class Tools(ABC, Generic[R]):
         robot: str | None = None,
     ) -> R:
         """Drive straight by distance_m, turn on the spot by angle_deg, or drive an arc of radius_m through
-        angle_deg, closed on odometry. It stops for obstacles but does not go round them. left and right are
+        angle_deg, measured by odometry. It stops for obstacles but does not go round them. left and right are
         sideways, for holonomic bases.
 
         Args:
-            duration_sec: In place of a distance or angle: a small move of at most 2 s.
+            duration_sec: Move for this long (at most 2 s), not by distance or angle.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
             timeout_sec: Stop the command by then.
@@ -367,7 +367,7 @@ class Tools(ABC, Generic[R]):
         timeout_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Go to (x, y), a place of list_places or an object, round obstacles, by the robot's own navigation.
+        """Go to (x, y), a named place or an object with the robot's own navigation, avoiding obstacles.
 
         Args:
             yaw: The final heading in radians. By default the place's, or any.
@@ -392,7 +392,7 @@ class Tools(ABC, Generic[R]):
         timeout_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Drive onto a charger, also on a low battery. It succeeds only if the battery shows it.
+        """Drive onto a charger, also on a low battery. The battery state must confirm it.
 
         Args:
             dock: Its name, if there are several.
@@ -456,8 +456,8 @@ class Tools(ABC, Generic[R]):
         confirm_token: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Store an area that no part of the base may enter. Adding or enlarging one is free; removing or
-        shrinking one needs a person. With only a name, it shows the zones. Planners ignore it: use via.
+        """Store an area that no part of the base may enter. Only removing or shrinking one needs a person's
+        approval. With only a name, it shows the zones. Planners ignore it: use via.
 
         Args:
             polygon: Its corners in order, each [x, y].
@@ -477,10 +477,10 @@ class Tools(ABC, Generic[R]):
         wait_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Call a service. Those known only to read work in every mode.
+        """Call a service. Known read-only ones work in every mode.
 
         Args:
-            duration_sec: If safety.bounds gives it a stop, when to send that (1 s).
+            duration_sec: Delay before its safety.bounds stop, if any (default 1).
             timeout_sec: By default 10.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -498,10 +498,10 @@ class Tools(ABC, Generic[R]):
         wait_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Send an action a goal, and follow it. stop and cancel_command cancel it.
+        """Send an action goal and follow it. stop and cancel_command cancel it.
 
         Args:
-            timeout_sec: Cancel it after this long (120).
+            timeout_sec: Cancel it after this long (default 120).
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
         """
@@ -589,9 +589,9 @@ class Tools(ABC, Generic[R]):
         """Rise, overshoot, settling and steady error of steps; gain and phase of a sine; the tracking error.
 
         Args:
-            signal_type: Outranks mode.
-            topic_filter: Part of the topic's name, for fields that lack one.
-            threshold: The error to pass or fail by.
+            signal_type: Overrides mode.
+            topic_filter: Part of a topic name, for fields given without one.
+            threshold: The largest error that passes.
         """
         return self._pass("analyze_step_response", locals())
 
@@ -628,7 +628,7 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Find oscillation, windup, saturation and a void test in a gimbal's steps, with ranked advice.
+        """Find oscillation, windup, saturation and invalid tests in a gimbal's steps, with ranked advice.
 
         Args:
             step_threshold_rad: The least change that is a step.
@@ -682,7 +682,7 @@ class Tools(ABC, Generic[R]):
         """Start and stop loaded controllers, and verify their states.
 
         Args:
-            strictness: 1 does what it can; 2 does all or nothing.
+            strictness: 1 is best effort; 2 is all or nothing.
             confirm_token: From PENDING_CONFIRMATION.
         """
         return self._pass("switch_controller", locals())
@@ -728,8 +728,8 @@ class Tools(ABC, Generic[R]):
         Args:
             field: Such as data, angular.z, or a gimbal's traj_yaw (rad) or rate_yaw (rad/s).
             amplitude: A step holds offset + amplitude; the others swing this far around offset.
-            end_frequency: Of a chirp, in Hz.
-            force: Go on although another node publishes there. It widens no limit.
+            end_frequency: Where a chirp ends, in Hz.
+            force: Run even if another node publishes there. Limits still apply.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
             timeout_sec: Stop the command by then.
@@ -824,7 +824,7 @@ class Tools(ABC, Generic[R]):
         Args:
             axis: yaw or pitch of an rm-controls gimbal.
             loop: Any other loop. Its setpoint, feedback and (controller's) output are each /topic.field.
-            amplitude: Of the steps around the present setpoint. For an axis, 0.1 rad.
+            amplitude: Step size around the present setpoint; for an axis, 0.1 rad.
             threshold: The steady error that passes: 0.006 rad, or for a loop 5% of amplitude.
             step_sec: How long each step is held: longer than the loop needs to settle.
             confirm_token: From PENDING_CONFIRMATION.
@@ -863,8 +863,9 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """DuckDB SQL: SELECT t, "position[elbow]" FROM "/joint_states". t is seconds from the start, by
-        arrival; a table file is log. bag_path {name: path} makes schemas. plot's x is column 1.
+        """DuckDB SQL: SELECT t, "position[elbow]" FROM "/joint_states". t is arrival time in seconds from the
+        start. A CSV or other table file is the table log. bag_path {name: path} gives each file a schema.
+        plot uses column 1 as x.
         """
         return self._pass("query_recording", locals())
 
@@ -883,7 +884,7 @@ class Tools(ABC, Generic[R]):
         """Record topics into a bag. Nothing is overwritten.
 
         Args:
-            mode: link writes it here. robot runs ROS's recorder there and fetches the bag: for heavy topics.
+            mode: link records in Reins. robot records on the robot and fetches the bag: for heavy topics.
             background: Return once it is recording; end it early with stop_record_bag.
             trigger_on_topic: One more topic to record.
         """
@@ -927,7 +928,7 @@ class Tools(ABC, Generic[R]):
         """End a launch and its nodes: SIGINT, then SIGTERM, then SIGKILL, and verify.
 
         Args:
-            grace_sec: The time that SIGINT gets.
+            grace_sec: How long to wait after SIGINT.
             confirm_token: From PENDING_CONFIRMATION.
         """
         return self._pass("kill_launch", locals())
@@ -939,7 +940,7 @@ class Tools(ABC, Generic[R]):
         confirm_token: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Start whichever of these is not running. By default rosbridge and rosapi for a ws:// target, and
+        """Start any target_services not running. By default rosbridge and rosapi for a ws:// target, and
         otherwise robot_state_publisher.
 
         Args:
@@ -974,10 +975,10 @@ class Tools(ABC, Generic[R]):
         timeout_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Open or close the gripper. `holding` is measured: its fingers stopped on something.
+        """Open or close the gripper. `holding` means its fingers stopped on something.
 
         Args:
-            position: Of its joint, in place of state.
+            position: A joint position, in place of state.
             max_effort: In N.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -1001,8 +1002,8 @@ class Tools(ABC, Generic[R]):
         failure.
 
         Args:
-            object_id: Of the planning scene.
-            label: Of detect_objects, with depth. The nearest is taken.
+            object_id: An id in the planning scene.
+            label: A detect_objects label; needs depth. Takes the nearest.
             target_link: The link between the fingertips, if not the tool's.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -1025,7 +1026,7 @@ class Tools(ABC, Generic[R]):
         """Put the held object down, let go, and return to the present pose.
 
         Args:
-            position: Of the middle of its underside.
+            position: Where its bottom centre goes.
             on: An object's id, or a label of detect_objects.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -1040,8 +1041,8 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """The arm's planning groups with their joints, limits, tool links and named states. Start here.
-        Manipulator tools default to the longest chain, its tool link and `planning_frame`.
+        """The arm's planning groups with their joints, limits, tool links and named states. Start here. Arm
+        tools default to the longest chain, its tool link and `planning_frame`.
         """
         return self._pass("describe_manipulator", locals())
 
@@ -1111,8 +1112,8 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Plan a collision-free move to some joints' positions or a named state, such as a gripper's `open`.
-        Moves nothing: pass `plan_id` to execute_motion_plan.
+        """Plan a collision-free move to joint positions or a named state, such as a gripper's `open`. Moves
+        nothing: pass `plan_id` to execute_motion_plan.
 
         Args:
             start: Joint positions; by default as measured.
@@ -1182,7 +1183,7 @@ class Tools(ABC, Generic[R]):
         return self._pass("get_motion_plan", locals())
 
     def validate_motion_plan(self, plan_id: str, *, robot: str | None = None) -> R:
-        """Whether a plan still holds: unused, the same start and scene, no collision, no limit broken.
+        """Whether a plan can still run: unused, same start and scene, no collision, within limits.
         """
         return self._pass("validate_motion_plan", locals())
 
@@ -1216,7 +1217,7 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """The obstacles that plans avoid. Sensors add none: put there whatever is near the arm.
+        """The obstacles that plans avoid. Sensors add none: add whatever is near the arm.
         """
         return self._pass("get_planning_scene", locals())
 
@@ -1268,7 +1269,7 @@ class Tools(ABC, Generic[R]):
         confirm_token: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Plan as if the tool held an obstacle from now on, or with detach no longer. Moves nothing.
+        """Attach a scene object to the tool for planning, or detach it. Moves nothing.
 
         Args:
             confirm_token: From PENDING_CONFIRMATION.
@@ -1291,7 +1292,7 @@ class Tools(ABC, Generic[R]):
         return self._pass("list_markers", locals())
 
     def list_marker_brief(self, *, robot: str | None = None) -> R:
-        """Each marker's name and "type-floor".
+        """Each marker's name, with its type and floor as "type-floor".
         """
         return self._pass("list_marker_brief", locals())
 

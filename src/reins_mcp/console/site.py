@@ -1,8 +1,8 @@
-"""The console's listener: its files, and who is let in.
+"""The console's web server: its static files, and the authentication of browsers.
 
-The page speaks over one WebSocket. A browser queues HTTP requests six to a host, and STOP must wait behind
-nothing. A link holds a code that works once, because a link ends up in the browser's history and command
-line; the page trades it for the key. Neither travels in a cookie, which every other port would be sent too.
+The page speaks over one WebSocket, because a browser queues HTTP requests six to a host and STOP must never
+wait. A link holds a code that works once, because a link ends up in the browser's history and command line;
+the page trades it for the key. Neither travels in a cookie, which would be sent to every other port too.
 """
 
 import asyncio
@@ -37,6 +37,8 @@ _POLICY = (
 
 
 class Console:
+    """Serves the operator's page on loopback. `obey` carries out its approvals and stops."""
+
     def __init__(self, fleet: Fleet, obey: Obey) -> None:
         self._fleet = fleet
         self._obey = obey
@@ -46,7 +48,10 @@ class Console:
         self._files = {f"/{file.name}": file.read_bytes() for file in (files(__package__) / "page").iterdir()}
 
     async def link(self, port: int = 0) -> str:
-        """An address that lets one browser in. Port 0 is one that already listens, or any free one."""
+        """Return a URL that admits one browser within `LINK_LIFE_SEC`, listening on `port` if need be.
+
+        Port 0 means one that already listens, or any free one. Raises BusyError if the port is taken.
+        """
         port = port or next(iter(self._listeners), 0)
         if port not in self._listeners:
             try:
@@ -64,6 +69,7 @@ class Console:
         return f"http://127.0.0.1:{port}/#{code}"
 
     def close(self) -> None:
+        """Stop listening, and disconnect the open pages."""
         for listener in self._listeners.values():
             listener.close()
 

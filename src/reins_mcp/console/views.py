@@ -23,7 +23,10 @@ _TRACE_SAMPLES = 2000
 
 
 def overview(fleet: Fleet, chosen: str) -> dict[str, Any]:
-    """What is known without asking: every robot's cards and commands, and more of the chosen one."""
+    """Return the page's state from memory, without asking any robot.
+
+    It has every robot's approval requests and commands, and the details and audit trail of the chosen one.
+    """
     robot, gates = fleet.hosts[chosen].robot, {name: host.robot.gate for name, host in fleet.hosts.items()}
     commands: dict[Command, list[str]] = {}
     for name, gate in gates.items():
@@ -113,7 +116,7 @@ def _brief(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def preview(fleet: Fleet, token: str) -> dict[str, Any]:
-    """What a ticket would do: its picture, course or waveform, and the call that it is bound to."""
+    """Return what an approval request would do: its picture, course or waveform, and its arguments."""
     for ticket in (ticket for robot in fleet.robots for ticket in robot.gate.approvals.standing()):
         if ticket.token == token:
             step = ticket.steps[0]
@@ -135,12 +138,13 @@ def _sampled(trace: Trace) -> dict[str, Any]:
 
 
 async def look(fleet: Fleet, chosen: str, view: str) -> dict[str, Any]:
+    """Call the tool behind one of the `LIVE` views, and return its result with the picture as a data URL."""
     reply = await Router(fleet, Catalogue()).call(LIVE[view], {"robot": chosen} if chosen else {})
     return {**reply.fitted(), "picture": _address(reply.picture) if reply.picture else None}
 
 
 async def explain(fleet: Fleet, chosen: str, recording_id: str) -> dict[str, Any]:
-    """A motion's timeline and plot."""
+    """Return a recorded motion's timeline, and its plot as a data URL."""
     given = {"command_id": recording_id, "explain": True, **({"robot": chosen} if chosen else {})}
     reply = await Router(fleet, Catalogue()).call("get_command_status", given)
     has_plot = bool(reply.data.get("timeline"))

@@ -1,4 +1,4 @@
-"""One open page: what it is told unasked, and the answers to what it asks."""
+"""The connection to one open console page."""
 
 import asyncio
 import logging
@@ -27,6 +27,8 @@ _answering: set[asyncio.Task[None]] = set()
 
 
 class Visit:
+    """Pushes changes of state to one authenticated page, and answers its requests."""
+
     def __init__(self, fleet: Fleet, obey: Obey, connection: ServerConnection) -> None:
         self._fleet = fleet
         self._chosen = next(iter(fleet.hosts))
@@ -35,7 +37,7 @@ class Visit:
         self._connection = connection
 
     async def run(self) -> None:
-        """Serve the page until it goes. Requests are answered side by side, so none delays a stop."""
+        """Serve the page until it disconnects. Requests are answered concurrently, so none delays a stop."""
         telling = asyncio.create_task(self._keep_told())
         try:
             async for text in self._connection:

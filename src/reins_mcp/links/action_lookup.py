@@ -1,4 +1,4 @@
-"""Finding an action, and asking one that only computes."""
+"""Looking up an action's type, and running read-only actions such as path planning."""
 
 import asyncio
 from contextlib import suppress

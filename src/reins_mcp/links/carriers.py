@@ -1,4 +1,4 @@
-"""Which carrier a target names, and opening a session over it."""
+"""Choosing the carrier (rosbridge, relay or Yunji) from a target's URL, and opening a session over it."""
 
 import asyncio
 import subprocess
@@ -20,6 +20,7 @@ class Carrier:
         self._simulator_url = ""
 
     async def open(self) -> Session:
+        """Open a new session, starting the built-in simulator first if that is the target."""
         target = self._target
         url = await self._run_simulator() if target.is_simulator else target.url
         if url.startswith(("ws:", "wss:")):
@@ -39,6 +40,7 @@ class Carrier:
         return await open_relay(target)
 
     def close(self) -> None:
+        """End the built-in simulator, if one was started. Open sessions are not closed."""
         if self._simulator:
             # It exits once its input ends.
             threading.Thread(target=self._simulator.communicate, daemon=True).start()

@@ -31,7 +31,10 @@ Commands = dict[int, list[str]]
 
 
 def launch_arguments(args: Sequence[str] | Mapping[str, Any]) -> list[str]:
-    """As `name:=value` words. Nothing else passes, so that no argument is taken for an option."""
+    """Return the arguments as `name:=value` words.
+
+    Any other form raises InvalidArgumentError, so that no argument is taken for an option.
+    """
     if isinstance(args, Mapping):
         args = [f"{name}:={v if isinstance(v, str) else json.dumps(v)}" for name, v in args.items()]
     for word in args:
@@ -43,6 +46,7 @@ def launch_arguments(args: Sequence[str] | Mapping[str, Any]) -> list[str]:
 
 
 def launch_commands(package: str, launch_file: str, arguments: Sequence[str]) -> Commands:
+    """Return the `roslaunch` and `ros2 launch` command lines. Raises if a name is not a plain one."""
     if not _PACKAGE.fullmatch(package):
         raise InvalidArgumentError(f"{package!r:.80} is not the name of a package.")
     if not _FILE.fullmatch(launch_file):
@@ -55,6 +59,8 @@ def launch_commands(package: str, launch_file: str, arguments: Sequence[str]) ->
 
 @dataclass(frozen=True)
 class Launch:
+    """A running launch, identified by its host, package, file and process id."""
+
     host: str
     package: str
     launch_file: str
@@ -62,6 +68,7 @@ class Launch:
 
     @classmethod
     def parse(cls, handle: str) -> Self:
+        """Read a `handle`. Raises InvalidArgumentError if it has another form."""
         found = re.fullmatch(r"(.+):([^:]*):([^:]+):(\d{1,9})", handle.strip(), re.ASCII)
         if not found:
             raise InvalidArgumentError(
@@ -71,6 +78,7 @@ class Launch:
 
     @property
     def handle(self) -> str:
+        """The text by which tools name this launch: `host:package:launch_file:PID`."""
         return f"{self.host}:{self.package}:{self.launch_file}:{self.pid}"
 
 
@@ -83,6 +91,8 @@ def host_of(target: Target) -> Shell | None:
 
 
 class Launcher:
+    """Starts, lists and ends launches on the target's host. Raises if Reins has no shell there."""
+
     def __init__(self, target: Target, home: Path) -> None:
         # The simulator has no host: a launch from there would start real drivers under the rules of `sim`.
         shell = host_of(target)
@@ -97,6 +107,7 @@ class Launcher:
         self._logs = "~/.reins/launches" if shell.host else str(home / "launches")
 
     async def running(self) -> list[dict[str, Any]]:
+        """Return every launch on the host, whoever started it, each with its `handle`."""
         found = await self._ask("list", 20)
         return [
             {"handle": Launch(self.host, each["package"], each["launch_file"], each["pid"]).handle, **each}
@@ -104,7 +115,11 @@ class Launcher:
         ]
 
     async def start(self, commands: Commands, ros_version: int | None) -> dict[str, Any]:
-        """Return once it is up, has finished without a fault or takes long. Otherwise raise, with its log."""
+        """Start a launch, and return its command, process id and log file.
+
+        Returns once a node is up, the launch has finished without a fault, or the wait has run out
+        (`starting`). A launch that fails at once raises RobotError with the end of its log.
+        """
         version = ros_version or self._shell.ros_version
         answer = await self._ask("start", 40, commands=commands, ros_version=version, folder=self._logs)
         if "missing" in answer:
@@ -146,6 +161,10 @@ class Launcher:
             )
 
     async def end(self, launch: Launch, grace_sec: float) -> dict[str, Any]:
+        """End a launch and its nodes, with SIGINT for `grace_sec`, then SIGTERM and SIGKILL.
+
+        Raises if the process is no longer that launch, or if any process survives.
+        """
         which = {"pid": launch.pid, "package": launch.package, "launch_file": launch.launch_file}
         answer: dict[str, Any] = await self._ask("end", grace_sec + 25, **which, grace_sec=grace_sec)
         if "refused" in answer:

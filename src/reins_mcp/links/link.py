@@ -30,9 +30,9 @@ _LISTING_SEC = 2
 
 
 class Link:
-    """The reading half. `Writer` is the other, and only the gate has one.
+    """Keeps a robot connected, and reads from it. Writes go through `Writer`, which only the gate has.
 
-    Subscriptions are made again on each new session. Commands are not: nothing resumes.
+    After a reconnection the subscriptions are restored. Commands are not resumed.
     """
 
     def __init__(self, target: Target, carrier: Carrier | None = None) -> None:
@@ -57,20 +57,22 @@ class Link:
 
     @property
     def connected(self) -> bool:
+        """Whether a session is open now."""
         return self._session is not None and not self._session.lost.done()
 
     @property
     def is_settled(self) -> bool:
-        """Whether the graph has had time to be discovered whole."""
+        """Whether the session is old enough for discovery to have found the whole graph."""
         return self.connected and time.monotonic() >= self._settles_at
 
     @property
     def is_simulator(self) -> bool:
+        """Whether the connected robot says that it is Reins' simulator."""
         return self._session is not None and self._session.is_simulator
 
     @property
     def own_node(self) -> str | None:
-        """The relay's node, while there is one."""
+        """The name of the relay's ROS node, or None without a relay."""
         return self._session.own_node if self._session else None
 
     @property
@@ -85,6 +87,7 @@ class Link:
 
     @property
     def subscriptions(self) -> list[str]:
+        """The subscribed topics, sorted."""
         return sorted(self._subscriptions)
 
     def start(self) -> None:
@@ -93,6 +96,7 @@ class Link:
             self._keeper = asyncio.create_task(self._keep())
 
     async def close(self) -> None:
+        """Disconnect for good, and end the built-in simulator if this link started it."""
         if self._keeper:
             self._keeper.cancel()
             await asyncio.wait([self._keeper])
@@ -101,16 +105,17 @@ class Link:
         self._carrier.close()
 
     async def reader(self) -> Reader:
-        """The present session. Without one, try to connect now, and raise why that failed."""
+        """Return the current session, for reading. If there is none, connect now or raise why that failed."""
         return await self._connect()
 
     async def types(self) -> Types:
+        """Return the current session's type definitions, connecting first if need be."""
         await self._connect()
         assert self._types
         return self._types
 
     async def settle(self) -> None:
-        """Wait until a name that is missing from the graph can be called missing."""
+        """Wait for discovery to finish, after which a name that the graph lacks is really missing."""
         await self._connect()
         await asyncio.sleep(self._settles_at - time.monotonic())
 
@@ -122,7 +127,7 @@ class Link:
         return self._listing[1]
 
     async def topic_type(self, topic: str) -> str:
-        """A topic's type, or an error that offers the nearest names."""
+        """Return a topic's type. Once discovery is over, an unknown topic raises NotFoundError."""
         topics = await self.topics(_LISTING_SEC)
         while topic not in topics:
             is_final = self.is_settled
@@ -139,7 +144,9 @@ class Link:
         return topics[topic]
 
     async def require(self, kind: str, name: str, listing: Callable[[], Awaitable[Collection[str]]]) -> None:
-        """Wait until a listing has the name, or raise an error that offers the nearest ones."""
+        """Wait until `listing()` has the name. Once discovery is over, raise NotFoundError with similar
+        names.
+        """
         while True:
             is_final, known = self.is_settled, await listing()
             if name in known:
@@ -157,11 +164,13 @@ class Link:
         return await session.call(await (await self.types()).conform(request), timeout_sec)
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
+        """Deliver a topic's messages, also after a reconnection. It replaces the topic's earlier callback."""
         session = await self._connect()
         self._subscriptions[topic] = (type_name, on_message)
         await session.subscribe(topic, type_name, on_message)
 
     async def unsubscribe(self, topic: str) -> None:
+        """End a subscription. A lost connection is not an error."""
         self._subscriptions.pop(topic, None)
         if self._session:
             with suppress(UnreachableError):

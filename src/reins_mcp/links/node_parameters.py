@@ -18,6 +18,7 @@ _CONFIG_TYPES = {"int": "integer", "str": "string"}
 
 
 async def nodes_with_parameters(link: Link) -> list[str]:
+    """Return the nodes that offer parameter services: on ROS 1, the dynamic_reconfigure servers."""
     reader = await link.reader()
     suffix = "/set_parameters" if reader.ros_version == 1 else "/list_parameters"
     return sorted(namespace(service) for service in await reader.services() if service.endswith(suffix))
@@ -39,7 +40,7 @@ async def read_node(link: Link, node: str, names: Sequence[str] | None = None) -
 
 
 async def read_values(link: Link, node: str, prefix: str) -> dict[str, Any]:
-    """The values of a ROS 2 node's parameters whose names begin so. Those that have none are left out."""
+    """Return a ROS 2 node's parameter values whose names start with `prefix`. Unset ones are left out."""
     listed = (await _ask(link, node, "ListParameters", {}))["result"]["names"]
     names = [name for name in listed if name.startswith(prefix)]
     values = zip(names, map(rcl_value, await _values(link, node, names)), strict=True)
@@ -61,7 +62,7 @@ def require_taken(
     wanted: Mapping[str, Any],
     held: Mapping[str, Any],
 ) -> None:
-    """Raise if a change was refused, clamped or ignored."""
+    """Raise RobotError if the node refused, clamped or ignored a change. `held` is what was read back."""
     if reason := refusal(response):
         raise RobotError(f"{node} refused the change: {reason}", "Nothing was changed.", reason=reason)
     for name, value in wanted.items():

@@ -1,4 +1,4 @@
-"""Delivering a stop, and owing it until it has been delivered."""
+"""Delivering a stop. One that could not be delivered is "owed": it is retried until it arrives."""
 
 import asyncio
 import logging
@@ -20,8 +20,8 @@ _LISTING_SEC = 1.0
 async def deliver(session: Session, steps: Sequence[StopStep], unlisted: Collection[str] = ()) -> None:
     """Send a stop, then repeat its messages, since one can be missed or overtaken.
 
-    Raises if a step failed, or if nobody subscribes to one of its topics, a cancel's apart. The `unlisted`
-    topics have subscribers that the graph does not show.
+    Raises if a step failed, or if one of its topics has no subscriber. That check skips cancel topics, and
+    the `unlisted` topics, whose subscribers the graph does not show.
     """
     messages = [step for step in steps if isinstance(step, Publish)]
     topics = sorted({message.name for message in messages if not is_cancel(message)} - set(unlisted))
@@ -46,7 +46,7 @@ async def _without_subscribers(session: Session, topics: Sequence[str]) -> list[
 
 
 class OwedStops:
-    """The steps of stops that were not delivered. They go first on a new session, and until they arrive."""
+    """The steps of undelivered stops. A new session sends them first, and retries until they arrive."""
 
     def __init__(self) -> None:
         self._steps: list[StopStep] = []
@@ -57,9 +57,11 @@ class OwedStops:
 
     @property
     def names(self) -> list[str]:
+        """The topics and services that an undelivered step is for."""
         return list(dict.fromkeys(step.name for step in self._steps))
 
     def add(self, steps: Sequence[StopStep], unlisted: Collection[str]) -> None:
+        """Keep these steps for retrying, except `Momentary` ones. `unlisted` is as in `deliver`."""
         for step in steps:
             if step not in self._steps and not isinstance(step, Momentary):
                 self._steps.append(step)
@@ -67,6 +69,7 @@ class OwedStops:
         self._added.set()
 
     def remove(self, steps: Sequence[StopStep]) -> None:
+        """Forget these steps, because they have been delivered."""
         self._steps = [step for step in self._steps if step not in steps]
 
     @contextmanager
@@ -79,12 +82,15 @@ class OwedStops:
             self._in_use.subtract(names)
 
     async def send_all(self, session: Session) -> None:
-        """One try, in order. Raises only if the session is lost."""
+        """Try once to send every owed step, in order. Raises only if the session is lost."""
         if self._steps:
             await self._try(session, list(self._steps))
 
     async def keep_trying(self, session: Session) -> None:
-        """Until the session is lost. Each name goes by itself, so that a dead node holds back no other."""
+        """Retry the owed steps four times a second, until cancelled.
+
+        Each topic or service is retried separately, so that a dead node holds back no other.
+        """
         tries: dict[str, asyncio.Task[None]] = {}
         try:
             while True:

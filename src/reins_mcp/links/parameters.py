@@ -25,6 +25,8 @@ _SCALARS = {bool: "bool", int: "integer", float: "double", str: "string"}
 
 @dataclass(frozen=True)
 class Parameter:
+    """A ROS parameter's value and type, with the description and range that its node declares."""
+
     name: str
     value: Any
     type: str
@@ -37,13 +39,17 @@ class Parameter:
     any_type: bool = False
 
     def describe(self) -> dict[str, Any]:
+        """Return the parameter as a tool's result shows it, without the fields that are empty."""
         described = {"value": self.value, "type": self.type}
         if self.minimum is not None or self.maximum is not None:
             described["range"] = {"min": self.minimum, "max": self.maximum} | _present(step=self.step)
         return described | _present(description=self.description, read_only=self.read_only)
 
     def coerce(self, value: Any) -> Any:
-        """The value in this parameter's type. Clients that cannot send an untyped value send JSON text."""
+        """Convert a value to this parameter's type, or raise InvalidArgumentError.
+
+        JSON text is parsed, because clients that cannot send an untyped value send that.
+        """
         if isinstance(value, str) and self.type not in ("string", "not_set"):
             with suppress(ValueError):
                 value = json.loads(value)
@@ -55,6 +61,7 @@ class Parameter:
 
 
 def type_of(value: Any) -> str:
+    """Return the parameter type of a Python value: one of `TYPES`, `list` or `namespace`."""
     if isinstance(value, list):
         kinds = {type_of(item) for item in value} or {"string"}
         kinds = {"double"} if kinds == {"double", "integer"} else kinds
@@ -63,7 +70,7 @@ def type_of(value: Any) -> str:
 
 
 def is_same(first: Any, second: Any) -> bool:
-    """Equal, but for the rounding of a node that keeps a double in a float."""
+    """Whether two values are equal, allowing for a node that stores a double as a 32-bit float."""
     if isinstance(first, list) and isinstance(second, list):
         return len(first) == len(second) and all(map(is_same, first, second))
     if isinstance(first, float) and isinstance(second, float):
@@ -112,11 +119,13 @@ def assignments(write: Write) -> list[Assignment]:
 
 
 def config_entries(config: Message) -> list[tuple[str, Any]]:
+    """Return the (name, value) pairs of a dynamic_reconfigure/Config message."""
     lists = (config.get(key, ()) for key in CONFIG_LISTS.values())
     return [(entry.get("name", ""), entry.get("value", 0)) for entries in lists for entry in entries]
 
 
 def rcl_value(value: Message) -> Any:
+    """Return the Python value of an rcl_interfaces/ParameterValue, or None if it is not set."""
     kind = dict(enumerate(TYPES)).get(value.get("type", 0), "not_set")
     return None if kind == "not_set" else value.get(f"{kind}_value", 0)
 

@@ -37,6 +37,8 @@ def _program(ros_version: int | None) -> bytes:
 
 
 class RelayProcess:
+    """A running relay, local or over SSH, with the requests that await its answers. Use `start`."""
+
     hello: Frame
 
     def __init__(self, shell: Shell, process: asyncio.subprocess.Process) -> None:
@@ -54,7 +56,7 @@ class RelayProcess:
 
     @classmethod
     async def start(cls, shell: Shell, python: str) -> Self:
-        """Return when the relay has joined ROS."""
+        """Start the relay with this Python, and wait until it has joined ROS or raise UnreachableError."""
         relay = cls(shell, await shell.start(RUN_PYTHON, python, "-c", _LOADER))
         try:
             async with asyncio.timeout(START_TIMEOUT_SEC):
@@ -77,7 +79,10 @@ class RelayProcess:
             raise self._failure(self.hello["reason"])
 
     async def serve(self, on_frame: Callable[[Frame], None]) -> str:
-        """Settle the answers and pass on every other frame until the relay ends, and return why it did."""
+        """Read frames until the relay ends, and return why it did.
+
+        An answer resolves its request's future. Every other frame goes to `on_frame`.
+        """
         turns = Turns()
         try:
             while (frame := await self._next())["op"] != "goodbye":
@@ -93,11 +98,12 @@ class RelayProcess:
             return f"The relay sent a malformed frame: {error!r}"
 
     def tell(self, op: str, **fields: Any) -> None:
+        """Send a frame without waiting for an answer. It is dropped if the relay has ended."""
         if self.ended is None and not self._input.is_closing():
             self._input.write(encode({"op": op, **fields}))
 
     def send(self, op: str, **fields: Any) -> asyncio.Future[Any]:
-        """Send a request now. Cancelling the future keeps the relay from starting on it late."""
+        """Send a request, and return the future of its answer. Cancel that to prevent a late start."""
         if self.ended is not None:
             raise UnreachableError(self.ended)
         number = next(self._ids)
@@ -107,6 +113,7 @@ class RelayProcess:
         return answer
 
     async def ask(self, op: str, patience_sec: float = ANSWER_TIMEOUT_SEC, /, **fields: Any) -> Any:
+        """Send a request and return its answer. Raises DeadlineError after `patience_sec`."""
         try:
             async with asyncio.timeout(patience_sec):
                 return await self.send(op, **fields)
@@ -116,7 +123,7 @@ class RelayProcess:
             ) from None
 
     def end(self, reason: str) -> None:
-        """Fail every request. The end of its input makes the relay send its stops and leave."""
+        """Fail every pending request and close the relay's input, which makes it send its stops and exit."""
         self.ended = self.ended or reason
         self._input.close()
         for answer in self._pending.values():

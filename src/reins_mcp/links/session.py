@@ -21,7 +21,7 @@ from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopSt
 
 OnMessage = Callable[[Message], None]
 Listeners = Mapping[str, tuple[str, OnMessage]]
-"""The type of each topic, and who hears it."""
+"""For each topic, its type and its callback."""
 
 BULKY_TYPES = frozenset(
     {
@@ -35,7 +35,7 @@ BULKY_TYPES = frozenset(
 
 @dataclass(frozen=True)
 class Endpoint:
-    """A node's end of a topic. The type and the QoS are known on some carriers only."""
+    """One publisher or subscriber of a topic. The type and the QoS are known on some carriers only."""
 
     node: str
     type: str | None = None
@@ -44,7 +44,7 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class Endpoints:
-    """Who is on a topic, leaving out the bridge or relay that Reins itself uses."""
+    """A topic's publishers and subscribers, without the bridge or relay that Reins itself uses."""
 
     publishers: tuple[Endpoint, ...] = ()
     subscribers: tuple[Endpoint, ...] = ()
@@ -52,6 +52,8 @@ class Endpoints:
 
 @dataclass(frozen=True)
 class NodeDetails:
+    """The names of the topics that a node publishes and subscribes to, and of its services."""
+
     publishing: tuple[str, ...] = ()
     subscribing: tuple[str, ...] = ()
     services: tuple[str, ...] = ()
@@ -59,9 +61,11 @@ class NodeDetails:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """One camera frame, fetched without streaming the topic."""
+
     message: Message
     fresh_since: float
-    """By the monotonic clock, and no later than the frame's stamp first reached the robot's side."""
+    """When a frame with this stamp first arrived, by the monotonic clock. A repeated frame keeps it."""
     source_size: Sequence[int] | None
     """Its width and height before it was made smaller, if it was."""
 
@@ -76,7 +80,7 @@ class Reader(ABC):
     discovery_sec: float = 0.0
     """How long after opening the graph may still be incomplete."""
     asks_sides_apart = False
-    """Whether a topic's publishers and its subscribers cost a question each."""
+    """Whether listing a topic's publishers and its subscribers takes two requests."""
     takes_snapshots = False
     """Whether single frames cost so little that a camera need never be streamed."""
     dropped: Counter[str]
@@ -84,43 +88,48 @@ class Reader(ABC):
     namespace: str | None = None
     """If set, the listings of topics, nodes, services and actions hold only this robot's."""
     own_node: str | None = None
-    """The name that this connection has in the graph, if no other graph can have a node of that name."""
+    """This connection's own ROS node, if its name is unique and so identifies the graph."""
 
     @property
     def provenance(self) -> dict[str, str]:
-        """Keys for a result about the graph, if that was not read in the carrier's usual way."""
+        """Keys to add to a result, naming the source if the graph was not read in the usual way."""
         return {}
 
     @abstractmethod
     async def topics(self) -> dict[str, str]:
-        """The type of each topic."""
+        """Return the type of each of this robot's topics, by name."""
 
     @abstractmethod
     async def all_nodes(self) -> list[str]:
-        """Those of other namespaces too."""
+        """Return the names of all nodes, also those outside this robot's namespace."""
 
     async def nodes(self) -> list[str]:
+        """Return the names of the nodes under this robot's namespace."""
         return own_names(await self.all_nodes(), self.namespace)
 
     @abstractmethod
-    async def services(self) -> list[str]: ...
+    async def services(self) -> list[str]:
+        """Return the names of the services under this robot's namespace."""
 
     @abstractmethod
-    async def actions(self) -> list[str]: ...
+    async def actions(self) -> list[str]:
+        """Return the names of the actions under this robot's namespace."""
 
     @abstractmethod
-    async def endpoints(self, topic: str) -> Endpoints: ...
+    async def endpoints(self, topic: str) -> Endpoints:
+        """Return a topic's publishers and subscribers."""
 
     @abstractmethod
     async def node_details(self, node: str) -> NodeDetails:
         """A node's topics and services; empty for a node that does not exist."""
 
     @abstractmethod
-    async def service_type(self, service: str) -> str | None: ...
+    async def service_type(self, service: str) -> str | None:
+        """Return a service's type as `package/srv/Name`, or None if it is unknown."""
 
     @abstractmethod
     async def definition(self, type_name: str) -> str | None:
-        """A message, service or action as `Definitions.add` takes it, or None if the robot cannot say."""
+        """Return a type's definition text for `Definitions.add`, or None if the robot cannot give it."""
 
     @abstractmethod
     async def now(self) -> float:
@@ -131,18 +140,22 @@ class Reader(ABC):
         """Deliver a topic's messages, latched ones included. Subscribing again replaces the subscription."""
 
     @abstractmethod
-    async def unsubscribe(self, topic: str) -> None: ...
+    async def unsubscribe(self, topic: str) -> None:
+        """End what `subscribe` began. A topic that is not subscribed is ignored."""
 
     async def endpoints_of(self, topics: Sequence[str]) -> list[Endpoints]:
-        """The same as `endpoints` of each, in one question where the carrier can."""
+        """Return `endpoints` for each topic, in a single request if the carrier allows it."""
         return await asyncio.gather(*map(self.endpoints, topics))
 
     async def publishers_of(self, topics: Sequence[str]) -> list[tuple[Endpoint, ...]]:
-        """That side alone. It is quicker than `endpoints_of` where `asks_sides_apart`."""
+        """Return each topic's publishers. With `asks_sides_apart` this is quicker than `endpoints_of`."""
         return [sides.publishers for sides in await self.endpoints_of(topics)]
 
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
-        """Hear some topics apart from `subscribe`, latched messages included. Returns what ends that."""
+        """Subscribe to topics independently of `subscribe`, and return the function that ends this.
+
+        Latched messages are delivered too.
+        """
         raise _lacks("topics of its own")
 
     async def snapshot(
@@ -160,11 +173,11 @@ class Reader(ABC):
         return None
 
     async def mesh(self, filename: str) -> bytes | None:
-        """The file that a URDF names so, or None if the robot cannot give it."""
+        """Return the mesh file with this `filename` in the URDF, or None if the robot cannot give it."""
         return None
 
     async def parameter_names(self) -> list[str]:
-        """What ROS 1's parameter server holds."""
+        """Return the names on ROS 1's parameter server."""
         raise _lacks("parameter server")
 
     async def get_parameter(self, name: str) -> Any:
@@ -173,7 +186,10 @@ class Reader(ABC):
 
 
 class Session(Reader):
-    """A whole session. Above the link, only the gate holds one."""
+    """A connection that can also write and stop. Above the link, only the gate holds one.
+
+    The lease is a stop that another process, the relay or the guard, sends unless Reins keeps renewing it.
+    """
 
     chooses_goal_ids = True
     """Whether a ROS 2 goal gets the id that Reins gives it, and so can be cancelled alone."""
@@ -190,6 +206,7 @@ class Session(Reader):
         """Told of what a robot without /rosout reports by itself."""
 
     def lose(self, reason: str) -> None:
+        """Mark the connection as ended by resolving `lost`. Only the first reason is kept."""
         if not self.lost.done():
             self.lost.set_result(reason)
 
@@ -234,14 +251,18 @@ class Session(Reader):
 
     @abstractmethod
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
-        """Return when the lease's holder is able to send these steps. Arming again replaces them."""
+        """Register a command's stop, to be sent if the lease is not renewed for `lease_sec`.
+
+        Returns when the lease's holder is able to send the steps. Calling it again replaces them.
+        """
 
     @abstractmethod
     def renew(self) -> None:
         """Tell the lease's holder that Reins is alive."""
 
     @abstractmethod
-    def disarm(self, command: str) -> None: ...
+    def disarm(self, command: str) -> None:
+        """Remove a command's stop from the lease's holder, without sending it."""
 
 
 def _lacks(what: str) -> CapabilityUnavailableError:

@@ -22,13 +22,13 @@ _running: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[str, "SharedRelay"]]
 
 
 class SharedRelay:
-    """Each session has a lease of its own in the relay, under its key in `sessions`."""
+    """A relay process that several sessions use. Each has its own lease, under its key in `sessions`."""
 
     process: RelayProcess
 
     def __init__(self, target: Target) -> None:
         self.ids = itertools.count()
-        """For sessions and for streams."""
+        """The source of ids for sessions and for streams."""
         self.sessions: dict[int, Session] = {}
         self.streams: dict[int, Callable[[Frame], None]] = {}
         self._users = 0
@@ -38,7 +38,9 @@ class SharedRelay:
 
     @classmethod
     async def join(cls, target: Target) -> "SharedRelay":
-        """Return when the target's relay has joined ROS. The caller must `leave` it."""
+        """Return the target's relay once it has joined ROS, starting it if need be. The caller must
+        `leave`.
+        """
         relays = _running.setdefault(asyncio.get_running_loop(), {}) if target.name else {}
         key = target.model_dump_json(include={"url", "setup", "python", "ssh_config", "env"})
         if key not in relays or relays[key]._is_over:
@@ -53,7 +55,7 @@ class SharedRelay:
         return relay
 
     async def leave(self) -> None:
-        """The last to leave ends the process, and waits for that."""
+        """Give up one use of the relay. The last user ends the process, and waits for it to exit."""
         self._users -= 1
         if self._users:
             return
@@ -65,7 +67,7 @@ class SharedRelay:
             await self.process.close()
 
     def lose(self, reason: str) -> None:
-        """End the process's input, so that it sends its stops, and with it every session."""
+        """Mark every session as lost, and close the relay's input so that it sends its stops."""
         self._is_over = True
         self.process.end(reason)
         for session in self.sessions.values():

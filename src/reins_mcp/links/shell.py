@@ -66,6 +66,8 @@ RUN_PYTHON = 'case $1 in "~/"*) set -- "$HOME/${1#"~/"}" "${@:2}";; esac; "$@"; 
 
 @dataclass(frozen=True)
 class Completed:
+    """A finished script's exit status, standard output and standard error."""
+
     status: int
     output: str
     errors: str
@@ -73,7 +75,11 @@ class Completed:
 
 @dataclass(frozen=True)
 class Shell:
-    """`host` is `name` or `user@name`, or None for this machine. The rest makes its ROS environment."""
+    """Runs bash scripts on one machine, in its ROS environment.
+
+    `host` is `name` or `user@name` for SSH, or None for this machine. `setup`, `ros_version` and `env` make
+    the ROS environment.
+    """
 
     host: str | None = None
     port: int | None = None
@@ -84,7 +90,7 @@ class Shell:
 
     @classmethod
     def of(cls, target: Target) -> Self:
-        """Where a target's relay, launches and recordings run."""
+        """Return the shell in which a target's relay, launches and recordings run."""
         address = target.url if target.scheme == "ssh" else target.ssh_host
         host, port = (
             _split_address(address) if address and target.scheme not in ("ros1", "ros2") else (None, None)
@@ -97,6 +103,7 @@ class Shell:
 
     @property
     def label(self) -> str:
+        """The host's name for messages and launch handles: `localhost` for this machine."""
         return self.host or "localhost"
 
     def command(self, script: str, *arguments: str, ros: bool = True) -> list[str]:
@@ -153,7 +160,7 @@ class Shell:
         return done
 
     def ssh_failure(self, status: int | None, errors: str) -> UnreachableError | None:
-        """The error, if it was `ssh` itself that ended with this status."""
+        """Return the error to raise if this exit status means that `ssh` itself failed, else None."""
         if self.host is None or status != _SSH_FAILED:
             return None
         remedies = (remedy for sign, remedy in _SSH_REMEDIES.items() if sign in errors)

@@ -1,4 +1,4 @@
-"""What is known of one goal."""
+"""The progress and outcome of one action goal, and the step that cancels it."""
 
 import asyncio
 import uuid
@@ -28,12 +28,13 @@ class Outcome:
 
     @classmethod
     def of_ros2(cls, code: int, result: Message) -> "Outcome":
+        """Make an outcome from an action_msgs/GoalStatus code. An unknown code counts as aborted."""
         return cls(_ROS2_ENDINGS.get(code, "aborted"), code, result)
 
 
 @dataclass
 class Track:
-    """A protocol calls `begin` just before it sends the goal, and fills in what it hears."""
+    """The state of one goal, filled in by the protocol that sends it."""
 
     goal: Goal
     command: str
@@ -48,10 +49,12 @@ class Track:
     feedback: Message | None = None
 
     def begin(self) -> None:
+        """Mark the goal as sent. Call it just before sending: it raises if that is no longer permitted."""
         self.permit()
         self.sent = True
 
     def hear(self, feedback: Message) -> None:
+        """Store and pass on a feedback message, which also shows that the goal was accepted."""
         self.accepted.set()
         self.feedback = feedback
         if self.on_feedback:
@@ -59,7 +62,7 @@ class Track:
 
 
 def describe_goal(goal: Goal, outcome: Outcome | None, feedback: Message | None) -> dict[str, Any]:
-    """The keys of a result that every goal has."""
+    """Return the keys that the result of every goal has: its status, result and last feedback."""
     return {
         "action": goal.name,
         "type": goal.type,
@@ -79,4 +82,5 @@ def cancel_step(action: str, ros_version: int, goal_id: uuid.UUID | None = None)
 
 
 def actionlib_id(goal_id: uuid.UUID) -> str:
+    """Return the text that identifies this goal in an actionlib_msgs/GoalID."""
     return f"reins-{goal_id.hex}"

@@ -17,13 +17,18 @@ _STABLE_PACKAGES = ("geometry_msgs/", "std_msgs/")
 
 
 class Types:
+    """Fetches and caches a session's type definitions, and checks writes against them."""
+
     def __init__(self, reader: Reader) -> None:
         self.definitions = Definitions(reader.ros_version)
         self._reader = reader
         self._known: set[str] = set()
 
     async def load(self, type_name: str) -> bool:
-        """Get a message, service or action into `definitions`, from the robot if it can tell."""
+        """Load a message, service or action into `definitions`, and return whether it is known.
+
+        The robot's own definition is used if it can give one.
+        """
         if type_name not in self._known:
             text = None
             if not type_name.startswith(_STABLE_PACKAGES):
@@ -34,7 +39,10 @@ class Types:
         return type_name in self._known
 
     async def conform(self, write: W) -> W:
-        """The write with its message, request or goal checked and in the robot's spelling."""
+        """Return the write checked against its type, with the field names of the robot's ROS version.
+
+        Raises CapabilityUnavailableError if the type's definition is unknown.
+        """
         if not await self.load(write.type):
             raise CapabilityUnavailableError(
                 f"The robot does not give the definition of {write.type}, so the write cannot be checked.",
@@ -44,7 +52,10 @@ class Types:
         return dataclasses.replace(write, message=message)
 
     async def conform_if_defined(self, write: W) -> W:
-        """For a call or a goal. ROS 2's rosbridge defines neither, but refuses a misshapen one."""
+        """Like `conform`, but a ROS 2 request or goal of an unknown type is returned unchecked.
+
+        ROS 2's rosbridge gives no definition of either, but refuses a malformed one itself.
+        """
         is_refusable = self._reader.ros_version == 2 and isinstance(write, Request | Goal)
         return write if is_refusable and not await self.load(write.type) else await self.conform(write)
 

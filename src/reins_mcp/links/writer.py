@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Channel:
-    """One session, for one command. Once the session is lost, nothing sent here arrives."""
+    """The session that one command writes to. It does not reconnect: once it is lost, nothing arrives."""
 
     session: Session
     types: Types
@@ -27,20 +27,24 @@ class Channel:
         await self.session.arm(command, steps, lease_sec)
 
     def clear_stop(self, command: str) -> None:
+        """Remove the command's stop from the lease's holder, without sending it."""
         self.session.disarm(command)
 
 
 class Writer:
+    """Gives commands their `Channel`, and delivers stops over a link."""
+
     def __init__(self, link: Link) -> None:
         self.link = link
         self.on_stop: Callable[[Sequence[StopStep]], None] = lambda steps: None
         self.on_stop_failed: Callable[[ReinsError], None] = lambda error: None
 
     async def channel(self) -> Channel:
+        """Return a channel on the current session, connecting first if need be."""
         return Channel(await self.link._connect(), await self.link.types())
 
     async def send_stop(self, steps: Sequence[StopStep], *, has_listed_subscribers: bool) -> None:
-        """Deliver a stop. One that is not delivered is owed, and tried again until it is."""
+        """Deliver a stop. If that fails, raise; the link then retries it until it is delivered."""
         unlisted = [] if has_listed_subscribers else [step.name for step in steps]
         try:
             session = await self._session()
@@ -56,7 +60,7 @@ class Writer:
         self.link._owed.remove(steps)
 
     async def repeat_stop(self, steps: Sequence[StopStep]) -> None:
-        """Send part of a stop once more. A failure is raised, and not owed."""
+        """Send part of a stop once more. A failure is raised, and is not retried."""
         try:
             await (await self._session()).send_stop(steps)
         except ReinsError as error:
@@ -64,7 +68,10 @@ class Writer:
             raise
 
     def taking_over(self, names: Collection[str]) -> AbstractContextManager[None]:
-        """While a command writes these names, no older stop is sent there. Its own stop follows it."""
+        """Return a context that pauses the retries of older stops on these topics and services.
+
+        A new command is writing there, and its own stop follows it.
+        """
         return self.link._owed.held_back(names)
 
     async def _session(self) -> Session:

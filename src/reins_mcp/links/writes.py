@@ -9,6 +9,8 @@ _CANCEL_TYPES = ("actionlib_msgs/msg/GoalID", "action_msgs/srv/CancelGoal")
 
 @dataclass(frozen=True)
 class Write:
+    """Something to send to the robot: the resolved ROS name, its type, and the message as a dict."""
+
     name: str
     type: str
     message: Message
@@ -19,11 +21,14 @@ class Publish(Write):
 
 
 class Insistent(Publish):
-    """A stop that is repeated until rest: it is lost if it comes early, or another node overwrites it."""
+    """A stop message that is repeated until the robot is at rest.
+
+    It would be lost if it came too early, or if another node overwrote it.
+    """
 
 
 class Momentary(Publish):
-    """A stop that is right only now, such as the position that a joint has. It is never sent late."""
+    """A stop message that is valid only now, such as a joint's present position. It is never sent late."""
 
 
 class Request(Write):
@@ -39,6 +44,7 @@ class Assignment(Write):
 
     @classmethod
     def of(cls, name: str, value: Any) -> Self:
+        """Make the write that sets the parameter `name` to `value`."""
         return cls(name, "parameter", {"value": value})
 
 
@@ -46,17 +52,17 @@ StopStep = Publish | Request
 
 
 def is_cancel(step: StopStep) -> bool:
-    """Whether it only ends a server's goals, so that it has nothing to end where that server has gone."""
+    """Whether the step only cancels goals, so that a server that has gone is not a failure."""
     return step.type in _CANCEL_TYPES or step.name.endswith("/trajectory_execution_event")
 
 
 def step_frame(step: StopStep) -> Message:
-    """A step of a stop as the relay and the guard receive it."""
+    """Encode a step of a stop as the frame that the relay and the guard receive."""
     op = "publish" if isinstance(step, Publish) else "call_service"
     frame = {"op": op, "name": step.name, "type": step.type, "message": step.message}
     return {**frame, "insist": isinstance(step, Insistent), "is_cancel": is_cancel(step)}
 
 
 def frame_step(frame: Message) -> StopStep:
-    """The write that a frame of `step_frame` asks for."""
+    """Decode a frame of `step_frame` into a `Publish` or a `Request`."""
     return (Publish if frame["op"] == "publish" else Request)(frame["name"], frame["type"], frame["message"])

@@ -28,6 +28,7 @@ class _Shipped(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
 
 def start(sources: dict[str, str], ros_version: int | None) -> None:
+    """Import the relay from `sources`, the text of each module by name, and run it. It does not return."""
     if sys.version_info[:2] < (3, 8):  # noqa: UP036
         sys.exit(f"The relay needs Python 3.8 or newer, and {sys.executable} is older.")
     # ROS and its libraries log to descriptor 1, so the frames get a descriptor of their own.

@@ -31,6 +31,7 @@ class NobodyListensError(RelayError):
 
 
 def encode(frame: Frame) -> bytes:
+    """Return a frame's bytes on the wire. Byte strings and `int8` arrays follow the JSON, unencoded."""
     blobs: list[bytes] = []
 
     def point_at(value: object) -> Any:
@@ -46,7 +47,7 @@ def encode(frame: Frame) -> bytes:
 
 
 def read_lengths(header: bytes) -> tuple[int, int]:
-    """Those of the JSON and of the bytes. Raises ValueError before a frame that is too long is read."""
+    """Return the lengths of a frame's JSON and binary parts. Raises ValueError if it is too long to read."""
     text_length, blob_length = LENGTHS.unpack(header)
     if reason := oversize(text_length + blob_length):
         raise ValueError(f"it has {reason}")
@@ -54,7 +55,7 @@ def read_lengths(header: bytes) -> tuple[int, int]:
 
 
 def take_whole(received: bytearray) -> Frame | None:
-    """Remove the first frame from the parts of bulk that have come, if they hold all of it."""
+    """Remove and decode the first frame of the bulk data received so far. None if it is incomplete."""
     if len(received) < LENGTHS.size:
         return None
     text_length, blob_length = read_lengths(bytes(received[: LENGTHS.size]))
@@ -68,11 +69,12 @@ def take_whole(received: bytearray) -> Frame | None:
 
 
 def oversize(length: int) -> str | None:
+    """Return the words for an error if a frame of this many bytes is too long, else None."""
     return f"{length} bytes, over the limit of {MAX_FRAME_BYTES}" if length > MAX_FRAME_BYTES else None
 
 
 def decode(text: bytes, blob: bytes) -> Frame:
-    """Raises ValueError if it is not an operation."""
+    """Rebuild a frame from its JSON and binary parts. Raises ValueError if it is malformed or has no `op`."""
 
     def follow(value: Frame) -> Any:
         if _BYTES not in value:

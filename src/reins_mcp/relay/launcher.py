@@ -25,6 +25,8 @@ _OPTIONS_WITH_VALUE = ("-p", "--port", "--pid", "-t", "--timeout", "-w", "--numw
 
 
 class Process(NamedTuple):
+    """One process from /proc. `started` is in clock ticks since boot, and tells a reused pid apart."""
+
     pid: int
     parent: int
     group: int
@@ -34,6 +36,7 @@ class Process(NamedTuple):
 
 
 def processes() -> Iterator[Process]:
+    """Yield every process on this machine, except zombies."""
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             status = (folder / "stat").read_text(errors="replace").rpartition(")")[2].split()
@@ -45,7 +48,7 @@ def processes() -> Iterator[Process]:
 
 
 def launch_of(argv: list[str]) -> tuple[str, str] | None:
-    """The package and the file that a command line launches. A bare path has no package."""
+    """Return the package and file that a command line launches, or None. A bare path has the package ""."""
     if argv and Path(argv[0]).name.startswith(("python", "bash", "sh")):
         argv = argv[1:]
     program, words = Path(argv[0]).name if argv else "", argv[1:]
@@ -64,7 +67,7 @@ def launch_of(argv: list[str]) -> tuple[str, str] | None:
 
 
 def family(roots: set[tuple[int, int]], group: int | None = None) -> list[Process]:
-    """Those still alive of these pids and start times, the group's members, and all their descendants."""
+    """Return the living `roots`, given as (pid, start time), the process group, and all their descendants."""
     everyone = list(processes())
     found = [each for each in everyone if (each.pid, each.started) in roots or each.group == group]
     for member in found:
@@ -73,6 +76,7 @@ def family(roots: set[tuple[int, int]], group: int | None = None) -> list[Proces
 
 
 def list_launches() -> list[dict[str, Any]]:
+    """Return the package, file, pid and arguments of every running launch."""
     launches = ((each, launch_of(each.argv)) for each in processes())
     return [
         {
@@ -87,7 +91,11 @@ def list_launches() -> list[dict[str, Any]]:
 
 
 def start(commands: dict[str, list[str]], ros_version: int | None, folder: str) -> dict[str, Any]:
-    """`commands` has the command line for each version of ROS."""
+    """Start a detached process that logs into `folder`, wait for it to come up, and return its state.
+
+    `commands` has the command line for each version of ROS. If the program is not installed, the answer has
+    only `missing`.
+    """
     versions = [str(ros_version)] if ros_version else [os.environ.get("ROS_VERSION", ""), "2", "1"]
     usable = [commands[v] for v in versions if v in commands and shutil.which(commands[v][0])]
     if not usable:
@@ -111,7 +119,10 @@ def start(commands: dict[str, list[str]], ros_version: int | None, folder: str) 
 
 
 def await_steady(child: subprocess.Popen[bytes], is_launch: bool) -> bool:
-    """On a busy machine a node takes long to start, and so to fail. It is past that once it mostly sleeps."""
+    """Wait until a node of the launch is up. False if the launch exits or `START_SEC` passes first.
+
+    On a busy machine a node takes long to start, and so to fail. It counts as up once it mostly sleeps.
+    """
     began = time.monotonic()
     asleep: dict[int, list[bool]] = {}
     looks = round(STEADY_SEC / _LOOK_SEC)
@@ -127,7 +138,10 @@ def await_steady(child: subprocess.Popen[bytes], is_launch: bool) -> bool:
 
 
 def forwards_sigint(leader: Process) -> bool:
-    """`ros2 launch` passes SIGINT on, unless it has a terminal and so takes it that all have had Ctrl-C."""
+    """Whether the launch process passes SIGINT on to its nodes.
+
+    `ros2 launch` does not if it has a terminal, since it assumes that Ctrl-C has reached them all.
+    """
     try:
         has_terminal = str(Path(f"/proc/{leader.pid}/fd/0").resolve()).startswith(("/dev/pts/", "/dev/tty"))
     except OSError:
@@ -136,6 +150,10 @@ def forwards_sigint(leader: Process) -> bool:
 
 
 def end(pid: int, package: str, launch_file: str, grace_sec: float) -> dict[str, Any]:
+    """End a launch and its descendants with SIGINT, then SIGTERM, then SIGKILL, and report any survivors.
+
+    If `pid` is not that launch, nothing is signalled and the answer has `refused`.
+    """
     leader = next((each for each in processes() if each.pid == pid), None)
     if leader is None or launch_of(leader.argv) != (package, launch_file):
         return {"refused": "gone" if leader is None else "other"}

@@ -58,15 +58,20 @@ class Lease:
             return True
 
     def renew(self) -> None:
+        """Restart the countdown, for all commands of this lease."""
         with self._changed:
             self._renewed = time.monotonic()
 
     def disarm(self, command: str) -> None:
+        """Remove a command's stop without sending it."""
         with self._changed:
             self._stops.pop(command, None)
 
     def write(self, command: str, action: Callable[[], None]) -> bool:
-        """Run a write, which must not block, unless its command has lapsed: none can follow the stop."""
+        """Run a write unless its command has lapsed, and return whether it ran.
+
+        It runs under the lease's lock, so that no write can follow the stop. It must not block.
+        """
         with self._changed:
             if self._closed or command in self._lapsed:
                 return False
@@ -74,13 +79,13 @@ class Lease:
             return True
 
     def end(self) -> None:
-        """Refuse all later writes, and start on every stop that is still armed."""
+        """Refuse all later writes, and start sending every registered stop, without waiting."""
         with self._changed:
             self._closed = True
             self._changed.notify()
 
     def close(self) -> None:
-        """The same, but return when the stops have been sent."""
+        """Call `end`, and wait until the stops have been sent."""
         self.end()
         self._thread.join()
         if self._insisting:

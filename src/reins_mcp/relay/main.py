@@ -26,6 +26,10 @@ ORPHAN_SEC = 60.0
 
 
 def main(output: int, ros_version: int | None) -> NoReturn:
+    """Run the relay, reading standard input and writing to the descriptor `output`, then exit the process.
+
+    With no `ros_version`, it uses the one that is installed, preferring that of `ROS_VERSION`.
+    """
     endings: queue.SimpleQueue[str] = queue.SimpleQueue()  # Its `put` is safe in a signal handler.
     outbox = Outbox(output, endings.put)
     try:

@@ -23,11 +23,15 @@ class _Transport(xmlrpc.client.Transport):
 
 
 def canonical(type_name: str, kind: str = "msg") -> str:
+    """Turn ROS 1's `package/Name` into `package/<kind>/Name`."""
     return type_name.replace("/", f"/{kind}/")
 
 
 class Master:
-    """Every method blocks, and raises `OSError` if the master does not answer. `caller` is left out."""
+    """A client of the ROS 1 master. Listings leave out the node `caller`, and nodes known to be dead.
+
+    Every method blocks, and raises `OSError` if the master does not answer.
+    """
 
     def __init__(self, uri: str, caller: str) -> None:
         self.uri = uri
@@ -36,7 +40,7 @@ class Master:
         """The address of each node that died without unregistering. The master lists it for ever."""
 
     def ask(self, method: str, *arguments: Any) -> Any:
-        """The master's answer, or None if it does not know the name."""
+        """Call a method of the master's API and return its value, or None if the master reports a failure."""
         try:
             with xmlrpc.client.ServerProxy(self.uri, _Transport(use_builtin_types=True)) as master:
                 code, _, value = getattr(master, method)(self._caller, *arguments)
@@ -58,7 +62,7 @@ class Master:
         return [node for node in nodes if node != self._caller and node not in self._dead]
 
     def ping(self, node: str) -> None:
-        """Leave a node out from now on if its own machine says that nothing listens at its address."""
+        """Test a node's address. If the connection is refused, leave the node out of later listings."""
         uri = self.ask("lookupNode", node)
         address = urlsplit(uri or "")
         try:
@@ -69,27 +73,32 @@ class Master:
             pass  # A node that cannot be reached may be alive.
 
     def topics(self) -> dict[str, str]:
+        """Return the type of each topic that has a publisher or a subscriber."""
         # The master remembers a topic's type after its last node has gone.
         published, subscribed, _ = self._state()
         types = dict(self.ask("getTopicTypes"))
         return {name: canonical(types.get(name, "")) for name in {**published, **subscribed}}
 
     def nodes(self) -> list[str]:
+        """Return the nodes that have a topic or a service, sorted."""
         return sorted({node for table in self._state() for nodes in table.values() for node in nodes})
 
     def services(self) -> list[str]:
+        """Return the names of the registered services, sorted."""
         return sorted(self._state()[2])
 
     def actions(self) -> list[str]:
+        """Return the actionlib servers: names whose `/goal` is subscribed to and `/status` is published."""
         published, subscribed, _ = self._state()
         names = (topic[: -len("/goal")] for topic in subscribed if topic.endswith("/goal"))
         return sorted(name for name in names if f"{name}/status" in published)
 
     def endpoints(self, topic: str) -> Frame:
+        """Return a topic's `publishers` and `subscribers`, each a list of `{"node": name}`."""
         return self.endpoints_of([topic])[0]
 
     def endpoints_of(self, topics: list[str]) -> list[Frame]:
-        """The master tells only all or nothing, so it is asked once."""
+        """Return `endpoints` for each topic from one query, since the master only gives the whole graph."""
         tables = list(zip(("publishers", "subscribers"), self._state()))
         return [
             {side: [{"node": node} for node in table.get(topic, [])] for side, table in tables}
@@ -97,11 +106,12 @@ class Master:
         ]
 
     def node_details(self, node: str) -> Frame:
+        """Return the names under a node's `publishing`, `subscribing` and `services`."""
         tables = zip(("publishing", "subscribing", "services"), self._state())
         return {key: sorted(name for name, nodes in table.items() if node in nodes) for key, table in tables}
 
     def service_type(self, service: str) -> str | None:
-        """Only the service itself knows its type, and tells it in the header of a probe."""
+        """Return a service's type, or None. Only its server knows it, so this probes the server."""
         uri = self.ask("lookupService", service)
         if not uri:
             return None

@@ -13,6 +13,9 @@ _SUFFIXES = (".stl", ".dae", ".obj", ".ply", ".glb")
 
 
 def read(filename: str, ros_version: int) -> bytes:
+    """Return a mesh by its `package://`, `file://` or absolute path. Raises RelayError if missing
+    or too big.
+    """
     scheme, _, rest = filename.rpartition("://")
     if scheme == "package":
         package, _, inside = rest.partition("/")

@@ -32,7 +32,11 @@ class _Backlog:
 
 
 class Outbox:
-    """Answers go first, and streams take turns. Bulk goes in paced parts between them. Each is bounded."""
+    """Queues frames for Reins, and writes them from its own thread.
+
+    Answers go first, and topic streams take turns. Large frames (bulk) go between them, in paced parts. Each
+    stream's queue is bounded.
+    """
 
     def __init__(self, descriptor: int, on_closed: Callable[[str], None]) -> None:
         self._descriptor = descriptor
@@ -47,6 +51,7 @@ class Outbox:
         threading.Thread(target=self._write, name="outbox", daemon=True).start()
 
     def answer(self, frame: Frame) -> None:
+        """Queue an answer or a notice, which is never dropped. One that is too long becomes an error."""
         data = encode(frame)
         if reason := oversize(len(data)):
             data = encode({"op": "answer", "id": frame.get("id"), "error": f"The answer has {reason}."})
@@ -55,7 +60,10 @@ class Outbox:
             self._changed.notify_all()
 
     def stream(self, key: int, frame: Frame, live: bool, bulk: bool = False) -> None:
-        """Queue a message of a stream. The oldest give way, and the reader is told how many did."""
+        """Queue a stream's message. If the queue is full, the oldest are dropped and Reins is told how many.
+
+        A `live` stream also drops messages that have waited too long.
+        """
         data, now = encode(frame), time.monotonic()
         with self._changed:
             backlog = self._streams.setdefault(key, _Backlog())
@@ -82,12 +90,13 @@ class Outbox:
             self._changed.notify_all()
 
     def end_stream(self, key: int) -> None:
+        """Discard what is still queued for a stream."""
         with self._changed:
             self._streams.pop(key, None)
             self._bulk_streams.discard(key)
 
     def acknowledge(self) -> None:
-        """Reins has the oldest part that was on its way."""
+        """Note that Reins has received the oldest unacknowledged part of the bulk data."""
         with self._changed:
             self._pacer.acknowledge(time.monotonic())
             self._changed.notify_all()

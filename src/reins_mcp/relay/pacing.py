@@ -17,6 +17,8 @@ _IDLE_SEC = 2.0
 
 
 class Pacer:
+    """Cuts bulk data into parts, and limits how many unacknowledged bytes are in transit."""
+
     def __init__(self) -> None:
         self._left = memoryview(b"")
         self._on_the_way: deque[tuple[float, int]] = deque()
@@ -27,13 +29,15 @@ class Pacer:
 
     @property
     def is_empty(self) -> bool:
+        """Whether all loaded data has been handed out, so that more can be loaded."""
         return not self._left
 
     def load(self, data: bytes) -> None:
+        """Set the next data to send. Call it only when `is_empty`."""
         self._left = memoryview(data)
 
     def next_part(self, now: float) -> bytes:
-        """Nothing, if the window is full."""
+        """Return the next part to send, or no bytes if there is no data or the window is full."""
         if self.is_empty or self._size >= self._window:
             return b""
         if not self._on_the_way and now - self._last_sent > _IDLE_SEC:  # The network may have changed.
@@ -46,6 +50,7 @@ class Pacer:
         return part
 
     def acknowledge(self, now: float) -> None:
+        """Note that the oldest part has arrived, and adapt the window to its round-trip time."""
         sent, size = self._on_the_way.popleft()
         self._quickest_sec = min(self._quickest_sec, now - sent)
         if now - sent > self._quickest_sec + MAX_QUEUE_SEC:

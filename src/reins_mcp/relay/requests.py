@@ -29,6 +29,8 @@ class _LapsedError(RelayError):
 
 
 class Requests:
+    """Carries out Reins' requests on a ROS node, and holds one lease for each session."""
+
     def __init__(self, ros: Ros, outbox: Outbox) -> None:
         self._ros = ros
         self._outbox = outbox
@@ -68,6 +70,7 @@ class Requests:
         }
 
     def handle(self, request: Frame) -> None:
+        """Carry out an urgent request at once, or pass a slow one to another thread."""
         op = request["op"]
         if op in self._at_once:
             self._answer(request, self._at_once[op])

@@ -26,6 +26,7 @@ SEPARATOR = "\n" + "=" * 80 + "\nMSG: "
 
 
 def wait_until(condition: Callable[[], object], timeout_sec: float) -> bool:
+    """Poll a condition every 10 ms. Return True once it holds, or False on a timeout."""
     deadline = time.monotonic() + timeout_sec
     while not condition():
         if time.monotonic() >= deadline:
@@ -35,6 +36,7 @@ def wait_until(condition: Callable[[], object], timeout_sec: float) -> bool:
 
 
 def import_type(package: str, kind: str, name: str) -> Any:
+    """Import the generated class of a ROS type. Raises RelayError if it is not installed."""
     try:
         return getattr(importlib.import_module(f"{package}.{kind}"), name)
     except (ImportError, AttributeError):
@@ -45,7 +47,7 @@ def import_type(package: str, kind: str, name: str) -> Any:
 
 
 class Ros(ABC):
-    """A node. Types are `package/kind/Name`. Any method may be called from any thread."""
+    """The relay's ROS node. Types are `package/kind/Name`. Any method may be called from any thread."""
 
     version: int
     discovery_sec = 0.0
@@ -58,15 +60,21 @@ class Ros(ABC):
         self._clock: float | None = None
 
     def time(self) -> float:
-        """The robot's time as far as it is known, at once."""
+        """Return the robot's time in seconds, without waiting. In a simulation it is 0 until /clock
+        is heard.
+        """
         return (self._clock or 0.0) if self._simulated else time.time()
 
     def now(self) -> float:
+        """Return the robot's time in seconds. In a simulation, wait up to 2 s for the first /clock
+        message.
+        """
         self._follow_clock()
         wait_until(lambda: not self._simulated or self._clock is not None, 2.0)
         return self.time()
 
     def is_advertised(self, name: str, type_name: str) -> bool:
+        """Whether this node has a publisher of this topic and type."""
         return (name, type_name) in self._publishers
 
     def is_heard(self, name: str, type_name: str) -> bool:
@@ -104,7 +112,7 @@ class Ros(ABC):
         self._publishers[name, type_name].publish(self.build(self.load(type_name), message))
 
     def build(self, kind: Any, values: Frame) -> Any:
-        """A message of that class. A header without a stamp gets the robot's time."""
+        """Make a message of the class `kind` from a dict. A header without a stamp gets the robot's time."""
         message, fields = kind(), self._fields(kind)
         if kind.__name__.endswith("Header") and "stamp" in fields and "stamp" not in values:
             keys = ("secs", "nsecs") if self.version == 1 else ("sec", "nanosec")
@@ -123,9 +131,11 @@ class Ros(ABC):
         return message
 
     def endpoints_of(self, names: list[str]) -> list[Frame]:
+        """Return `endpoints` for each topic, in the same order."""
         return [self.endpoints(name) for name in names]
 
     def ask_master(self, method: str, arguments: list[Any]) -> Any:
+        """Call a method of the ROS 1 master's API. On ROS 2 this raises RelayError."""
         raise RelayError("Only ROS 1 has a master.")
 
     def _notice_deaths(self, name: str) -> None:  # noqa: B027
@@ -142,39 +152,46 @@ class Ros(ABC):
         return float(value) if element.startswith(("float", "double")) else value
 
     @abstractmethod
-    def load(self, type_name: str) -> Any: ...
+    def load(self, type_name: str) -> Any:
+        """Return the generated class of a type. Raises RelayError if it is not installed."""
 
     @abstractmethod
     def graph(self, query: str, name: str | None) -> Any:
-        """Ask the method of that name of the graph or the master, such as `topics` or `node_details`."""
+        """Call the method named `query`, such as `topics`, of ROS 2's `Graph` or ROS 1's `Master`."""
 
     @abstractmethod
-    def endpoints(self, name: str) -> Frame: ...
+    def endpoints(self, name: str) -> Frame:
+        """Return a topic's `publishers` and `subscribers`, without this node."""
 
     @abstractmethod
-    def definition(self, type_name: str) -> str: ...
+    def definition(self, type_name: str) -> str:
+        """Return a type's definition text, followed by those of the types that it contains."""
 
     @abstractmethod
     def subscribe(
         self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
     ) -> Cancel:
-        """`on_gap` is told how many messages never came, where ROS numbers them."""
+        """Pass a topic's messages to `deliver`, and return the function that unsubscribes.
+
+        Messages are dicts, or bytes if `serialized`. Where ROS numbers them, `on_gap` is told how many were
+        lost.
+        """
 
     @abstractmethod
     def prepare_call(self, name: str, type_name: str) -> None:
         """Do now whatever would make the first call of this service slow."""
 
     @abstractmethod
-    def call(
-        self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit
-    ) -> Frame: ...
+    def call(self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit) -> Frame:
+        """Call a service and return its response. `permit` can refuse the call just before it is sent."""
 
     @abstractmethod
     def tend(self) -> None:
         """Follow changes of the graph. Called a few times a second; an exception ends the relay."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Shut the node down and leave the graph."""
 
     @abstractmethod
     def _follow_clock(self) -> None:

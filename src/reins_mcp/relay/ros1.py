@@ -52,6 +52,8 @@ def _decoded(kind: Any, data: bytes) -> Any:
 
 
 class Ros1(Ros):
+    """The relay's rospy node. Creating it raises RelayError if no master answers."""
+
     version = 1
 
     def __init__(self) -> None:
@@ -73,21 +75,27 @@ class Ros1(Ros):
         self._follow_clock()
 
     def load(self, type_name: str) -> Any:
+        """Return a type's class, preferring one that was generated from a publisher's connection header."""
         return self._learned.get(type_name) or import_type(*type_name.split("/"))
 
     def graph(self, query: str, name: str | None) -> Any:
+        """Answer a query about the graph from the master."""
         return getattr(self.master, query)(*([name] if name else []))
 
     def endpoints(self, name: str) -> Frame:
+        """Ask the master for a topic's publishers and subscribers."""
         return self.master.endpoints(name)
 
     def endpoints_of(self, names: list[str]) -> list[Frame]:
+        """Ask the master once for the endpoints of all these topics."""
         return self.master.endpoints_of(names)
 
     def ask_master(self, method: str, arguments: list[Any]) -> Any:
+        """Call a method of the master's XML-RPC API. None if the master reports a failure."""
         return self.master.ask(method, *arguments)
 
     def definition(self, type_name: str) -> str:
+        """Build the definition from genpy's `_full_text`. An action's is made from its three messages."""
         package, kind, name = type_name.split("/")
         if kind == "action":
             parts = [self.load(f"{package}/msg/{name}{part}") for part in ("Goal", "Result", "Feedback")]
@@ -102,6 +110,8 @@ class Ros1(Ros):
     def subscribe(
         self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
     ) -> Cancel:
+        """Subscribe with `AnyMsg`, so the type need not be installed. `on_gap` is never called."""
+
         def receive(raw: Any) -> None:
             kind = self._class_of(raw._connection_header)
             if canonical(kind._type) == type_name or kind._md5sum == self._checksum(type_name):
@@ -138,9 +148,11 @@ class Ros1(Ros):
         return self._by_checksum[key]
 
     def prepare_call(self, name: str, type_name: str) -> None:
+        """Import the service's type. No connection is made in advance."""
         self.load(type_name)
 
     def call(self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit) -> Frame:
+        """Call a service and block until it answers. rospy has no timeout, so `timeout_sec` is not used."""
         kind = self.load(type_name)
         request = self.build(kind._request_class, message)
         proxy = rospy.ServiceProxy(name, kind)
@@ -152,6 +164,7 @@ class Ros1(Ros):
         return response
 
     def tend(self) -> None:
+        """Follow /use_sim_time, and raise RelayError if the master has gone or was restarted."""
         try:
             if self.master.ask("lookupNode", self.name) is None:
                 raise RelayError("The ROS master was restarted.")
@@ -162,6 +175,7 @@ class Ros1(Ros):
             raise RelayError(f"The ROS master at {self.master.uri} has gone.") from None
 
     def close(self) -> None:
+        """Shut rospy down, which unregisters the node from the master."""
         rospy.signal_shutdown("Reins has finished.")
 
     def _follow_clock(self) -> None:

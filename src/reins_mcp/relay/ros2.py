@@ -103,6 +103,8 @@ class _Subscription:
 
 
 class Ros2(Ros):
+    """The relay's rclpy node, with an executor that spins on its own thread."""
+
     version = 2
     discovery_sec = 3.0
 
@@ -124,20 +126,25 @@ class Ros2(Ros):
         self._spinner.start()
 
     def load(self, type_name: str) -> Any:
+        """Return a type's class, also for the hidden services and feedback message of an action."""
         return ros2_types.load(type_name)
 
     def graph(self, query: str, name: str | None) -> Any:
+        """Answer a query about the graph from what this node has discovered."""
         return getattr(self._graph, query)(*([name] if name else []))
 
     def endpoints(self, name: str) -> Frame:
+        """Return a topic's publishers and subscribers, with their types and QoS."""
         return self._graph.endpoints(name)
 
     def definition(self, type_name: str) -> str:
+        """Read the definition from the installed .msg, .srv or .action files."""
         return ros2_types.definition(type_name)
 
     def subscribe(
         self, name: str, type_name: str, serialized: bool, deliver: Deliver, on_gap: OnGap | None = None
     ) -> Cancel:
+        """Subscribe with a QoS that matches the publishers, and that follows them as they change."""
         subscription = _Subscription(
             self._node, self._graph, name, type_name, serialized, deliver, on_gap, self._destroy
         )
@@ -154,6 +161,7 @@ class Ros2(Ros):
         return cancel
 
     def prepare_call(self, name: str, type_name: str) -> None:
+        """Make a client, which is kept, and wait for its server. Raises RelayError if none appears."""
         if (name, type_name) not in self._clients:
             with self._lock:
                 if (name, type_name) not in self._clients:
@@ -163,6 +171,7 @@ class Ros2(Ros):
             raise RelayError(f"No node serves {name} as {type_name}.")
 
     def call(self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit) -> Frame:
+        """Call a service. Raises TimeoutError after `timeout_sec`, or RelayError if the server goes."""
         deadline = time.monotonic() + timeout_sec
         request = self.build(self.load(type_name).Request, message)
         self.prepare_call(name, type_name)
@@ -178,12 +187,14 @@ class Ros2(Ros):
         return response
 
     def tend(self) -> None:
+        """Follow /clock, and adapt each subscription's QoS to the current publishers."""
         self._follow_clock()
         with self._lock:
             for subscription in self._subscriptions:
                 subscription.match()
 
     def close(self) -> None:
+        """Stop the executor, destroy the node and shut rclpy down."""
         self._closed = True
         self._executor.shutdown()
         self._spinner.join()

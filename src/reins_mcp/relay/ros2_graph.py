@@ -24,11 +24,14 @@ def _qos(profile: Any) -> dict[str, str]:
 
 
 class Graph:
+    """Queries the ROS 2 graph through an rclpy node. `name` is that node's full name, and is left out."""
+
     def __init__(self, node: Any, name: str) -> None:
         self._node = node
         self._name = name
 
     def topics(self) -> dict[str, str]:
+        """Return each topic's type. If a topic has several, a publisher's is preferred."""
         own = {*self._of(self._name, "publisher"), *self._of(self._name, "subscriber")}
         topics = {}
         for name, types in self._node.get_topic_names_and_types():
@@ -40,19 +43,24 @@ class Graph:
         return topics
 
     def nodes(self) -> list[str]:
+        """Return the full names of the other nodes, sorted."""
         names = (_full_name(*node) for node in self._node.get_node_names_and_namespaces())
         return sorted(name for name in names if name != self._name)
 
     def services(self) -> list[str]:
+        """Return the services that have a server, sorted, without the hidden ones of actions."""
         return sorted(name for name in self._served() if "/_action/" not in name)
 
     def actions(self) -> list[str]:
+        """Return the actions that have a server, sorted."""
         return sorted(name[: -len(_SEND_GOAL)] for name in self._served() if name.endswith(_SEND_GOAL))
 
     def service_type(self, service: str) -> str | None:
+        """Return a service's type, or None if it has no server."""
         return self._served().get(service)
 
     def endpoints(self, topic: str) -> Frame:
+        """Return a topic's `publishers` and `subscribers`, each with its `node`, `type` and `qos`."""
         sides = {
             "publishers": self._node.get_publishers_info_by_topic(topic),
             "subscribers": self._node.get_subscriptions_info_by_topic(topic),
@@ -68,6 +76,7 @@ class Graph:
         }
 
     def node_details(self, node: str) -> Frame:
+        """Return the names under a node's `publishing`, `subscribing` and `services`."""
         roles = {"publishing": "publisher", "subscribing": "subscriber", "services": "service"}
         return {key: sorted(self._of(node, role)) for key, role in roles.items()}
 

@@ -24,6 +24,7 @@ _PRIMITIVES = (float, int, str, bool)
 
 @functools.lru_cache(maxsize=None)
 def load(type_name: str) -> Any:
+    """Return the class of `package/kind/Name`, or of an action's part such as `Name_SendGoal`."""
     package, kind, name = type_name.split("/")
     whole, _, part = name.partition("_")
     if kind == "action" and part in _ACTION_PARTS:
@@ -33,6 +34,7 @@ def load(type_name: str) -> Any:
 
 @functools.lru_cache(maxsize=None)
 def fields(kind: Any) -> dict[str, tuple[str, Any, bool]]:
+    """Return, for each field of a message class, its attribute, element type and whether it is an array."""
     found, blank = {}, kind()
     for name, declared in kind.get_fields_and_field_types().items():
         element = re.split(r"[<>,\[]", declared[len("sequence<") :] if "sequence<" in declared else declared)[

@@ -21,7 +21,10 @@ _GROUPS = {
 
 
 def shrink(image: Frame, least_width: int) -> Frame:
-    """Every nth pixel of a large raw frame. Depth images and Bayer mosaics are kept whole."""
+    """Scale a large raw image down by keeping every nth pixel, to no less than about `least_width`.
+
+    Depth images and Bayer mosaics are returned whole.
+    """
     group, pixels = _GROUPS.get(str(image.get("encoding")).lower(), (0, 0))
     if not group or len(image["data"]) <= SHRINK_OVER_BYTES or (every := image["width"] // least_width) < 2:
         return image
@@ -64,7 +67,7 @@ class _Camera:
 
 
 class Snapshots:
-    """A camera stays subscribed to for a while, so that the next frame is there at once."""
+    """Takes single camera frames. A camera stays subscribed for a while, so the next one comes at once."""
 
     def __init__(self, ros: Ros) -> None:
         self._ros = ros
@@ -72,7 +75,9 @@ class Snapshots:
         self._cameras: dict[tuple[str, str], _Camera] = {}
 
     def take(self, name: str, type_name: str, least_width: int, timeout_sec: float) -> Frame | None:
-        """A current frame, or else the last there was, with its age and its size before shrinking."""
+        """Return a current frame, or on a timeout the last one, with its age and original size. None if none
+        came.
+        """
         began, key = time.monotonic(), (name, type_name)
         with self._lock:
             if key not in self._cameras:

@@ -14,7 +14,7 @@ CALL_TIMEOUT_SEC = 3.0
 
 
 def prepare(ros: Ros, step: Frame) -> None:
-    """Return when the step could be sent at once, or raise."""
+    """Connect to a step's topic or service, so that it can later be sent at once. Raises if that fails."""
     if step["op"] == "publish":
         ros.build(ros.load(step["type"]), step["message"])
         ros.advertise(step["name"], step["type"])
@@ -23,12 +23,12 @@ def prepare(ros: Ros, step: Frame) -> None:
 
 
 def repeatable(steps: Sequence[Frame]) -> list[Frame]:
-    """The steps that do no harm twice. A cancel can overtake its goal, so it is among them."""
+    """Return the steps that are safe to send twice: publishes, and cancels, which can overtake a goal."""
     return [step for step in steps if step["op"] == "publish" or step["type"] == "action_msgs/srv/CancelGoal"]
 
 
 class Stop:
-    """Making one sends, without blocking, the leading steps that are ready. `send_rest` sends the others."""
+    """One sending of a stop. Creating it publishes the leading steps that are ready, without blocking."""
 
     def __init__(self, ros: Ros, steps: Sequence[Frame]) -> None:
         self._ros = ros
@@ -39,6 +39,7 @@ class Stop:
             self._send(self._rest.pop(0))
 
     def send_rest(self) -> None:
+        """Send each remaining step on its own thread, waiting at most `HEAD_START_SEC` before the next."""
         for step in self._rest:
             self._threads.append(threading.Thread(target=self._send, args=(step,), daemon=True))
             self._threads[-1].start()

@@ -15,7 +15,7 @@ _HOLD_SEC = 0.1
 
 
 def peek(text: bytes) -> Mapping[str, Any]:
-    """A JSON-RPC message whose `params` is an object, or else nothing. Errors are left to the SDK."""
+    """Parse a JSON-RPC message. If it is malformed, return an empty dict and leave the error to the SDK."""
     with suppress(ValueError):
         if isinstance(message := orjson.loads(text), dict) and isinstance(message.get("params", {}), dict):
             return message
@@ -23,7 +23,7 @@ def peek(text: bytes) -> Mapping[str, Any]:
 
 
 class Admission:
-    """Lets other work go on one piece at a time, so that no pass of the event loop is long."""
+    """Lets requests other than stops through one at a time, so that no pass of the event loop is long."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
@@ -31,12 +31,13 @@ class Admission:
         self._held_until = 0.0
 
     def is_stop(self, message: Mapping[str, Any]) -> bool:
+        """Whether a JSON-RPC message calls a tool that stops or cancels."""
         return message.get("method") == "tools/call" and self.names_stop(
             message.get("params", {}).get("name")
         )
 
     def names_stop(self, name: object) -> bool:
-        """Whether it is a name of a tool that stops or cancels."""
+        """Whether `name` is the name of a tool that stops or cancels."""
         return isinstance(name, str) and self._catalogue.is_stop(name)
 
     def hold(self) -> None:
@@ -45,8 +46,10 @@ class Admission:
 
     @property
     def held_sec(self) -> float:
+        """How much longer the other work must wait because of a stop, or 0."""
         return max(0, self._held_until - time.monotonic())
 
     async def turn(self) -> None:
+        """Wait behind earlier callers, and until the hold after a stop has ended."""
         async with self._turn:
             await asyncio.sleep(self.held_sec)

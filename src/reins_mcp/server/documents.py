@@ -1,4 +1,4 @@
-"""Resources and prompts."""
+"""The handlers of MCP's requests for resources and prompts."""
 
 import asyncio
 import inspect
@@ -38,7 +38,7 @@ def access_of(context: Context) -> Access:
 
 
 class Documents:
-    """In a fleet, a resource's URI ends in `?robot=NAME`."""
+    """Lists and serves resources and prompts. In a fleet, a resource's URI ends in `?robot=NAME`."""
 
     def __init__(self, fleet: Fleet, catalogue: Catalogue) -> None:
         self._fleet = fleet
@@ -46,6 +46,7 @@ class Documents:
         self._catalogue = catalogue
 
     async def list_resources(self, context: Context, page: Page) -> types.ListResourcesResult:
+        """List the resources with a fixed URI. A fleet has none, since each takes `?robot=`."""
         return types.ListResourcesResult(
             resources=[
                 types.Resource(uri=found.uri, mime_type=_JSON, **_titles(found.function))
@@ -55,6 +56,7 @@ class Documents:
         )
 
     async def list_templates(self, context: Context, page: Page) -> types.ListResourceTemplatesResult:
+        """List the resources whose URI has a variable part."""
         return types.ListResourceTemplatesResult(
             resource_templates=[
                 types.ResourceTemplate(
@@ -68,6 +70,7 @@ class Documents:
     async def read_resource(
         self, context: Context, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
+        """Read a resource as JSON. A failure is in that JSON; only an unknown URI raises MCPError."""
         resources = self._catalogue.resources()
         uri, _, robot = params.uri.partition("?robot=")
         for found in resources:
@@ -82,6 +85,7 @@ class Documents:
         raise MCPError(types.INVALID_PARAMS, f"There is no resource {params.uri}.{hint}", {"uri": params.uri})
 
     async def list_prompts(self, context: Context, page: Page) -> types.ListPromptsResult:
+        """List the prompts of the listed toolsets, with their arguments."""
         prompts = []
         for toolset in self._catalogue.toolsets(*self._fleet.robots):
             for found in toolset.prompts:
@@ -95,6 +99,7 @@ class Documents:
     async def get_prompt(
         self, context: Context, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
+        """Return a prompt as one user message. Raises MCPError for a wrong name or argument."""
         functions = {found.function.__name__: found.function for found in self._catalogue.prompts()}
         if params.name not in functions:
             hint = did_you_mean(params.name, functions)

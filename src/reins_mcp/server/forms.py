@@ -35,6 +35,10 @@ class Form:
         self._params = params
 
     async def ask(self, ticket: Ticket) -> bool:
+        """Return whether the person approved in the client's form.
+
+        False also if the client has no forms, or if `request` has been set and the answer is still to come.
+        """
         capabilities = self._context.session.client_capabilities
         declared = capabilities.elicitation if capabilities else None
         if declared is None or (declared.form is None and declared.url is not None):

@@ -34,6 +34,8 @@ _MAKE_ONE = (
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Where the HTTP server listens, with its access keys and TLS certificate."""
+
     host: str
     port: int
     keys: Keys = field(repr=False)
@@ -42,7 +44,10 @@ class Endpoint:
     """A PEM file with the certificate chain and its private key."""
 
     def listen(self) -> socket.socket:
-        """Take the address, before any robot is reached. Without a token it must be on loopback."""
+        """Bind the socket, before any robot is reached.
+
+        Raises SettingsError for a weak token, an unusable address, or one outside loopback without a token.
+        """
         for token, access in self.keys.items():
             if len(token) < MIN_TOKEN_LENGTH or not all("!" <= char <= "~" for char in token):
                 whose = f" of {access.key}" if access.key else ""

@@ -13,7 +13,7 @@ from reins_mcp.settings.sections import Identifier, Section, Word
 from reins_mcp.toolsets.access import Access
 
 Keys = Mapping[str, Access]
-"""By their secrets."""
+"""What each key allows, by its bearer token."""
 
 _SHAPE = (
     "Each entry is `NAME: {token: …, access: read or write, robots: [NAME, …]}`, and `robots` is optional."
@@ -27,7 +27,7 @@ class _Key(Section):
 
 
 def read_keys(path: Path, robots: Collection[str]) -> Keys:
-    """`robots` are the names that a key may give. No error quotes a token."""
+    """Read the YAML file of keys. `robots` are the names that a key may list. No error quotes a token."""
     values = read_yaml(path)
     if not isinstance(values, dict) or not values:
         raise SettingsError(f"{path} holds no keys.", _SHAPE)
@@ -57,7 +57,7 @@ def read_keys(path: Path, robots: Collection[str]) -> Keys:
 
 
 def access_for(given: str, keys: Keys) -> Access | None:
-    """Every secret is compared, each in constant time."""
+    """Return what a bearer token allows, or None. Every secret is compared, each in constant time."""
     matches = [
         access for secret, access in keys.items() if hmac.compare_digest(given.encode(), secret.encode())
     ]

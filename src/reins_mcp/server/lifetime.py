@@ -22,9 +22,9 @@ _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if
 
 
 async def run_fleet(robots: Sequence[Settings], work: Callable[[Fleet], Coroutine[Any, Any, T]]) -> T | None:
-    """Do some work with the robots until it is done or a signal comes, and then None is the result.
+    """Connect to the robots, run `work`, and stop and close them. Returns its result, or None if unfinished.
 
-    The work is not waited for after a signal: a thread that reads standard input cannot be interrupted.
+    After a signal the work is not waited for: a thread that reads standard input cannot be interrupted.
     """
     loop = asyncio.get_running_loop()
     signalled = asyncio.Event()

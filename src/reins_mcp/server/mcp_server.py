@@ -66,6 +66,8 @@ class _Server(Server[Any]):
 
 
 class ReinsServer:
+    """Serves a fleet's tools, resources and prompts. A transport runs its `mcp` attribute."""
+
     def __init__(self, fleet: Fleet, catalogue: Catalogue) -> None:
         self._fleet, self._router = fleet, Router(fleet, catalogue)
         self._catalogue, self.admission = catalogue, Admission(catalogue)
@@ -141,6 +143,7 @@ class ReinsServer:
 
 
 def describe_tool(tool: Tool, *, in_fleet: bool = False) -> types.Tool:
+    """Return a tool's entry in the MCP tool list. In a fleet it gains the argument `robot`."""
     properties = {
         name: {key: value for key, value in argument.items() if key != "description"}
         if name in _EXPLAINED_IN_INSTRUCTIONS
@@ -165,6 +168,7 @@ def describe_tool(tool: Tool, *, in_fleet: bool = False) -> types.Tool:
 
 
 def tool_result(reply: Reply) -> types.CallToolResult:
+    """Convert a reply to an MCP result. Waiting for approval is not marked as an error."""
     data = reply.fitted()
     text = types.TextContent(text=orjson.dumps(data).decode())
     is_error = not data["success"] and data.get("error_code") != "PENDING_CONFIRMATION"

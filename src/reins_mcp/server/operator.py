@@ -35,7 +35,7 @@ _channels = itertools.count()
 
 
 async def obey(fleet: Fleet, request: dict[str, Any], by: str) -> dict[str, Any]:
-    """Carry out an operator's request. Whoever calls this has made sure that a person sent it."""
+    """Carry out an operator's request, and return its result. The caller must know that a person sent it."""
     try:
         result = await _carry_out(fleet, request, by)
     except ReinsError as error:
@@ -99,6 +99,10 @@ class _Desk:
 
 @asynccontextmanager
 async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
+    """Listen for operator commands during the block, and announce that in `REINS_HOME/servers`.
+
+    While that file cannot be written, no write to a robot starts.
+    """
     secret, desk = secrets.token_urlsafe(32), _Desk(fleet)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -7,7 +7,7 @@ _DEFAULT_PORTS = {"ws": 80, "wss": 443, "ssh": 22, "yunji": 31001}
 
 
 def may_be_same_robot(one: str, other: str) -> bool:
-    """By the addresses alone: no name is looked up.
+    """Whether two target URLs may reach the same robot. Host names are compared, not resolved.
 
     A host's ports are different robots, and so are a port's paths. `ssh://` reaches all that its host runs,
     except on loopback, where each port may be a tunnel to another machine.
@@ -28,5 +28,5 @@ def is_within(name: str, namespace: str) -> bool:
 
 
 def scopes_overlap(one: str, other: str) -> bool:
-    """Whether two values of `Target.scope` at one address may take in the same robot."""
+    """Whether one `Target.scope` contains the other, so that at one address they may be the same robot."""
     return is_within(one, other) or is_within(other, one)

@@ -29,9 +29,9 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def locked(home: Path, name: str, wait_sec: float) -> Iterator[None]:
-    """Keep every other thread and server from the files of this kind. A killed process holds no lock.
+    """Hold the file lock `name` against every other thread and server. A killed process releases it.
 
-    Raises OSError if the lock cannot be made, and TimeoutError if it is not free in time.
+    Raises OSError if the lock cannot be made, and TimeoutError if it is not free within `wait_sec`.
     """
     import filelock  # Most runs store nothing.
 

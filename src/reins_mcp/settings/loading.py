@@ -1,4 +1,7 @@
-"""Flags outrank the environment, which outranks the file; of the last two, the stricter mode wins."""
+"""Loading the settings. Flags outrank the environment, which outranks the file.
+
+The mode is an exception: between the environment and the file, the stricter one wins.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -34,7 +37,9 @@ def load_settings(
     target: str | None = None,
     mode: str | None = None,
 ) -> Settings:
-    """Combine the three sources. Each is checked by itself, so that an error names where it is."""
+    """Combine the file, the environment and the flags. Each is checked alone, so an error names its
+    source.
+    """
     path = config or environment.get("REINS_CONFIG")
     settings = _from_file(path) if path else Settings()
     for name, (section, key) in reversed(ENVIRONMENT.items()):
@@ -52,7 +57,7 @@ def load_robots(
     targets: Sequence[str] = (),
     mode: str | None = None,
 ) -> list[Settings]:
-    """The settings of each robot: of the one, or of a fleet's. A target may be `NAME=URL`.
+    """Return the settings of the single robot, or of each robot of a fleet. A target may be `NAME=URL`.
 
     In a fleet, a mode from the flag or the environment never loosens a robot's own.
     """
@@ -174,7 +179,9 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path) -> Any:
-    """A file's values, within the limits of size and nesting."""
+    """Parse a YAML file. Raises SettingsError if it is unreadable, invalid, too large or too deeply
+    nested.
+    """
     try:
         with path.open("rb") as file:
             text = file.read(MAX_FILE_BYTES + 1)

@@ -84,31 +84,35 @@ MAX_ROBOTS = 200
 
 
 class Section(BaseModel):
+    """The base of every group of settings. It is immutable, and an unknown key is an error."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
     )
 
 
 class Target(Section):
+    """The `target:` section: which robot to connect to, how, and in which mode."""
+
     url: Annotated[str, AfterValidator(_target)] = "ws://localhost:9090"
     """The robot: `ws://HOST:PORT`, `wss://…`, `ros1`, `ros2`, `ssh://USER@HOST`, `yunji://HOST`, `sim`,
     `sim:ros1`, `sim:yunji` or `none`."""
     mode: Annotated[Mode | None, Word] = None
     """`readonly`, `sim`, `unpowered` or `real`. By default `sim` for the built-in simulator, else `real`."""
     namespace: GraphName | None = None
-    """The robot's namespace in a graph that it shares. Reins then sees and writes only what is under it."""
+    """The robot's namespace, if robots share a ROS graph. Reins sees and writes only what is under it."""
     name: Identifier | None = None
     """The robot's name in a fleet. Its key under `robots:` sets this."""
     setup: str | None = None
-    """The shell file that gives the relay its ROS environment. By default the one under `/opt/ros`."""
+    """The `setup.bash` for the relay, the node that Reins runs beside ROS. By default from `/opt/ros`."""
     python: str = "python3"
     """The Python that ROS was built for, on the machine where the relay runs."""
     ssh_host: str | None = None
-    """With a `ws://` target, where launches and recordings run."""
+    """With a `ws://` target, the `[USER@]HOST[:PORT]` on which launches and recordings run."""
     ssh_config: str | None = None
     """The configuration file for `ssh`, in place of `~/.ssh/config`."""
     env: dict[str, str] = {}
-    """More environment for the relay, such as `ROS_DOMAIN_ID`."""
+    """Extra environment variables for the relay, such as `ROS_DOMAIN_ID`."""
     headers: dict[str, str] = {}
     """HTTP headers for a `ws://` or `wss://` target, such as `Authorization`."""
     ca_file: str | None = None
@@ -118,14 +122,17 @@ class Target(Section):
 
     @property
     def scheme(self) -> str:
+        """The part of `url` before the colon, such as `ws`, `ssh`, `ros2` or `sim`."""
         return self.url.partition(":")[0]
 
     @property
     def is_simulator(self) -> bool:
+        """Whether the target is the built-in simulator."""
         return self.scheme == "sim"
 
     @property
     def is_yunji(self) -> bool:
+        """Whether the target is a Yunji chassis, real or simulated."""
         return self.scheme == "yunji" or self.url == "sim:yunji"
 
     @property
@@ -138,7 +145,10 @@ class Target(Section):
 
     @property
     def scope(self) -> str:
-        """What tells the robot from others with the same label, as a path. Empty if nothing has to."""
+        """A path that tells this robot from others with the same `label`: its ROS graph and namespace.
+
+        It is empty for a robot with neither a name nor a namespace.
+        """
         if not (self.name or self.namespace):
             return ""
         if self.is_simulator or self.url == "none":
@@ -162,11 +172,15 @@ class Target(Section):
 
 
 class Approval(Section):
+    """The `approval:` section: who confirms a write."""
+
     method: Annotated[Literal["human", "token"], Word] = "human"
     """`human`: a person must approve each token. `token`: repeating the call with the token is enough."""
 
 
 class Geofence(Section):
+    """The area that the base must stay in."""
+
     frame: str = "map"
     """The frame of the polygon."""
     polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3)]
@@ -174,6 +188,8 @@ class Geofence(Section):
 
 
 class KeepOut(Section):
+    """An area that the base must stay out of."""
+
     frame: str = "map"
     """The frame of the polygon."""
     polygon: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3, max_length=MAX_ZONE_CORNERS)]
@@ -181,6 +197,8 @@ class KeepOut(Section):
 
 
 class Bound(Section):
+    """The limits and the stop for one name in `safety.bounds`."""
+
     fields: dict[Annotated[str, AfterValidator(_field_path)], Range] = {}
     """The lowest and highest value of each field. A field that is not listed must be left at zero."""
     stop: dict[str, Any] | None = None
@@ -188,6 +206,8 @@ class Bound(Section):
 
 
 class Safety(Section):
+    """The `safety:` section: the limits that the gate enforces."""
+
     max_linear_mps: Positive = 0.5
     """The highest linear speed in any velocity message. On a Yunji chassis the default is 0.2."""
     max_angular_rps: Positive = 1.0
@@ -195,51 +215,54 @@ class Safety(Section):
     max_linear_acceleration_mps2: Positive = 0.5
     """How fast a commanded speed may change, and the braking that Reins counts on. A stop is immediate."""
     max_angular_acceleration_rps2: Positive = 1.0
-    """The same for turning."""
+    """How fast a commanded angular speed may change, in rad/s²."""
     max_move_distance_m: Positive = 5
-    """The longest `move` or raw velocity."""
+    """The longest distance that one `move`, or one published velocity command, may cover."""
     max_navigation_distance_m: Positive = 10
-    """The farthest navigation goal."""
+    """The greatest distance to a navigation goal."""
     max_navigation_mps: Positive = 1.0
     """A navigation is cancelled above this measured speed."""
     obstacle_stop_distance_m: Annotated[Number, Field(ge=0)] = 0.3
     """The gap to keep between the edge of the base and anything in its path."""
     require_scan: Annotated[Literal["auto"] | bool, Word] = "auto"
-    """`true`: no motion without a fresh scan. `auto`: the same once a scan has been seen. `false`: drive
-    blind where the scan is missing."""
+    """`true`: no motion without a fresh scan. `auto`: as `true`, once a scan has been seen. `false`: drive
+    without obstacle checks when the scan is missing."""
     odom_stale_sec: Positive = 0.5
     """Odometry older than this stops a command."""
     sensor_stale_sec: Positive = 1
-    """Any other reading older than this is stale."""
+    """A sensor reading other than odometry counts as stale when it is older than this."""
     min_battery_percent: Annotated[Number, Field(ge=0, le=100)] = 15
     """No base motion starts below this charge."""
     lease_sec: Annotated[Number, Field(ge=0.1, le=10)] = 0.5
     """How long Reins may be frozen or cut off before the relay or the guard stops the robot."""
     max_commands_per_sec: Positive = 5
-    """The rate of accepted writes. Stopping is never limited."""
+    """The most write commands that are accepted each second. Stopping is never limited."""
     geofence: Geofence | None = None
     """The area that the base may not leave."""
     keep_out: dict[str, KeepOut] = {}
     """The areas that the base may not enter, by name."""
     allow: tuple[str, ...] = ("*",)
-    """Patterns of the names that may be written."""
+    """Wildcard patterns of the topics, services, actions and parameters that may be written."""
     deny: tuple[str, ...] = ()
-    """Patterns of the names that may not be written. This outranks `allow`."""
+    """Wildcard patterns of the names that may not be written. This outranks `allow`."""
     red_lines: tuple[str, ...] = ("chassis", "shooter", "friction", "balance", "legged")
-    """Words that make a write need a token even in `sim` mode, and that no grant covers."""
+    """A write with one of these words in its name, type or message needs a token, even in `sim` mode. An
+    approval for a period (`approve --for`) does not cover it."""
     bounds: dict[GraphName, Bound] = {}
     """Limits and stops for topics, services, actions and parameters whose effect Reins does not know."""
 
 
 class Base(Section):
+    """The `base:` section: the mobile base's topics, frame and size."""
+
     cmd_vel_topic: GraphName | None = None
-    """Where velocities go. By default discovered."""
+    """The topic for velocity commands. By default discovered."""
     odom_topic: GraphName | None = None
-    """The odometry. By default discovered."""
+    """The odometry topic. By default discovered."""
     scan_topic: GraphName | None = None
-    """The lidar. By default discovered."""
+    """The LaserScan topic. By default discovered."""
     battery_topic: GraphName | None = None
-    """The battery. By default discovered."""
+    """The BatteryState topic. By default discovered."""
     frame: str | None = None
     """The frame of the base. By default the odometry's child frame."""
     radius_m: Positive = 0.25
@@ -247,29 +270,33 @@ class Base(Section):
 
 
 class Navigation(Section):
+    """The `navigation:` section: the navigation action, the map, goal tolerances and named places."""
+
     action: GraphName | None = None
     """The action of Nav2 or move_base that takes the base to a pose. By default discovered."""
     frame: str = "map"
-    """The frame in which the robot is localized, and of places. `odom` for a robot with no map."""
+    """The frame in which the robot is localized and places are stored. Use `odom` if there is no map."""
     map_topic: GraphName | None = None
-    """The occupancy grid. By default discovered."""
+    """The OccupancyGrid topic. By default discovered."""
     map_name: str | None = None
-    """The name under which places are saved. By default one made from the map's content."""
+    """The map's name, under which its places are saved. By default derived from the map's content."""
     tolerance_m: Positive = 0.35
     """A navigation that ends farther than this from its goal has failed, whatever its server says."""
     tolerance_rad: Positive = 0.35
-    """The same for the heading, where one was asked for."""
+    """A navigation that ends farther than this from the requested heading has failed."""
     places: dict[str, tuple[Number, Number, Number]] = {}
-    """Places as `name: [x, y, yaw]`, beside those that `save_place` keeps."""
+    """Places as `name: [x, y, yaw]`, in metres and radians, in addition to those of `save_place`."""
 
 
 class Vision(Section):
+    """The `vision:` section: the cameras and the object detector."""
+
     camera_topic: GraphName | None = None
-    """The camera, raw or compressed. By default discovered."""
+    """The camera's image topic, raw or compressed. By default discovered."""
     depth_topic: GraphName | None = None
     """The depth image that gives detected objects their distance. By default discovered."""
     detector: Annotated[Literal["auto", "robot", "model"], Word] = "auto"
-    """Who detects objects: the robot's own detector where it has one (`auto`), always that, or the model."""
+    """`robot`: the robot's own detector. `model`: `vision.model`. `auto`: the robot's if it has one."""
     detections_topic: GraphName | None = None
     """The robot's `vision_msgs` detections. By default discovered."""
     class_labels: tuple[str, ...] = ()
@@ -279,7 +306,7 @@ class Vision(Section):
     device: str = "cpu"
     """Where the model runs, as PyTorch names it: `cpu`, `cuda`, `mps`."""
     min_confidence: Annotated[Number, Field(gt=0, le=1)] | None = None
-    """Detections under this score are left out. By default 0.7 for the model, and none of the robot's."""
+    """Detections under this score are left out. By default 0.7 for the model; the robot's are all kept."""
 
 
 Fraction = Annotated[Number, Field(ge=0.001, le=1)]
@@ -287,8 +314,10 @@ Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
 
 
 class ArmObstacle(Section):
+    """A fixed obstacle in the arm's planning scene. Lengths are in metres, and angles in radians."""
+
     type: Annotated[Literal["box", "sphere", "cylinder", "cone", "mesh"], Word]
-    """The shape."""
+    """The shape: `box`, `sphere`, `cylinder`, `cone` or `mesh`."""
     dimensions: tuple[Annotated[Number, Field(ge=1e-4)], ...]
     """A box's x, y and z; a sphere's radius; a cylinder's or cone's height and radius; a mesh's scale."""
     mesh: str | None = None
@@ -296,7 +325,7 @@ class ArmObstacle(Section):
     position: tuple[Number, Number, Number]
     """Its centre or a mesh's origin, in the frame of the URDF's root link."""
     rpy: tuple[Number, Number, Number] = (0, 0, 0)
-    """Its roll, pitch and yaw."""
+    """Its roll, pitch and yaw, in radians."""
 
     @model_validator(mode="after")
     def _has_its_dimensions(self) -> Self:
@@ -308,19 +337,23 @@ class ArmObstacle(Section):
 
 
 class JointLimits(Section):
+    """Limits for one joint of the arm, in radians or, for a prismatic joint, metres."""
+
     lower: Number | None = None
     """The lowest position, if above the URDF's."""
     upper: Number | None = None
     """The highest position, if below the URDF's."""
     velocity: Positive | None = None
-    """The full speed, if below the URDF's."""
+    """The joint's top speed in rad/s or m/s, if below the URDF's."""
     acceleration: Positive | None = None
-    """The full acceleration. By default MoveIt's, or else 4 rad/s² or 0.5 m/s²."""
+    """The joint's top acceleration. By default MoveIt's, or else 4 rad/s² or 0.5 m/s²."""
 
 
 class Arm(Section):
+    """The `arm:` section: the arm's description, its planner, and the limits of planning and execution."""
+
     backend: Annotated[Literal["auto", "moveit", "builtin"], Word] = "auto"
-    """Who plans: MoveIt where it runs (`auto`), always MoveIt, or always Reins."""
+    """The planner: `moveit`, Reins' own (`builtin`), or MoveIt if it is running (`auto`)."""
     urdf: str | None = None
     """The robot's URDF or Xacro file. By default the robot's own description."""
     srdf: str | None = None
@@ -334,9 +367,9 @@ class Arm(Section):
     joint_states_topic: GraphName | None = None
     """The arm's joint states. By default discovered."""
     controllers: dict[GraphName, tuple[str, ...]] = {}
-    """The joints of each trajectory or gripper action, where its controller does not tell them."""
+    """The joints of each trajectory or gripper action, if its controller does not report them."""
     assumed_positions: dict[str, Number] = {}
-    """The positions of joints that are never published."""
+    """The positions to assume for joints whose state is never published."""
     joint_limits: dict[str, JointLimits] = {}
     """Limits by joint, in place of the description's."""
     obstacles: dict[Annotated[str, Field(pattern=r"\S")], ArmObstacle] = {}
@@ -344,13 +377,13 @@ class Arm(Section):
     clearance_m: Annotated[Number, Field(ge=0, le=0.5)] = 0.01
     """The gap that the built-in planner keeps from obstacles, where the start and the goal allow."""
     default_scaling: Fraction = 0.1
-    """The fraction of the joints' full speed and acceleration at which a plan is timed, unless asked."""
+    """The fraction of the joints' top speed and acceleration that a plan uses if the call gives none."""
     max_velocity_scaling: Fraction = 0.5
-    """The largest fraction of the joints' full speed, for any plan or raw trajectory."""
+    """The largest fraction of the joints' top speed, for any plan or raw trajectory."""
     max_acceleration_scaling: Fraction = 0.5
-    """The same for acceleration."""
+    """The largest fraction of the joints' top acceleration."""
     max_planning_time_sec: Annotated[Positive, Field(le=60)] = 10
-    """The longest search that may be asked for."""
+    """The longest `planning_time_sec` that a call may ask for."""
     max_waypoints: Count = 50
     """The most waypoints of a Cartesian path."""
     max_objects: Count = 100
@@ -358,7 +391,7 @@ class Arm(Section):
     max_plans: Count = 32
     """How many plans are kept."""
     start_tolerance_rad: Positive = 0.01
-    """How far a joint may be from a plan's start. For a sliding joint, 0.01 rad counts as 1 mm."""
+    """How far a joint may be from a plan's start. For a prismatic joint, 0.01 rad counts as 1 mm."""
     path_tolerance_rad: Positive = 0.2
     """An execution is stopped if a joint is farther than this from the planned path."""
     goal_tolerance_rad: Positive = 0.03
@@ -372,25 +405,29 @@ class Arm(Section):
 
 
 class Query(Section):
+    """The `query:` section: the resources that SQL queries over recordings may use."""
+
     timeout_sec: Annotated[float, Field(gt=0, le=600)] = 60
     """How long the SQL of `query_recording` may run, after its fields have been read."""
     memory_mb: Annotated[int, Field(ge=64)] = 256
-    """The memory for one query. Sorting and joining go on to use the disk."""
+    """The memory for one query. Sorts and joins that need more use the disk."""
     cache_mb: Annotated[int, Field(ge=0)] = 2000
-    """How much of the fields that queries have decoded is kept on disk."""
+    """The size of the disk cache for the fields that queries have decoded."""
 
 
 class Recorder(Section):
+    """The `recorder:` section: the flight recorder, which records each motion."""
+
     enabled: bool = True
     """Whether the flight recorder keeps each motion as an MCAP file."""
     before_sec: Annotated[Number, Field(ge=0, le=60)] = 10
-    """How far a recording reaches back before its motion, for topics that Reins was reading by then."""
+    """How long before its motion a recording starts, for topics that Reins was already reading."""
     max_disk_mb: Annotated[Number, Field(ge=0.1, le=1e9)] = 200
     """The most that all recordings in `REINS_HOME` may take. The oldest files are deleted first."""
 
 
 class ComponentEntry(Section, extra="allow"):
-    """Its other keys are the options of its kind, which checks them."""
+    """One entry of `components:`. Its other keys are the options of its kind, which checks them."""
 
     kind: Annotated[str, Word]
     """What it is, such as `base` or `joint_controller`. `none` says that its `topic` moves nothing."""
@@ -407,6 +444,8 @@ class ComponentEntry(Section, extra="allow"):
 
 
 class Settings(Section):
+    """The whole configuration, with one attribute for each section of the YAML file."""
+
     target: Target = Target()
     approval: Approval = Approval()
     safety: Safety = Safety()
@@ -442,9 +481,10 @@ class Settings(Section):
         return self
 
     def without_hardware(self) -> Self:
-        """These settings less the sections that describe one robot's topics and parts."""
+        """Return a copy with `base`, `arm` and `components` reset, since they describe one robot."""
         return self.model_copy(update={"base": Base(), "arm": Arm(), "components": {}})
 
     @property
     def mode(self) -> Mode:
+        """The mode in force: `target.mode`, or by default `sim` for the simulator and otherwise `real`."""
         return self.target.mode or ("sim" if self.target.is_simulator else "real")

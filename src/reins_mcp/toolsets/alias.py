@@ -24,7 +24,11 @@ class Converted:
 
 @dataclass(frozen=True)
 class Alias:
-    """Apart from `renames`, `converts` and `keys`, every name in it is the tool's own."""
+    """Another server's name for a tool, with how its arguments and result differ.
+
+    The keys of `renames`, `converts` and `keys` are the other server's names. All other argument and result
+    names are the tool's own.
+    """
 
     name: str
     tool: str
@@ -43,6 +47,7 @@ class Alias:
     """Result keys that are left out."""
 
     def of(self, tool: Tool) -> Tool:
+        """Return the tool under this alias's name, arguments and result keys."""
         return _Aliased(
             tool.function, tool.effect, tool.needs, tool.deadline_sec, tool.is_step, tool.service, tool, self
         )

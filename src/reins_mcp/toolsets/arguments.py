@@ -47,7 +47,10 @@ class Strict(BaseModel):
 
 
 class Arguments:
-    """`extra` gives more arguments as name: (type, default, description)."""
+    """A tool's description, JSON schema and validation, made from its signature and docstring.
+
+    `extra` gives more arguments as name: (type, default, description).
+    """
 
     def __init__(self, function: Callable[..., Any], extra: Mapping[str, tuple[Any, Any, str]]) -> None:
         text, _, listed = (inspect.getdoc(function) or "").partition("\nArgs:")
@@ -66,7 +69,7 @@ class Arguments:
         self._take(fields)
 
     def with_fields(self, description: str, fields: dict[str, Any]) -> Self:
-        """Other arguments, as name: (type, Field)."""
+        """Return a copy with another description and other arguments, given as name: (type, Field)."""
         other = copy.copy(self)
         other.description = description
         other._take(fields)
@@ -79,7 +82,10 @@ class Arguments:
         self.schema: dict[str, Any] = _simplify(schema, schema.pop("$defs", {}))
 
     def is_left_out(self, name: str, value: Any) -> bool:
-        """Clients that must fill in every argument send null, `""` or `"null"` for those they do not want."""
+        """Whether a value stands for an omitted argument.
+
+        Clients that must fill in every argument send null, `""` or `"null"` for those they do not want.
+        """
         if value not in ("", "null"):
             return value is None
         (kind, info), schema = self.fields[name], self.schema["properties"][name]
@@ -88,7 +94,7 @@ class Arguments:
         return not (info.is_required() or is_free)
 
     def validate(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Every argument, with defaults filled in, or an error that names each bad one."""
+        """Return every argument, with defaults filled in. Raises InvalidArgumentError naming the bad ones."""
         properties = self.schema["properties"]
         for name in given:
             if name not in properties:
@@ -147,7 +153,9 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _simplify(schema: Any, definitions: Mapping[str, Any]) -> Any:
-    """Inline references, and drop titles and null options: clients refuse the first and pay for the rest."""
+    """Inline references, which clients refuse. Drop titles, null options and class docstrings, to
+    save space.
+    """
     if isinstance(schema, list):
         return [_simplify(item, definitions) for item in schema]
     if not isinstance(schema, dict):
@@ -157,7 +165,8 @@ def _simplify(schema: Any, definitions: Mapping[str, Any]) -> Any:
         options = [option for option in options if option != {"type": "null"}]
         schema = {**options[0], **schema} if len(options) == 1 else {"anyOf": options, **schema}
     if reference := schema.pop("$ref", None):
-        schema = {**definitions[reference.rpartition("/")[2]], **schema}
+        definition = definitions[reference.rpartition("/")[2]]
+        schema = {key: value for key, value in definition.items() if key != "description"} | schema
     if "const" in schema:
         schema["enum"] = [schema.pop("const")]
     simple = {}

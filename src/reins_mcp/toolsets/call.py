@@ -60,7 +60,9 @@ class Call:
             raise
 
     async def change(self, change: LocalChange) -> dict[str, Any]:
-        """Change only what Reins keeps, which needs no gate."""
+        """Apply and log a change of Reins' own planning scene. The robot is untouched, so it skips
+        the gate.
+        """
         await change.apply()
         self.robot.gate.audit.record("scene_change", tool=self.caller.tool, arguments=self.caller.arguments)
         return change.report()
@@ -79,14 +81,14 @@ class Call:
         return command.result()
 
     async def follow_recorded(self, command: Command, wait_sec: float) -> dict[str, Any]:
-        """The same, but a finished motion's result also waits briefly until its recording is closed."""
+        """Like `follow`, but after a motion has ended, also wait briefly for its recording to be closed."""
         await self.follow(command, wait_sec)
         with self.off_the_clock():
             await self.robot.recorder.wait_until_closed(command)
         return command.result()
 
     async def progress(self, fraction: float, message: str | None = None) -> None:
-        """Tell the client how far the call has come. Only a rise is sent, as MCP requires."""
+        """Report progress from 0 to 1 to the client. Only an increase is sent, as MCP requires."""
         if self.on_progress and fraction > self._reported:
             self._reported = fraction
             await self.on_progress(fraction, message)

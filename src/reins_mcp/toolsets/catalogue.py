@@ -36,6 +36,8 @@ _FIRST = ("stop", "emergency_stop")
 
 @dataclass
 class Toolset:
+    """The tools, resources and prompts of one subpackage or plug-in."""
+
     name: str
     tools: list[Tool] = field(default_factory=list)
     resources: list[Resource] = field(default_factory=list)
@@ -44,7 +46,7 @@ class Toolset:
 
 @functools.cache
 def load_toolsets() -> dict[str, Toolset]:
-    """Reins' own, and then those of plug-ins."""
+    """Return every toolset by name: the built-in ones, then those of plug-ins."""
     return _built_in() | _plugged_in().found
 
 
@@ -102,6 +104,7 @@ def _gather(name: str, modules: Iterable[ModuleType]) -> Toolset:
 
 
 def target_kind(target: Target) -> str:
+    """Return `ros`, `yunji` or `none`, which decides the toolsets that a target can have."""
     if target.url == "none":
         return "none"
     return "yunji" if target.is_yunji else "ros"
@@ -125,9 +128,10 @@ def _project(given: str) -> str:
 
 
 class Catalogue:
-    """`selection` is `auto`, `discovered`, or the names of toolsets with commas between.
+    """Chooses the tools that a server lists, and finds tools by name.
 
-    With `project`, the tools are listed as that server names them.
+    `selection` is `auto`, `discovered`, or the names of toolsets with commas between. With `project`, the
+    tools are listed as that other server names them.
     """
 
     def __init__(self, selection: str = "auto", project: str | None = None) -> None:
@@ -168,6 +172,7 @@ class Catalogue:
         return [found for found in self._toolsets.values() if found.name in self._listed]
 
     def tools(self, *robots: Robot) -> list[Tool]:
+        """Return the tools to list now for these robots, with the stop tools first."""
         tools = [tool for toolset in self.toolsets(*robots) for tool in toolset.tools]
         if not robots[0].settings.target.name:
             tools = [tool for tool in tools if tool.name != "list_robots"]
@@ -187,25 +192,31 @@ class Catalogue:
         return sorted(tools, key=lambda tool: _FIRST.index(tool.name) if tool.name in _FIRST else len(_FIRST))
 
     def named(self, name: str) -> Tool:
-        """A tool that may be called, listed or not: some clients never refresh their list."""
+        """Return a tool by name or alias, or raise NotFoundError.
+
+        It need not be listed, because some clients never refresh their list.
+        """
         if (tool := _callable_tools().get(name)) and tool.toolset in self._toolsets:
             return tool
         known = [each for each, tool in _callable_tools().items() if tool.toolset in self._toolsets]
         raise not_found("tool", name[:100], known, "List the tools.")
 
     def is_stop(self, name: str) -> bool:
+        """Whether `name` is a tool or alias that stops or cancels."""
         return (tool := _callable_tools().get(name)) is not None and tool.effect == "stop"
 
     def find(self, name: str, robot: Robot) -> Tool:
-        """The same, if this kind of robot can have it."""
+        """Like `named`, but raise CapabilityUnavailableError if this kind of robot cannot have the tool."""
         if not _fits((tool := self.named(name)).toolset, robot):
             raise CapabilityUnavailableError(f"The target {robot.settings.target.label} has no {name}.")
         return tool
 
     def resources(self) -> list[Resource]:
+        """Return the resources of every selected toolset, listed or not."""
         return [resource for toolset in self._toolsets.values() for resource in toolset.resources]
 
     def prompts(self) -> list[Prompt]:
+        """Return the prompts of every selected toolset, listed or not."""
         return [prompt for toolset in self._toolsets.values() for prompt in toolset.prompts]
 
 

@@ -25,6 +25,8 @@ _LASTING = {
 
 @dataclass(frozen=True)
 class Tool:
+    """An async function that is served as a tool. `tool` makes one, and explains its fields."""
+
     function: Callable[..., Awaitable[dict[str, Any] | Reply]]
     effect: Effect
     needs: str | None
@@ -36,27 +38,32 @@ class Tool:
 
     @property
     def name(self) -> str:
+        """The name that clients call it by, which is the function's."""
         return self.function.__name__
 
     @property
     def toolset(self) -> str:
+        """The name of the subpackage or plug-in that declares it."""
         return self.plugin or self.function.__module__.split(".")[2]
 
     @property
     def is_gated(self) -> bool:
+        """Whether it may write to the robot, and so passes the safety gate."""
         return self.effect in ("write", "command")
 
     @functools.cached_property
     def shared_arguments(self) -> dict[str, Any]:
-        """The arguments that come with its effect. They reach the function only if it names them."""
+        """The arguments that its effect adds, such as `confirm_token`. The function gets those it names."""
         return (_GATED if self.is_gated else {}) | (_LASTING if self.effect == "command" else {})
 
     @functools.cached_property
     def arguments(self) -> Arguments:
+        """Its description and the schema of all its arguments, the shared ones included."""
         return Arguments(self.function, self.shared_arguments)
 
     @functools.cached_property
     def parameters(self) -> list[str]:
+        """The names of the function's parameters after the `Call`."""
         return list(inspect.signature(self.function).parameters)[1:]
 
     def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,7 +71,7 @@ class Tool:
         return self.arguments.validate(given)
 
     def present(self, result: Mapping[str, Any], arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """A result under the keys that the caller expects."""
+        """Return a result with the keys that the caller expects. Only an alias changes them."""
         return dict(result)
 
 
@@ -105,6 +112,8 @@ def resource(uri: str) -> Callable[[Callable[..., Awaitable[dict[str, Any]]]], R
 
 @dataclass(frozen=True)
 class Prompt:
+    """A function that is served as an MCP prompt, under its name and docstring."""
+
     function: Callable[..., str]
 
 

@@ -18,7 +18,7 @@ _THREADS_A_ROBOT = 8
 
 
 class Fleet:
-    """A robot with no `target.name` is alone, and is kept under the empty name."""
+    """Holds a `Host` for each robot by name. A single robot with no `target.name` has the empty name."""
 
     def __init__(self, robots: Sequence[Settings], home: Path) -> None:
         self.home = home
@@ -28,11 +28,12 @@ class Fleet:
         self.is_unwanted = asyncio.Event()
         """Set when the only client has gone."""
         self._twins: dict[str, str] = {}
-        """For each robot that was seen in the graph of another, that one."""
+        """For each robot that was found to share its ROS graph with another, the other's name."""
         self._watching: list[asyncio.Task[None]] = []
 
     @property
     def robots(self) -> list[Robot]:
+        """The current `Robot` of each host, in the order of the settings."""
         return [host.robot for host in self.hosts.values()]
 
     def start(self) -> None:
@@ -47,17 +48,18 @@ class Fleet:
             self._watching = [asyncio.create_task(self._keep_looking(name)) for name in self.hosts if name]
 
     async def close(self) -> None:
+        """Close all robots concurrently, which stops their running commands."""
         for task in self._watching:
             task.cancel()
         await asyncio.gather(*(robot.close() for robot in self.robots))
 
     def on_change(self, listener: Callable[[], None]) -> None:
-        """Call it whenever what a robot can do has changed."""
+        """Register a listener that is called whenever a robot's capabilities change."""
         for host in self.hosts.values():
             host.on_change.append(listener)
 
     def name_of(self, given: object) -> str:
-        """The robot's name, from one in any letter case."""
+        """Return a robot's exact name from one in any letter case. Raises if there is no such robot."""
         if not self.has_names:
             raise InvalidArgumentError("This server has one robot, which has no name.", "Leave robot out.")
         spelt = str(given).strip().lower()
@@ -67,7 +69,7 @@ class Fleet:
         raise not_found("robot", str(given)[:100], self.hosts, "list_robots gives the names.")
 
     def holding(self, has: Callable[[Robot], bool]) -> str | None:
-        """The name of the first robot of which this is true."""
+        """Return the name of the first robot for which `has(robot)` is true, or None."""
         return next((name for name, host in self.hosts.items() if has(host.robot)), None)
 
     async def require_distinct(self, name: str) -> None:

@@ -1,4 +1,4 @@
-"""What tools run on."""
+"""The holder of a robot, which replaces it when the target or the mode changes."""
 
 from collections.abc import Callable
 from pathlib import Path

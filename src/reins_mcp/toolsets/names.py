@@ -1,4 +1,4 @@
-"""The tools of five other servers. A bare name is one that Reins has as it is."""
+"""The tool names of five other MCP servers. A plain string is a tool that Reins has under the same name."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

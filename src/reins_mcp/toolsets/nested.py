@@ -53,10 +53,12 @@ class _CollisionObject(Strict):
 
 
 def same_as(argument: str, kind: Any) -> Converted:
+    """Return an alias's argument that is passed on unchanged as `argument`."""
     return Converted(kind, f"The same as {argument}.", lambda value: {argument: value})
 
 
 def joint_state(argument: str) -> Converted:
+    """Return an alias's argument whose `joint_names` and `positions` become the dict `argument`."""
     return Converted(_JointState, f"In place of {argument}.", lambda state: {argument: state.by_name})
 
 

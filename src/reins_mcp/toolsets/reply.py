@@ -16,13 +16,15 @@ _KEPT_WHOLE = frozenset({"error", "remediation", "summary"})
 
 @dataclass(frozen=True)
 class Picture:
+    """An encoded image file and its MIME type."""
+
     data: bytes
     mime_type: str = "image/png"
 
 
 @dataclass(frozen=True)
 class Reply:
-    """A result with a picture, or one whose caller asked for more than the usual text."""
+    """A tool's result with its pictures, and the most bytes that its JSON may take."""
 
     data: dict[str, Any]
     picture: Picture | None = None
@@ -32,16 +34,20 @@ class Reply:
 
     @classmethod
     def of_command(cls, result: dict[str, Any], command: Command) -> "Reply":
+        """Return a command's result with its own picture, followed by those of its steps."""
         pictures = [Picture(command.picture)] if command.picture else []
         pictures += [Picture(*each) for each in command.step_pictures]
         return cls(result, next(iter(pictures), None), more_pictures=tuple(pictures[1:]))
 
     @property
     def pictures(self) -> list[Picture]:
+        """All pictures, in order. It is empty if `picture` is None."""
         return [self.picture, *self.more_pictures] if self.picture else []
 
     def fitted(self) -> dict[str, Any]:
-        """The data as plain JSON within its budget. The longest lists and texts are cut, and it says so."""
+        """Return the data as plain JSON within `text_bytes`. Long lists and texts are cut, as `truncated`
+        says.
+        """
         data: dict[str, Any] = plain(self.data)
         budget = min(self.text_bytes, MAX_TEXT_BYTES)
         if len(orjson.dumps(data)) <= budget:

@@ -25,6 +25,8 @@ _LEFT_OUT = (None, "", "null")
 
 
 class Router:
+    """The entry point of every tool call. It chooses the robot, checks the caller's key and runs the tool."""
+
     def __init__(self, fleet: Fleet, catalogue: Catalogue) -> None:
         self.fleet, self.catalogue = fleet, catalogue
 
@@ -37,7 +39,10 @@ class Router:
         access: Access | None = None,
         began: float | None = None,
     ) -> Reply:
-        """A failure is a result too; only cancellation is raised. `began` is as in `dispatch`."""
+        """Run the tool `name`. A failure is returned as a result; only cancellation is raised.
+
+        `began` is as in `dispatch`.
+        """
         access, arguments, began = access or Access(), dict(given), began or time.monotonic()
         wanted = arguments.pop("robot", None) if self.fleet.has_names else None
         try:
@@ -55,7 +60,7 @@ class Router:
         return dataclasses.replace(reply, data={**reply.data, "robot": robot})
 
     def gate_of(self, reply: Reply) -> Gate:
-        """That of the robot which gave a result."""
+        """Return the gate of the robot that gave this reply."""
         return self._robot_of(reply).gate
 
     async def finished(self, name: str, reply: Reply) -> Reply:

@@ -48,7 +48,7 @@ class _ReadingCall(Call):
 
 
 class Reading(Job):
-    """A call that writes nothing to the robot, made when its turn comes."""
+    """A mission step that writes nothing to the robot. Its tool is called when the step's turn comes."""
 
     needs_robot = False
     timeout_sec = _LONGEST_SEC
@@ -68,6 +68,9 @@ class Reading(Job):
         )
 
     async def foresee(self, outlook: Outlook) -> None:
+        """Before approval, raise if the robot lacks the step's topic or the capability that its
+        tool needs.
+        """
         robot, tool = self._call.robot, self._tool
         if topic := self._values.get("topic"):
             await robot.link.topic_type(resolve_name(topic))
@@ -75,6 +78,7 @@ class Reading(Job):
             require(lack)
 
     async def run(self, handle: Handle) -> None:
+        """Call the tool, and keep its result and picture. A failed result is raised as RobotError."""
         self._call.caller = Caller(self._tool.function.__name__, {})
         outcome = await invoke(self._call, self._tool, self._given)
         reply = outcome if isinstance(outcome, Reply) else Reply(outcome)
@@ -86,11 +90,12 @@ class Reading(Job):
             )
 
     def report(self) -> dict[str, Any]:
+        """Return the tool's result, which is empty until it has run."""
         return self._result
 
 
 def robot_of_step(robot: str | None, given: Mapping[str, Any]) -> str | None:
-    """A step may name its robot beside its tool, or among its arguments as a single call does."""
+    """Return the robot that a step names, beside its tool or in its arguments, or None. Raises on two."""
     named = {
         str(each).strip().lower() for each in (robot, given.get("robot")) if each not in (None, "", "null")
     }

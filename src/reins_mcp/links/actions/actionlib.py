@@ -50,6 +50,10 @@ class _Listener:
 
 
 async def pursue(session: Session, track: Track) -> Outcome:
+    """Send a ROS 1 goal once its server is publishing status, and return the goal's outcome.
+
+    Raises RobotError if the server accepts the goal and then stops listing it.
+    """
     name, stem = track.goal.name, track.goal.type.replace("/action/", "/msg/") + "Action"
     listener = _Listener(track)
     leave = await session.listen(

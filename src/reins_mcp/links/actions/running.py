@@ -1,4 +1,4 @@
-"""A goal from its sending to its server's last word, on any carrier."""
+"""Following an action goal from sending it to its result, on any carrier."""
 
 import asyncio
 from contextlib import suppress
@@ -17,7 +17,10 @@ _lingering: set[asyncio.Task[None]] = set()
 
 
 class RunningGoal:
-    """It is followed by a task of its own, so that its end is heard even after its command was cancelled."""
+    """One action goal, with the step that cancels it.
+
+    A separate task follows the goal, so that its result arrives even after its command was cancelled.
+    """
 
     def __init__(self, session: Session, track: Track, cancel: StopStep | None = None) -> None:
         self.track = track
@@ -30,24 +33,32 @@ class RunningGoal:
 
     @property
     def feedback(self) -> Message | None:
-        """The latest."""
+        """The latest feedback message, or None before the first."""
         return self.track.feedback
 
     @property
     def may_be_running(self) -> bool:
+        """Whether the goal was sent and its server has not reported an outcome."""
         return self.track.sent and self.outcome is None
 
     @property
     def needs_cancel(self) -> bool:
-        """Not if it seems rejected and the cancel hits every goal: its server may be busy with another."""
+        """Whether a stop must cancel this goal.
+
+        False for a goal that seems rejected if the cancel would hit every goal of the action: its server may
+        be busy with another.
+        """
         return self.may_be_running and not (self._cancels_all and self.seems_rejected)
 
     @property
     def seems_rejected(self) -> bool:
+        """Whether the goal was not accepted in time. Through rosbridge, that is how a rejection looks."""
         return self.track.overdue and not self.track.accepted.is_set()
 
     async def send(self) -> None:
-        """Return when the goal is accepted. Raises if it is rejected, or its server gives no sign."""
+        """Send the goal and wait until it is accepted. Raises RobotError on a rejection or a silent
+        server.
+        """
         name = self.track.goal.name
         following = self._following = asyncio.create_task(self._follow())
         following.add_done_callback(lambda task: task.cancelled() or task.exception())
@@ -64,7 +75,10 @@ class RunningGoal:
             await self.wait()
 
     async def wait(self) -> Outcome:
-        """How it ended. Only a rejection, or a server or a link that has gone, is raised."""
+        """Wait for the outcome, which may be an abort or a cancel.
+
+        Raises only if the goal was rejected, or if the server or the connection has gone.
+        """
         assert self._following
         outcome = await asyncio.shield(self._following)
         if outcome.status == "rejected":
@@ -76,13 +90,16 @@ class RunningGoal:
         return outcome
 
     async def is_over(self, timeout_sec: float) -> bool:
-        """Wait until nothing more will be heard of it. `outcome` then tells whether its server spoke."""
+        """Wait for the following of the goal to end, and return False on a timeout.
+
+        `outcome` is then still None if the server never reported one.
+        """
         return self._following is None or bool(
             (await asyncio.wait([self._following], timeout=timeout_sec))[0]
         )
 
     def close(self) -> None:
-        """Cease following. A goal that is accepted after Reins gave up on it is cancelled then."""
+        """Stop following the goal. If its server still accepts it within a minute, it is cancelled then."""
         if self._following and self.may_be_running and not self.track.accepted.is_set():
             task = asyncio.create_task(self._cancel_if_accepted(self._following))
             _lingering.add(task)

@@ -1,5 +1,5 @@
-"""The guard: a small process that holds the lease for carriers that have no relay.
+"""The guard: a small process that stops the robot if Reins fails, for carriers that have no relay.
 
-It has a connection of its own to the robot, and reads JSON lines from Reins. When they cease, because Reins
-was killed or is frozen, it sends the stops that are armed.
+It has its own connection to the robot, and reads JSON lines from Reins. When the lease's renewals no longer
+come, because Reins was killed or is frozen, it sends the stops that Reins registered with it.
 """

@@ -23,14 +23,20 @@ _MOST_LOOKUPS = 512
 
 
 class Stopper(Protocol):
+    """The guard's own connection to a robot, as a carrier's `open_stopper` returns it."""
+
     @property
-    def closed(self) -> asyncio.Future[Any]: ...
+    def closed(self) -> asyncio.Future[Any]:
+        """A future that is done when the connection has ended."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Close the connection."""
 
-    async def prepare(self, steps: Sequence[StopStep]) -> None: ...
+    async def prepare(self, steps: Sequence[StopStep]) -> None:
+        """Get ready to send these steps without delay, for example by advertising their topics."""
 
-    async def send_stop(self, steps: Sequence[StopStep]) -> None: ...
+    async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        """Send the steps in order, and return when the robot's side has them."""
 
 
 class Watchman:
@@ -48,7 +54,10 @@ class Watchman:
         self._wanted: set[str] = set()
 
     def leave(self) -> threading.Thread:
-        """Send what is still armed, on a thread of its own, so that a dead robot delays no other."""
+        """Send the stops that are still registered, disconnect, and return the thread that does so.
+
+        It is a separate thread, so that an unreachable robot delays no other.
+        """
 
         def finish() -> None:
             self._lease.close()
@@ -60,6 +69,7 @@ class Watchman:
         return thread
 
     def obey(self, frame: Message) -> None:
+        """Handle a `renew`, `disarm` or `arm` request from Reins, without blocking."""
         if frame["op"] == "renew":
             self._lease.renew()
         elif frame["op"] == "disarm":
@@ -110,6 +120,7 @@ class Watchman:
 
 
 def main() -> None:
+    """Serve requests from standard input until it ends, then send every stop that is still registered."""
     # A service manager signals every process at once; leave through `finally`, which stops the robots.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     loop, watchmen, leaving = asyncio.new_event_loop(), dict[int, Watchman](), list[threading.Thread]()

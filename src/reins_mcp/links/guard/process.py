@@ -1,4 +1,4 @@
-"""Reins' end of the guard. One process serves every session of an event loop, with a lease for each."""
+"""Reins' client of the guard. One guard process serves every session of an event loop, with a lease each."""
 
 import asyncio
 import itertools
@@ -36,6 +36,7 @@ class Guard:
         self._answers: dict[str, asyncio.Future[str | None]] = {}
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+        """Register or replace a command's stop. Raises NotReadyError unless the guard is able to send it."""
         answer = self._answers[command] = asyncio.get_running_loop().create_future()
         if self._is_closed:
             answer.set_result("the connection has ended.")
@@ -56,15 +57,17 @@ class Guard:
             raise NotReadyError(f"The guard, which stops the robot if Reins dies, is not ready: {problem}")
 
     def renew(self) -> None:
+        """Renew this session's lease, without waiting."""
         if self._process:
             self._process.renew(self._id)
 
     def disarm(self, command: str) -> None:
+        """Remove a command's stop, so that the guard does not send it."""
         self.armed.discard(command)
         self._send({"op": "disarm", "command": command})
 
     def close(self) -> None:
-        """The guard sends what is still armed. After its last session it exits."""
+        """End this session's lease. The guard sends its remaining stops, and exits after the last session."""
         self._is_closed = True
         if self._process:
             self._send({"op": "leave"})
@@ -72,12 +75,14 @@ class Guard:
             self.on_exit()
 
     def hear(self, frame: Message) -> None:
+        """Handle a frame from the guard: a report that the lease lapsed, or the answer to `arm`."""
         if frame["op"] == "lapsed":
             self._on_lapse(frame["commands"])
         elif (answer := self._answers.get(frame["command"])) and not answer.done():
             answer.set_result(frame["problem"])
 
     def on_exit(self) -> None:
+        """Fail the pending `arm` calls and report every registered command as lapsed: the guard has gone."""
         self._process = None
         for command in self._answers:
             self.hear({"op": "armed", "command": command, "problem": "it exited."})

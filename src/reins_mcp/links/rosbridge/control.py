@@ -30,6 +30,8 @@ async def flush(socket: Socket, timeout_sec: float = _FLUSH_TIMEOUT_SEC) -> None
 
 
 class Control:
+    """Publishes and sends stops, in order, on one rosbridge socket."""
+
     def __init__(self, socket: Socket, address: Address, ros_version: int) -> None:
         self.closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done when nothing more can be sent."""
@@ -45,6 +47,7 @@ class Control:
 
     @classmethod
     async def open(cls, address: Address, ros_version: int) -> Self:
+        """Connect a new socket for publishing. Raises UnreachableError if that fails."""
         return cls(await Socket.open(address), address, ros_version)
 
     def close(self) -> None:
@@ -61,6 +64,7 @@ class Control:
             self._socket.close()
 
     async def advertise(self, topic: str, type_name: str) -> None:
+        """Advertise a topic once, and wait briefly for its subscribers to match the new publisher."""
         loop = asyncio.get_running_loop()
         if topic not in self._matched_at:
             type_name = wire_type(type_name, self._ros_version)
@@ -75,9 +79,13 @@ class Control:
         await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
 
     async def publish(self, write: Publish) -> None:
+        """Send a message on an advertised topic. Only `flush` shows that rosbridge has it."""
         await self._send({"op": "publish", "topic": write.name, "msg": write.message})
 
     async def flush(self) -> None:
+        """Wait until rosbridge has handled all that was sent. On a timeout, close and raise
+        UnreachableError.
+        """
         self._require_open()
         timeout_sec = max(_FLUSH_TIMEOUT_SEC, self.lease_sec)
         try:
@@ -89,6 +97,11 @@ class Control:
             ) from None
 
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        """Send the steps in order, and wait until rosbridge has them.
+
+        Each service call gets its own socket and delays the next step by at most 0.1 s. Its error is raised
+        at the end.
+        """
         calls: list[asyncio.Task[None]] = []
         self._unacknowledged_stops += 1
         try:
@@ -125,5 +138,5 @@ class Control:
 
 
 async def open_stopper(address: dict[str, Any], ros_version: int) -> Control:
-    """The guard's way to the robot."""
+    """Open the guard's own connection to rosbridge. `address` holds the fields of an `Address`."""
     return await Control.open(Address(**address), ros_version)

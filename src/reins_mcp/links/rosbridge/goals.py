@@ -1,4 +1,4 @@
-"""A ROS 2 goal through rosbridge, on a socket of its own: it blocks that one, for good if it is rejected."""
+"""A ROS 2 goal through rosbridge. It gets its own socket, which it blocks: for ever, if it is rejected."""
 
 import asyncio
 import re
@@ -19,7 +19,7 @@ _SERVED_SEC = 2
 
 
 async def action_type(address: Address, action: str) -> str | None:
-    """rosbridge names the type when it fails to load that of the result service.
+    """Return a ROS 2 action's type, or None. rosbridge names it in the error of a `get_result` call.
 
     /rosapi/action_type is never asked: in 2.4.0 to 2.7.1 every call of it kills rosapi.
     """
@@ -32,6 +32,7 @@ async def action_type(address: Address, action: str) -> str | None:
 
 
 async def pursue(reader: Reader, address: Address, track: Track) -> Outcome:
+    """Send a goal with `send_action_goal` and return its outcome. Raises if the server or socket goes."""
     goal, earlier = track.goal, set()
     result: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
 

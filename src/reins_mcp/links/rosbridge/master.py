@@ -19,16 +19,22 @@ _ROS1_PROBE = "/rosbridge_websocket/get_loggers"
 
 
 def is_bridge(node: str) -> bool:
+    """Whether a node's name is that of a rosbridge server."""
     return node.rpartition("/")[2].startswith("rosbridge_websocket")
 
 
 class MasterApi:
+    """Stands in for rosapi on ROS 1, by asking the master over XML-RPC."""
+
     def __init__(self, uri: str) -> None:
         self._master = Master(uri, "/reins")
 
     @classmethod
     async def find(cls, address: Address, uri: str | None) -> Self | None:
-        """The master behind a rosbridge: at `uri`, or on its host. One that does not list it is another's."""
+        """Return the master behind a rosbridge, at `uri` or on the bridge's host, or None.
+
+        A master that lists no rosbridge node belongs to another graph, and is not used.
+        """
         try:
             if uri is None:
                 await call_apart(address, _ROS1_PROBE, {}, 3)

@@ -21,12 +21,12 @@ _START_ROSAPI = "Start rosapi beside rosbridge; its stock launch file starts bot
 
 
 class Rosapi:
-    """Has a socket to itself, which is replaced if a call wedges it."""
+    """A client of rosapi's services. It has its own socket, which is replaced if a call hangs."""
 
     def __init__(self, address: Address, master_uri: str | None) -> None:
         self.ros_version = 2
         self.master: MasterApi | None = None
-        """Who answers in its place while it is missing."""
+        """The ROS 1 master, which answers while rosapi is missing."""
         self._master_uri = master_uri
         self._missed_at = 0.0
         self._address = address
@@ -36,10 +36,12 @@ class Rosapi:
         self._turns = asyncio.Semaphore(16)
 
     def close(self) -> None:
+        """Close the socket, if one is open."""
         if self._socket:
             self._socket.close()
 
     async def call(self, name: str, /, **args: Any) -> Message:
+        """Call `/rosapi/<name>`. Without rosapi, ask the ROS 1 master or raise NotReadyError."""
         if self.master is None or time.monotonic() - self._missed_at > _RETRY_SEC:
             try:
                 answer = await self._ask(name, args)
@@ -71,6 +73,7 @@ class Rosapi:
             raise
 
     async def names(self, name: str, key: str, **args: Any) -> list[str]:
+        """Call `/rosapi/<name>`, and return the list of names under `key` in its response."""
         return _strings(await self.call(name, **args), key)
 
     async def identify(self) -> str | None:
@@ -86,44 +89,52 @@ class Rosapi:
         return answer.get("distro")
 
     async def topics(self) -> dict[str, str]:
+        """Return each topic's type as `package/msg/Name`. Topics with no usable type are left out."""
         answer = await self.call("topics")
         return _typed(_strings(answer, "topics"), _strings(answer, "types"))
 
     async def endpoints(self, topic: str) -> Endpoints:
+        """Return the nodes that publish and subscribe to a topic, except rosbridge."""
         return Endpoints(*await asyncio.gather(*(self.side(topic, s) for s in ("publishers", "subscribers"))))
 
     async def side(self, topic: str, side: str) -> tuple[Endpoint, ...]:
-        """A topic's `publishers` or `subscribers`."""
+        """Return a topic's `publishers` or `subscribers`, as `side` says, except rosbridge."""
         nodes = await self.names(side, side, topic=topic)
         return tuple(Endpoint(node) for node in nodes if not is_bridge(node))
 
     async def bridge_publishes(self, topic: str) -> bool:
-        """False if rosapi cannot say."""
+        """Whether a rosbridge node publishes the topic. False if rosapi cannot say."""
         try:
             return any(map(is_bridge, await self.names("publishers", "publishers", topic=topic)))
         except (NotReadyError, RobotError):
             return False
 
     async def node_details(self, node: str) -> NodeDetails:
+        """Return a node's topics and services. On ROS 2, rosapi is not asked about an unlisted node."""
         if self.ros_version == 2 and node not in await self.names("nodes", "nodes"):
             return NodeDetails()
         answer = await self.call("node_details", node=node)
         return NodeDetails(*(tuple(_strings(answer, k)) for k in ("publishing", "subscribing", "services")))
 
     async def service_type(self, service: str) -> str | None:
+        """Return a service's type as `package/srv/Name`, or None if it is unknown."""
         name = (await self.call("service_type", service=service)).get("type")
         return canonical_type(name, "srv") if name else None
 
     async def get_parameter(self, name: str) -> Any:
+        """Return a value from ROS 1's parameter server, or None if it is not set."""
         return json.loads((await self.call("get_param", name=name, default="")).get("value") or "null")
 
     async def set_parameter(self, name: str, value: Any) -> None:
+        """Set a value on ROS 1's parameter server."""
         await self.call("set_param", name=name, value=json.dumps(value))
 
     async def now(self) -> float:
+        """Return rosapi's time in seconds."""
         return to_seconds((await self.call("get_time")).get("time", {}))
 
     async def definition(self, type_name: str) -> str | None:
+        """Return a type's definition text, or None. On ROS 2 only the types of existing topics have one."""
         try:
             if "/msg/" in type_name and (text := await self._topic_definition(type_name)) is not None:
                 return text

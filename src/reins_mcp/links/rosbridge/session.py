@@ -24,6 +24,8 @@ _SILENCE_SEC = 1.5
 
 
 class RosbridgeSession(Session):
+    """A session through rosbridge and rosapi. The guard process holds its lease."""
+
     chooses_goal_ids = False
     asks_sides_apart = True
 
@@ -47,59 +49,77 @@ class RosbridgeSession(Session):
 
     @property
     def provenance(self) -> dict[str, str]:
+        """Names the ROS master as the source, while it answers in place of rosapi."""
         return PROVENANCE if self._rosapi.master else {}
 
     async def close(self) -> None:
+        """Close the sockets and leave the guard, which sends any stop that is still registered."""
         self._guard.close()
         for part in (self._rosapi, self._control, self._subscriptions):
             part.close()
 
     async def topics(self) -> dict[str, str]:
+        """Ask rosapi for this robot's topics and their types."""
         return own_topics(await self._rosapi.topics(), self.namespace)
 
     async def all_nodes(self) -> list[str]:
+        """Ask rosapi for the nodes of every namespace."""
         return await self._rosapi.names("nodes", "nodes")
 
     async def services(self) -> list[str]:
+        """Ask rosapi for this robot's services."""
         return own_names(await self._rosapi.names("services", "services"), self.namespace)
 
     async def actions(self) -> list[str]:
+        """Ask rosapi for this robot's actions. On ROS 2 it also lists those with only clients."""
         return own_names(await self._rosapi.names("action_servers", "action_servers"), self.namespace)
 
     async def endpoints(self, topic: str) -> Endpoints:
+        """Ask rosapi for a topic's publishers and subscribers. It gives no type or QoS."""
         return await self._rosapi.endpoints(topic)
 
     async def publishers_of(self, topics: Sequence[str]) -> list[tuple[Endpoint, ...]]:
+        """Ask rosapi for publishers only: one call for each topic instead of two."""
         return await asyncio.gather(*(self._rosapi.side(topic, "publishers") for topic in topics))
 
     async def node_details(self, node: str) -> NodeDetails:
+        """Ask rosapi for a node's topics and services."""
         return await self._rosapi.node_details(node)
 
     async def service_type(self, service: str) -> str | None:
+        """Ask rosapi for a service's type. None if it is unknown."""
         return await self._rosapi.service_type(service)
 
     async def action_type(self, action: str) -> str | None:
+        """Find a ROS 2 action's type without rosapi, which that question can crash."""
         return await goals.action_type(self._address, action)
 
     async def parameter_names(self) -> list[str]:
+        """Ask rosapi for the names on ROS 1's parameter server."""
         return await self._rosapi.names("get_param_names", "names")
 
     async def get_parameter(self, name: str) -> Any:
+        """Ask rosapi for a value on ROS 1's parameter server. None if it is not set."""
         return await self._rosapi.get_parameter(name)
 
     async def definition(self, type_name: str) -> str | None:
+        """Ask rosapi for a type's definition. On ROS 2 it has none for services or actions."""
         return await self._rosapi.definition(type_name)
 
     async def now(self) -> float:
+        """Ask rosapi for the time in seconds."""
         return await self._rosapi.now()
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
+        """Subscribe on the feed socket, or for images, maps and clouds on the bulk socket."""
         await self._subscriptions.subscribe(topic, type_name, on_message)
 
     async def unsubscribe(self, topic: str) -> None:
+        """Stop delivering a topic. A pinned topic stays subscribed in rosbridge."""
         await self._subscriptions.unsubscribe(topic)
 
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
+        """Subscribe on a new socket, and return the function that closes it."""
         return await self._subscriptions.listen(listeners)
 
     async def snapshot(
@@ -109,41 +129,52 @@ class RosbridgeSession(Session):
         return await self._subscriptions.snapshot(topic, type_name, timeout_sec, self.on_malformed)
 
     def hears_all(self, topic: str) -> bool:
+        """False if rosbridge was publishing this ROS 2 velocity topic before Reins subscribed."""
         return self._is_heard.get(topic, True)
 
     async def advertise(self, topic: str, type_name: str) -> None:
+        """Advertise on the control socket. A ROS 2 velocity topic is subscribed to first."""
         await self._listen_first(topic, type_name)
         await self._control.advertise(topic, type_name)
 
     async def publish(self, write: Publish, command: str) -> None:
+        """Publish on the control socket, which also carries the stops."""
         await self._control.publish(write)
 
     async def flush(self) -> None:
+        """Wait until rosbridge has handled all that was sent on the control socket."""
         await self._control.flush()
 
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
+        """Call a service on a new socket, so that a slow call blocks nothing else."""
         return await call_apart(self._address, request.name, request.message, timeout_sec)
 
     async def pursue(self, track: Track) -> Outcome:
+        """Run a ROS 2 goal on a new socket. rosbridge chooses the goal's id."""
         return await goals.pursue(self, self._address, track)
 
     async def set_parameter(self, assignment: Assignment, command: str) -> None:
+        """Set a value on ROS 1's parameter server, through rosapi."""
         await self._rosapi.set_parameter(assignment.name, assignment.message["value"])
 
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        """Send the steps after all earlier publishes of the control socket."""
         await self._control.send_stop(steps)
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+        """Advertise the stop's topics, then register the stop with the guard."""
         await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
         self._patience_sec, self._control.lease_sec = max(_SILENCE_SEC, lease_sec), lease_sec
         await self._guard.arm(command, steps, lease_sec)
 
     def renew(self) -> None:
+        """Renew the guard's lease. If rosbridge no longer answers pings, report the commands as lapsed."""
         self._guard.renew()
         if self._control.unanswered_sec() > self._patience_sec:
             self.on_lapse(list(self._guard.armed))
 
     def disarm(self, command: str) -> None:
+        """Remove a command's stop from the guard."""
         self._guard.disarm(command)
 
     async def _listen_first(self, topic: str, type_name: str) -> None:
@@ -164,6 +195,7 @@ class RosbridgeSession(Session):
 
 
 async def open_rosbridge(address: Address, master_uri: str | None = None) -> Session:
+    """Connect to rosbridge and learn the ROS version. `master_uri` serves if ROS 1 lacks rosapi."""
     with ExitStack() as undo:
         rosapi = Rosapi(address, master_uri)
         undo.callback(rosapi.close)

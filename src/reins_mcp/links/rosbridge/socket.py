@@ -34,6 +34,8 @@ START_ROSBRIDGE = (
 
 @dataclass(frozen=True)
 class Address:
+    """Where a rosbridge listens, with the HTTP headers and certificate authority for connecting to it."""
+
     url: str
     label: str
     """The URL without its secrets, for messages."""
@@ -80,17 +82,22 @@ class Socket:
 
     @property
     def is_simulator(self) -> bool:
+        """Whether the server named itself as Reins' simulator in the WebSocket handshake."""
         response = self._connection.response
         return response is not None and "reins-sim" in response.headers.get_all("Server")
 
     async def send(self, frame: Message) -> None:
+        """Send one frame as JSON. Raises UnreachableError if the connection has ended."""
         try:
             await self._connection.send(orjson.dumps(frame), text=True)
         except ConnectionClosed as error:
             raise self._gone() from error
 
     async def exchange(self, frame: Message, timeout_sec: float) -> Message:
-        """Send a service call and return its whole reply. rosbridge ignores `timeout`, so it is kept here."""
+        """Send a service call and return its whole reply.
+
+        The timeout is enforced here, because rosbridge may ignore `timeout`. It raises DeadlineError.
+        """
         call_id = f"reins:{next(self._ids)}"
         reply: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
         self._replies[call_id] = reply
@@ -107,6 +114,7 @@ class Socket:
         return reply.result()
 
     async def call(self, service: str, args: Message, timeout_sec: float) -> Message:
+        """Call a service and return its response. Raises RobotError if rosbridge reports a failure."""
         # From 2.2 on, rosbridge ends a call after 5 s unless it is told how long. Reins' own wait ends first.
         request = {"op": "call_service", "service": service, "args": args, "timeout": timeout_sec + 1.0}
         reply = await self.exchange(request, timeout_sec)
@@ -116,7 +124,7 @@ class Socket:
         return values
 
     def unanswered_sec(self) -> float:
-        """How long the far end has owed the answer to a ping. Asking keeps the pings going."""
+        """Return how long the current ping has been unanswered, or 0. Each call may send a new ping."""
         now = time.monotonic()
         if self._ping is None or (self._ping.done() and now - self._pinged > _PING_SEC):
             self._ping, self._pinged = asyncio.create_task(self._round_trip()), now

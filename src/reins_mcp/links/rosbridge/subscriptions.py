@@ -23,7 +23,7 @@ _ONE_MESSAGE = {"throttle_rate": 600_000, "queue_length": 0}
 
 
 class Subscriptions:
-    """`adopt` is told of each socket that the session cannot do without."""
+    """A session's subscriptions. `adopt` is given each socket whose loss must end the session."""
 
     def __init__(self, address: Address, ros_version: int, feed: Socket, adopt: Callable[[Socket], None]):
         self._address = address
@@ -38,10 +38,12 @@ class Subscriptions:
         """For each camera, the stamp of its last single frame and when that stamp first came."""
 
     def close(self) -> None:
+        """Close the feed and bulk sockets."""
         for socket in filter(None, (self._feed, self._bulk)):
             socket.close()
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
+        """Deliver a topic's messages, replacing its earlier callback. Bulky types use the bulk socket."""
         socket = await self._bulk_socket() if type_name in BULKY_TYPES else self._feed
         await self.unsubscribe(topic)
         self._listeners[topic] = (socket, on_message)
@@ -49,11 +51,12 @@ class Subscriptions:
             await socket.send(self._frame(topic, type_name))
 
     async def unsubscribe(self, topic: str) -> None:
+        """Remove a topic's callback and, unless it is pinned, unsubscribe in rosbridge."""
         if (listener := self._listeners.pop(topic, None)) and topic not in self._pinned:
             await listener[0].send({"op": "unsubscribe", "topic": topic})
 
     async def pin(self, topic: str, type_name: str) -> None:
-        """Return when rosbridge has a subscription that is never made again, whoever listens to it."""
+        """Subscribe in rosbridge for the rest of the session, whatever callbacks come and go."""
         self._pinned.add(topic)
         if topic not in self._listeners:
             await self._feed.send(self._frame(topic, type_name))
@@ -61,7 +64,10 @@ class Subscriptions:
             await flush(self._feed)
 
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
-        """On a socket of its own, since rosbridge gives a latched message to each client only once."""
+        """Subscribe on a new socket, and return the function that closes it.
+
+        The socket must be new, since rosbridge gives a latched message to each client only once.
+        """
 
         def on_frame(frame: Message) -> None:
             if frame["op"] == "publish":
@@ -78,7 +84,7 @@ class Subscriptions:
     async def snapshot(
         self, topic: str, type_name: str, timeout_sec: float, on_malformed: Callable[[str], None]
     ) -> Snapshot | None:
-        """One frame, on a socket of its own. A stream would queue more than a thin link can carry."""
+        """Fetch one frame on a new socket, or None. A stream would queue more than a slow link can carry."""
         arrived: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
 
         def on_frame(frame: Message) -> None:

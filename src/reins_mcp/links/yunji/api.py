@@ -1,4 +1,4 @@
-"""The chassis' paths, and how a request is spelt."""
+"""The paths of the chassis' API, and the encoding of a request."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -46,7 +46,7 @@ def is_sendable(text: str) -> bool:
 
 
 def spell_request(path: str, parameters: Mapping[str, Any], uuid: str) -> bytes:
-    """A request as it is sent: raw UTF-8, with no line ending."""
+    """Encode a request as `path?name=value&…`, in raw UTF-8 with no line ending."""
     pairs = (f"{name}={_spell(value)}" for name, value in {**parameters, "uuid": uuid}.items())
     return f"{path}?{'&'.join(pairs)}".encode()
 

@@ -16,11 +16,14 @@ ANSWER_SEC = 2
 
 
 class Control:
+    """Sends velocities, service calls and stops to a chassis, one at a time."""
+
     def __init__(self, socket: Socket) -> None:
         self.socket = socket
         self.closed = socket.closed
 
     async def send(self, write: StopStep) -> Message:
+        """Send a write and return the chassis' reply. Only `JOY` and the `SERVICES` are allowed."""
         if write.name == JOY:
             velocity = Velocity.from_message(write.type, write.message)
             parameters: Message = {"linear_velocity": velocity.vx, "angular_velocity": velocity.wz}
@@ -31,13 +34,17 @@ class Control:
         return await self.socket.ask(write.name, parameters, ANSWER_SEC)
 
     async def prepare(self, steps: Sequence[StopStep]) -> None:
-        """Show that the connection works. Its first answer is also its slowest."""
+        """Test the connection with a status request, since its first answer is also its slowest."""
         try:
             await self.socket.ask(STATUS, {}, ANSWER_SEC)
         except RobotError as error:
             logger.debug("%s", error)
 
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        """Send every step, even if the chassis refuses one, and then raise the first refusal.
+
+        A refused velocity is ignored, and so is a refused cancel while no task is running.
+        """
         refusals = []
         for step in steps:
             try:
@@ -68,5 +75,5 @@ class _GuardControl(Control):
 
 
 async def open_stopper(url: str) -> Control:
-    """The guard's way to the chassis."""
+    """Open the guard's own connection to the chassis."""
     return _GuardControl(await Socket.open(url))

@@ -1,4 +1,4 @@
-"""A session with a chassis. It shows as one node with a few topics, so the code that drives a base fits."""
+"""A session with a Yunji chassis. It appears as one ROS node, so that the code for ROS bases can drive it."""
 
 import asyncio
 import math
@@ -28,7 +28,7 @@ _STATUS_TIMEOUT_SEC, _QUERY_TIMEOUT_SEC = 5, 15
 
 
 class YunjiSession(Session):
-    """`control` carries the writes, `feed` the status, and a third socket the queries, which may be slow."""
+    """A session over three sockets: `control` for writes, `feed` for status, and one for slow queries."""
 
     ros_version = 2  # Only for the spelling of the messages that are made here.
 
@@ -49,7 +49,7 @@ class YunjiSession(Session):
         self._depend_on(feed)
 
     async def start(self) -> None:
-        """Ask for the streams. A chassis that refuses them can still be queried and stopped."""
+        """Request the status and velocity streams. If they are refused, queries and stops still work."""
         with suppress(RobotError):
             about = (await self._feed.ask("/api/robot_info", {}, _STATUS_TIMEOUT_SEC)).get("results")
             self.is_simulator = about == {"product_id": "reins-sim"}
@@ -60,6 +60,7 @@ class YunjiSession(Session):
         self._heartbeat = asyncio.create_task(self._beat())
 
     async def close(self) -> None:
+        """Close the sockets and leave the guard, which sends any stop that is still registered."""
         self._guard.close()
         if self._heartbeat:
             self._heartbeat.cancel()
@@ -68,7 +69,7 @@ class YunjiSession(Session):
                 socket.close()
 
     async def query(self, path: str, parameters: Mapping[str, Any]) -> Any:
-        """The `results` of a request that changes nothing."""
+        """Send a read-only request and return its `results`. The path must be one of `QUERIES`."""
         if path not in QUERIES:
             raise SafetyRejectedError(f"{path} is not a query.", rule="no_raw_command")
         if path == STATUS:
@@ -87,61 +88,78 @@ class YunjiSession(Session):
         ]
 
     async def topics(self) -> dict[str, str]:
+        """Return the fixed topics: status, odometry, battery and the velocity command."""
         return {**_PUBLISHED, JOY: TWIST}
 
     async def all_nodes(self) -> list[str]:
+        """Return the one node that stands for the chassis."""
         return [NODE]
 
     async def services(self) -> list[str]:
+        """Return the API paths that appear as services: move, cancel and emergency stop."""
         return list(SERVICES)
 
     async def actions(self) -> list[str]:
+        """Return an empty list: a chassis has no actions."""
         return []
 
     async def endpoints(self, topic: str) -> Endpoints:
+        """Report the chassis as the subscriber of the velocity topic and the publisher of the others."""
         own = (Endpoint(NODE),)
         return Endpoints(own if topic in _PUBLISHED else (), own if topic == JOY else ())
 
     async def node_details(self, node: str) -> NodeDetails:
+        """Return the fixed topics and services for the chassis' node, and none for another."""
         return NodeDetails(tuple(_PUBLISHED), (JOY,), tuple(SERVICES)) if node == NODE else NodeDetails()
 
     async def service_type(self, service: str) -> str | None:
+        """Return the type that Reins gives to an API path, or None."""
         return SERVICES.get(service)
 
     async def definition(self, type_name: str) -> str | None:
+        """Return Reins' own definition of a chassis service type, or None."""
         return DEFINITIONS.get(type_name)
 
     async def now(self) -> float:
+        """Return this machine's wall clock, in seconds."""
         return time.time()
 
     async def subscribe(self, topic: str, type_name: str, on_message: OnMessage) -> None:
+        """Deliver the topic's messages, which are made from the status stream. Nothing is sent."""
         self._subscriptions[topic] = on_message
 
     async def unsubscribe(self, topic: str) -> None:
+        """Remove the topic's callback. The chassis goes on streaming."""
         self._subscriptions.pop(topic, None)
 
     async def advertise(self, topic: str, type_name: str) -> None:
-        """A chassis needs no notice."""
+        """Do nothing: a chassis has no publishers to set up."""
 
     async def publish(self, write: Publish, command: str) -> None:
+        """Send a velocity, and wait for the chassis' reply."""
         await self._control.send(write)
 
     async def flush(self) -> None:
-        """Every write has been answered."""
+        """Do nothing: `publish` has already waited for each reply."""
 
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
+        """Send a request on the control socket. Its fixed timeout applies, not `timeout_sec`."""
         return await self._control.send(request)
 
     async def send_stop(self, steps: Sequence[StopStep]) -> None:
+        """Send the steps on the control socket, after any write that is in progress."""
         await self._control.send_stop(steps)
 
     async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+        """Register the stop with the guard, which opens its own connection to the chassis."""
         await self._guard.arm(command, steps, lease_sec)
 
     def renew(self) -> None:
+        """Renew the guard's lease, without waiting."""
         self._guard.renew()
 
     def disarm(self, command: str) -> None:
+        """Remove a command's stop from the guard."""
         self._guard.disarm(command)
 
     def _depend_on(self, socket: Socket) -> None:
@@ -178,6 +196,7 @@ class YunjiSession(Session):
 
 
 async def open_yunji(url: str) -> Session:
+    """Connect to a chassis and start its streams. Raises UnreachableError if it does not answer."""
     with ExitStack() as undo:
         control = await Socket.open(url)
         undo.callback(control.close)

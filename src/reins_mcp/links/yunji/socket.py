@@ -39,6 +39,7 @@ class Socket(asyncio.Protocol):
 
     @classmethod
     async def open(cls, url: str) -> Self:
+        """Connect to `yunji://HOST[:PORT]`. Raises UnreachableError if that fails."""
         address, socket = urlsplit(url), cls(url)
         try:
             async with asyncio.timeout(OPEN_TIMEOUT_SEC):
@@ -56,7 +57,11 @@ class Socket(asyncio.Protocol):
         return self._reason or f"The connection to {self._url} was lost."
 
     async def ask(self, path: str, parameters: Mapping[str, Any], timeout_sec: float) -> Message:
-        """The whole reply. Any status but OK is a RobotError with `chassis_status`."""
+        """Send a request and return the whole reply.
+
+        Any status but OK raises RobotError with `chassis_status`. A timeout closes the connection and raises
+        UnreachableError.
+        """
         request_id = uuid.uuid4().hex
         request = spell_request(path, parameters, request_id)
         await self._turn.acquire()
@@ -84,10 +89,12 @@ class Socket(asyncio.Protocol):
         return reply
 
     def close(self, reason: str | None = None) -> None:
+        """Drop the connection at once. The first reason that is given becomes `reason`."""
         self._reason = self._reason or reason
         self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
+        """Dispatch each complete JSON object. One that is too long ends the connection."""
         try:
             for frame in self._stream.feed(data):
                 self._dispatch(frame)
@@ -95,6 +102,7 @@ class Socket(asyncio.Protocol):
             self.close(f"The connection to {self._url} was dropped: {error}.")
 
     def connection_lost(self, exc: Exception | None) -> None:
+        """Resolve `closed`, and fail the request that awaits a reply."""
         self.closed.set_result(None)
         if self._awaited and not self._awaited[1].done():
             self._awaited[1].set_result(None)

@@ -1,4 +1,4 @@
-"""What a chassis says of itself, and the odometry and battery messages that are made of it."""
+"""The chassis' status, and the odometry and battery messages that Reins makes from it."""
 
 import math
 import time
@@ -19,10 +19,13 @@ _DIFFERENCE_SEC = 0.25
 
 
 class Answer(BaseModel):
+    """The base of the models that validate a chassis' `results`."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
     @classmethod
     def read(cls, results: Any) -> Self:
+        """Validate `results`. Raises RobotError that names the first bad field."""
         try:
             return cls.model_validate(results)
         except ValidationError as error:
@@ -32,18 +35,24 @@ class Answer(BaseModel):
 
 
 class Pose(Answer):
+    """A pose in the map frame: x and y in metres, theta in radians."""
+
     x: float
     y: float
     theta: float
 
 
 class Speeds(Answer):
+    """The reported velocity: linear in m/s, angular in rad/s."""
+
     linear: float
     angular: float
 
 
 class Status(Answer):
-    """What an interlock reads has no default, so a status that lacks it allows nothing."""
+    """The chassis' `robot_status`. Fields that safety checks read are required: without them
+    nothing moves.
+    """
 
     move_status: str
     estop_state: bool
@@ -60,33 +69,40 @@ class Status(Answer):
 
     @property
     def is_navigating(self) -> bool:
+        """Whether a move task is running."""
         return self.move_status == "running"
 
     @property
     def is_stopped(self) -> bool:
+        """Whether a software or hardware emergency stop is engaged. It does not mean at rest."""
         return self.estop_state or self.soft_estop_state or self.hard_estop_state
 
     @property
     def has_fault(self) -> bool:
+        """Whether `error_code` is anything but zeros."""
         return bool((self.error_code or "").strip("0"))
 
     def battery(self) -> Message:
+        """Return the charge as a sensor_msgs/BatteryState, whose `percentage` is from 0 to 1."""
         charging = _CHARGING if self.charge_state else _DISCHARGING
         return {"percentage": self.power_percent / 100, "present": True, "power_supply_status": charging}
 
 
 class Odometer:
-    """Joins poses and speeds, which come apart. Without fresh speeds, it takes them from the poses."""
+    """Makes odometry from the separate pose and speed streams. Without fresh speeds, it uses pose changes."""
 
     def __init__(self) -> None:
         self._told = (-math.inf, Velocity())
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=64)
 
     def take_speeds(self, speeds: Speeds) -> None:
+        """Store the reported speeds, which count as fresh for half a second."""
         self._told = (time.monotonic(), Velocity(vx=speeds.linear, wz=speeds.angular))
 
     def odometry(self, pose: Pose) -> Message | None:
-        """None until the velocity is known."""
+        """Record a pose and return a nav_msgs/Odometry in the map frame, or None until the velocity
+        is known.
+        """
         now = time.monotonic()
         velocity = self._told[1] if now - self._told[0] < _VELOCITY_STALE_SEC else self._derive(now, pose)
         self._poses.append((now, pose))

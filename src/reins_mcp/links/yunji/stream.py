@@ -14,7 +14,7 @@ _IN_STRING = re.compile(rb'["\\]')
 
 
 class ObjectStream:
-    """Gives the same objects wherever the bytes are cut, and looks at each byte once."""
+    """Splits a byte stream into JSON objects, wherever its chunks are cut. It scans each byte once."""
 
     def __init__(self, on_malformed: Callable[[str], None], max_bytes: int = MAX_OBJECT_BYTES) -> None:
         self._on_malformed = on_malformed

@@ -23,9 +23,12 @@ _DEADLINE_SEC = 180
 
 
 class FramedPoint(Point):
+    """A position in metres in `frame_id`, by default the planning frame."""
+
     frame_id: str | None = None
 
     def place(self) -> Place:
+        """Convert it to the planner's `Place`, with no orientation."""
         return PoseArgument(position=self, frame_id=self.frame_id).place()
 
 
@@ -58,10 +61,10 @@ async def set_gripper(
     max_effort: Positive | None = None,
     component: str | None = None,
 ) -> dict[str, Any]:
-    """Open or close the gripper. `holding` is measured: its fingers stopped on something.
+    """Open or close the gripper. `holding` means its fingers stopped on something.
 
     Args:
-        position: Of its joint, in place of state.
+        position: A joint position, in place of state.
         max_effort: In N.
     """
     if (state is None) == (position is None):
@@ -85,8 +88,8 @@ async def pick(
     """Grasp an object from above, attach it, and return to the present pose. A miss or a drop is a failure.
 
     Args:
-        object_id: Of the planning scene.
-        label: Of detect_objects, with depth. The nearest is taken.
+        object_id: An id in the planning scene.
+        label: A detect_objects label; needs depth. Takes the nearest.
         target_link: The link between the fingertips, if not the tool's.
     """
     if (object_id is None) == (label is None):
@@ -109,7 +112,7 @@ async def place(
     """Put the held object down, let go, and return to the present pose.
 
     Args:
-        position: Of the middle of its underside.
+        position: Where its bottom centre goes.
         on: An object's id, or a label of detect_objects.
     """
     where = position.place() if position else on

@@ -15,11 +15,13 @@ from reins_mcp.toolsets.declaring import tool
 
 
 def describe_group(arm: Manipulator, group: Group) -> dict[str, Any]:
+    """Return a planning group's name, tip link, joint limits and named states."""
     limits = {name: vars(arm.model.limits[name]) for name in group.joints}
     return {"name": group.name, "tip_link": group.tip, "joints": limits, "named_states": group.named_states}
 
 
 def overview(arm: Manipulator) -> dict[str, Any]:
+    """Return the arm's name, back end and planning frame, and whether it may execute plans."""
     return {
         "name": arm.model.urdf.name,
         "backend": arm.backend.name,
@@ -34,7 +36,7 @@ async def describe_manipulator(
     call: Call, planning_group: str | None = None, component: str | None = None
 ) -> dict[str, Any]:
     """The arm's planning groups with their joints, limits, tool links and named states. Start here.
-    Manipulator tools default to the longest chain, its tool link and `planning_frame`."""
+    Arm tools default to the longest chain, its tool link and `planning_frame`."""
     arm = await open_manipulator(call.robot, component)
     groups = [arm.model.group(planning_group)] if planning_group else arm.model.groups.values()
     described = [describe_group(arm, group) for group in groups]

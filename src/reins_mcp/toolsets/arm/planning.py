@@ -32,7 +32,7 @@ async def plan_to_joint_goal(
     plot: bool = False,
     component: str | None = None,
 ) -> Reply:
-    """Plan a collision-free move to some joints' positions or a named state, such as a gripper's `open`.
+    """Plan a collision-free move to joint positions or a named state, such as a gripper's `open`.
     Moves nothing: pass `plan_id` to execute_motion_plan.
 
     Args:

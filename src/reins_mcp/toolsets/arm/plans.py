@@ -23,6 +23,7 @@ _POINTS_BYTES = 15_000
 
 
 def describe_plan(arm: Manipulator, plan: Plan) -> dict[str, Any]:
+    """Return a plan's summary, timing, start and goal for a tool's result, without its points."""
     trajectory, clearance = plan.motion.trajectory, plan.motion.clearance_m
     return {
         "plan_id": plan.id,
@@ -47,6 +48,7 @@ def describe_plan(arm: Manipulator, plan: Plan) -> dict[str, Any]:
 
 
 async def plan_reply(arm: Manipulator, plan: Plan, plot: bool, **more: Any) -> Reply:
+    """Return `describe_plan` with the keys in `more`, and with the plan's picture if `plot` is true."""
     data = describe_plan(arm, plan) | more
     return Reply(data, Picture(await summary.picture(arm, plan)) if plot else None)
 
@@ -70,7 +72,7 @@ async def get_motion_plan(
 
 @tool("read", needs="arm", deadline_sec=90)
 async def validate_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
-    """Whether a plan still holds: unused, the same start and scene, no collision, no limit broken."""
+    """Whether a plan can still run: unused, same start and scene, no collision, within limits."""
     plans = call.robot.part(ArmMemory).plans
     plan = plans.get(plan_id)
     arm = await plan_arm(call.robot, plan)

@@ -34,7 +34,7 @@ def _describe(arm: Manipulator, obstacle: Obstacle) -> dict[str, Any]:
 async def get_planning_scene(
     call: Call, object_id: str | None = None, component: str | None = None
 ) -> dict[str, Any]:
-    """The obstacles that plans avoid. Sensors add none: put there whatever is near the arm."""
+    """The obstacles that plans avoid. Sensors add none: add whatever is near the arm."""
     arm = await open_manipulator(call.robot, component)
     scene = await arm.backend.scene_for_planning()
     if object_id is not None and object_id not in scene.ids:
@@ -86,7 +86,7 @@ async def attach_object(
     target_link: str | None = None,
     component: str | None = None,
 ) -> dict[str, Any]:
-    """Plan as if the tool held an obstacle from now on, or with detach no longer. Moves nothing."""
+    """Attach a scene object to the tool for planning, or detach it. Moves nothing."""
     arm = await open_manipulator(call.robot, component)
     return await _changed(
         call, object_id, await objects.attach_object(arm, object_id, target_link, detach=detach)

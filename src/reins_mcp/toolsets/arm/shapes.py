@@ -20,21 +20,30 @@ Scaling = Annotated[float, Field(ge=0.001, le=1, description="Fraction of the jo
 
 
 class Point(Strict):
+    """A position in metres."""
+
     x: float
     y: float
     z: float
 
 
 class Quaternion(Point):
+    """An orientation as x, y, z and w."""
+
     w: float
 
 
 class PoseArgument(Strict):
+    """A position and an optional orientation in `frame_id`, by default the planning frame."""
+
     position: Point
     orientation: Quaternion | None = None
     frame_id: str | None = None
 
     def place(self) -> Place:
+        """Convert it to the planner's `Place`. Raises for a position beyond 10 km or a non-unit
+        quaternion.
+        """
         position = (self.position.x, self.position.y, self.position.z)
         if math.hypot(*position) > _FARTHEST_M:
             raise InvalidArgumentError(
@@ -52,9 +61,11 @@ class PoseArgument(Strict):
 
 
 def rounded(positions: Positions) -> dict[str, float]:
+    """Round each value to six decimals, and turn -0.0 into 0.0."""
     return {name: round(value, 6) + 0.0 for name, value in positions.items()}
 
 
 def pose_of(arm: Manipulator, link: str, state: Positions) -> dict[str, Any]:
+    """Return a link's pose at these joint positions, in the frame of the URDF's root link."""
     pose = link_pose(arm.model.urdf, link, state).message(7)
     return {"link": link, "pose": {**pose, "frame_id": arm.model.urdf.root}}

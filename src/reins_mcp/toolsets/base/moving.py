@@ -30,11 +30,11 @@ async def move(
     radius_m: Annotated[float, Field(ge=0.1)] | None = None,
 ) -> dict[str, Any]:
     """Drive straight by distance_m, turn on the spot by angle_deg, or drive an arc of radius_m through
-    angle_deg, closed on odometry. It stops for obstacles but does not go round them.
+    angle_deg, measured by odometry. It stops for obstacles but does not go round them.
     left and right are sideways, for holonomic bases.
 
     Args:
-        duration_sec: In place of a distance or angle: a small move of at most 2 s.
+        duration_sec: Move for this long (at most 2 s), not by distance or angle.
     """
     robot = call.robot
     if direction in ("arc_left", "arc_right"):

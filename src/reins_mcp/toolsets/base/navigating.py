@@ -28,6 +28,8 @@ _DOCKING = "/docking_server/get_parameters"
 
 
 class Waypoint(Strict):
+    """A point to pass through, in metres in the call's `frame`."""
+
     x: float
     y: float
 
@@ -46,7 +48,7 @@ async def navigate(
     object: Name | None = None,  # noqa: A002
     stand_off_m: Positive | None = None,
 ) -> dict[str, Any]:
-    """Go to (x, y), a place of list_places or an object, round obstacles, by the robot's own navigation.
+    """Go to (x, y), a named place or an object with the robot's own navigation, avoiding obstacles.
 
     Args:
         yaw: The final heading in radians. By default the place's, or any.
@@ -114,7 +116,7 @@ async def _preview(job: Navigate) -> dict[str, Any]:
 
 @tool("command", needs="navigation", deadline_sec=60, is_step=True, service=_DOCKING)
 async def dock(call: Call, dock: Name | None = None, component: str | None = None) -> dict[str, Any]:
-    """Drive onto a charger, also on a low battery. It succeeds only if the battery shows it.
+    """Drive onto a charger, also on a low battery. The battery state must confirm it.
 
     Args:
         dock: Its name, if there are several.

@@ -61,8 +61,8 @@ async def set_keep_out_zone(
     frame: str | None = None,
     remove: bool = False,
 ) -> dict[str, Any]:
-    """Store an area that no part of the base may enter. Adding or enlarging one is free; removing or
-    shrinking one needs a person. With only a name, it shows the zones. Planners ignore it: use via.
+    """Store an area that no part of the base may enter. Only removing or shrinking one needs a person's
+    approval. With only a name, it shows the zones. Planners ignore it: use via.
 
     Args:
         polygon: Its corners in order, each [x, y].

@@ -39,7 +39,7 @@ async def list_markers(call: Call, floor: Floor | None = None) -> dict[str, Any]
 
 @tool("read")
 async def list_marker_brief(call: Call) -> dict[str, Any]:
-    """Each marker's name and "type-floor"."""
+    """Each marker's name, with its type and floor as "type-floor"."""
     return {"results": await query(call.robot, "/api/markers/query_brief") or {}}
 
 

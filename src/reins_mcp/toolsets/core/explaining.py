@@ -14,7 +14,10 @@ _NOT_RECORDED = "Only motions are recorded, and only while recorder.enabled is t
 
 
 async def explain_command(call: Call, command: Command) -> Reply:
-    """The command's result stands, whatever has become of its recording. The plot is its last picture."""
+    """Return a command's result with its recording's timeline, and the plot as the last picture.
+
+    If the recording is missing or unreadable, the result is still given, with a `timeline_note`.
+    """
     # Taken first, so that the result is never newer than the timeline.
     result = command.result()
     try:
@@ -29,7 +32,7 @@ async def explain_command(call: Call, command: Command) -> Reply:
 
 
 async def explain_recording(call: Call, name: str) -> Reply:
-    """For a command that this server does not remember. Its outcome is then the one that was recorded."""
+    """Explain a command that this server does not remember, with the outcome from its recording."""
     report = await _report(call, name)
     keys = dict(report.data)
     outcome, metadata = keys.pop("outcome"), keys.pop("metadata")

@@ -18,6 +18,8 @@ MAX_STEPS, MAX_REPEATED_STEPS = 50, 200
 
 
 class ToolCall(Strict):
+    """One step of a mission: a tool's name, its arguments and, in a fleet, its robot."""
+
     tool: str
     arguments: JsonObject | None = None
     robot: str | None = None

@@ -1,4 +1,4 @@
-"""The prompt for meeting a robot."""
+"""The prompt for a first inspection of a robot."""
 
 from reins_mcp.toolsets.declaring import prompt
 

@@ -21,8 +21,8 @@ _OWED = "A stop has not reached the present robot, which may still be moving, an
 async def configure_target(
     call: Call, target: str | None = None, mode: str | None = None, ssh_host: str | None = None
 ) -> dict[str, Any]:
-    """Change the robot or the mode. It stops everything first, and voids tokens and plans. A stricter mode
-    or the built-in simulator is free; anything else needs a person.
+    """Change the robot or the mode. It stops everything first, and voids tokens and plans. A person must
+    approve, except for a stricter mode or the built-in simulator.
 
     Args:
         target: ws://HOST:PORT, ros1, ros2, ssh://USER@HOST, yunji://HOST, sim or none.

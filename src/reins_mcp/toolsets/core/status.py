@@ -22,8 +22,8 @@ _BATTERY_STALE_SEC = 30
 
 @tool("read")
 async def get_capabilities(call: Call) -> dict[str, Any]:
-    """What this robot can do, the mode, the limits, and its `components`. Where several fit a tool, give
-    one's name as `component`. Call this first."""
+    """What this robot can do, the mode, the limits, and its `components`. If several fit a tool, name
+    one in `component`. Call this first."""
     return await capabilities.function(call)
 
 

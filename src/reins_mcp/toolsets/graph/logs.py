@@ -27,11 +27,11 @@ async def get_logs(
     contains: FreeText | None = None,
     max_messages: Annotated[int, Field(ge=1, le=500)] = 50,
 ) -> dict[str, Any]:
-    """rosout, newest first, and diagnostics. Reins keeps them from the first call on; from before that it
-    has only what nodes latch.
+    """rosout, newest first, and diagnostics. Collected from the first call on; older ones
+    only if latched.
 
     Args:
-        level: This and worse.
+        level: The lowest severity.
     """
     book = call.robot.part(LogBook)
     await book.follow()

@@ -37,7 +37,7 @@ async def list_services(call: Call, filter: FreeText | None = None) -> dict[str,
     """The services and the actions. get_interface gives the fields of one.
 
     Args:
-        filter: Only names that contain this. Without it, rosapi's and those of every node are left out.
+        filter: Only names that contain this. Without it, rosapi and standard node services are hidden.
     """
     await call.robot.link.settle()
     reader, wanted = await call.robot.link.reader(), (filter or "").lower()

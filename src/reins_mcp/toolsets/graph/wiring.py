@@ -1,4 +1,4 @@
-"""One topic's ends, and the tree of transforms."""
+"""Inspecting one topic's publishers and subscribers, and the TF tree."""
 
 import asyncio
 import dataclasses
@@ -92,7 +92,7 @@ async def get_tf_tree(
     """The TF frames. With two frames, `transform` is the pose of `source` in `target`.
 
     Args:
-        duration_sec: How long to listen; a frame that is published more seldom is missed.
+        duration_sec: How long to listen; frames published less often are missed.
     """
     if (source is None) != (target is None):
         raise InvalidArgumentError("Give both source and target, or neither.")

@@ -44,14 +44,14 @@ async def kill_launch(
     """End a launch and its nodes: SIGINT, then SIGTERM, then SIGKILL, and verify.
 
     Args:
-        grace_sec: The time that SIGINT gets.
+        grace_sec: How long to wait after SIGINT.
     """
     return await call.run(EndLaunch(call.robot, handle, grace_sec))
 
 
 @tool("write")
 async def ensure_infrastructure(call: Call, target_services: list[Service] | None = None) -> dict[str, Any]:
-    """Start whichever of these is not running. By default rosbridge and rosapi for a ws:// target, and
+    """Start any target_services not running. By default rosbridge and rosapi for a ws:// target, and
     otherwise robot_state_publisher."""
     robot = call.robot
     services = target_services or (SERVICES[:2] if is_bridged(robot) else SERVICES[2:])

@@ -28,10 +28,10 @@ async def call_service(
     duration_sec: Positive | None = None,
     timeout_sec: Timeout | None = None,
 ) -> dict[str, Any]:
-    """Call a service. Those known only to read work in every mode.
+    """Call a service. Known read-only ones work in every mode.
 
     Args:
-        duration_sec: If safety.bounds gives it a stop, when to send that (1 s).
+        duration_sec: Delay before its safety.bounds stop, if any (default 1).
         timeout_sec: By default 10.
     """
     robot = call.robot
@@ -53,10 +53,10 @@ async def send_action_goal(
     action_type: str | None = None,
     timeout_sec: Timeout | None = None,
 ) -> dict[str, Any]:
-    """Send an action a goal, and follow it. stop and cancel_command cancel it.
+    """Send an action goal and follow it. stop and cancel_command cancel it.
 
     Args:
-        timeout_sec: Cancel it after this long (120).
+        timeout_sec: Cancel it after this long (default 120).
     """
     robot = call.robot
     write = await goals.resolve_goal(robot, action_name, goal or {}, action_type)

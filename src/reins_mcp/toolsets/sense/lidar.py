@@ -60,6 +60,7 @@ async def get_laser_scan(call: Call, topic: str | None = None, include_raw_range
 
 
 def describe_scan(scan: list[Beam]) -> dict[str, Any]:
+    """Summarize beams as the nearest and farthest hit, eight sectors, and counts of unusable beams."""
     echoes = Counter(beam.echo for beam in scan)
     by_sector: dict[str, list[Beam]] = {name: [] for name in SECTORS}
     for beam in scan:

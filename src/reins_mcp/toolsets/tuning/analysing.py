@@ -62,9 +62,9 @@ async def analyze_step_response(
     """Rise, overshoot, settling and steady error of steps; gain and phase of a sine; the tracking error.
 
     Args:
-        signal_type: Outranks mode.
-        topic_filter: Part of the topic's name, for fields that lack one.
-        threshold: The error to pass or fail by.
+        signal_type: Overrides mode.
+        topic_filter: Part of a topic name, for fields given without one.
+        threshold: The largest error that passes.
     """
     kind = mode if signal_type == "auto" else signal_type
     arguments = (
@@ -113,7 +113,7 @@ async def diagnose_gimbal_tuning(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """Find oscillation, windup, saturation and a void test in a gimbal's steps, with ranked advice.
+    """Find oscillation, windup, saturation and invalid tests in a gimbal's steps, with ranked advice.
 
     Args:
         step_threshold_rad: The least change that is a step.

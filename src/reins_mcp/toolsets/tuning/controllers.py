@@ -38,7 +38,7 @@ async def switch_controller(
     """Start and stop loaded controllers, and verify their states.
 
     Args:
-        strictness: 1 does what it can; 2 does all or nothing.
+        strictness: 1 is best effort; 2 is all or nothing.
     """
     if not start_controllers and not stop_controllers:
         raise InvalidArgumentError("Give start_controllers, stop_controllers or both.")

@@ -47,8 +47,8 @@ async def inject_signal(
     Args:
         field: Such as data, angular.z, or a gimbal's traj_yaw (rad) or rate_yaw (rad/s).
         amplitude: A step holds offset + amplitude; the others swing this far around offset.
-        end_frequency: Of a chirp, in Hz.
-        force: Go on although another node publishes there. It widens no limit.
+        end_frequency: Where a chirp ends, in Hz.
+        force: Run even if another node publishes there. Limits still apply.
     """
     wave = Waveform(waveform, amplitude, duration_sec, frequency, end_frequency, offset)
     job = await _job(call.robot, topic, field, extra_fields, wave, publish_rate_hz, dry_run, force)

@@ -27,6 +27,10 @@ _THRESHOLD_OF_AMPLITUDE = 0.05
 
 
 class Loop(Strict):
+    """A PID loop for `tune_pid`: where its command goes, the fields to measure, and the node with
+    its gains.
+    """
+
     command_topic: str
     command_field: str
     extra_fields: JsonObject | None = None
@@ -55,7 +59,7 @@ async def tune_pid(
     Args:
         axis: yaw or pitch of an rm-controls gimbal.
         loop: Any other loop. Its setpoint, feedback and (controller's) output are each /topic.field.
-        amplitude: Of the steps around the present setpoint. For an axis, 0.1 rad.
+        amplitude: Step size around the present setpoint; for an axis, 0.1 rad.
         threshold: The steady error that passes: 0.006 rad, or for a loop 5% of amplitude.
         step_sec: How long each step is held: longer than the loop needs to settle.
     """

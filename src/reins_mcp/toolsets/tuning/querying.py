@@ -25,15 +25,16 @@ async def query_recording(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """DuckDB SQL: SELECT t, "position[elbow]" FROM "/joint_states". t is seconds from the start, by
-    arrival; a table file
-    is log. bag_path {name: path} makes schemas. plot's x is column 1."""
+    """DuckDB SQL: SELECT t, "position[elbow]" FROM "/joint_states". t is arrival time in seconds from the
+    start. A CSV or other table file is the table log. bag_path {name: path} gives each file a schema. plot
+    uses column 1 as x."""
     sources, timing = await find_sources(call, bag_path), Timing(time_field, time_unit, sample_period_sec)
     report = "reins_mcp.signals.query_report:query_recording"
     return await run_report(call, report, sources, sql, workspace_of(call.robot), plot, timing)
 
 
 def workspace_of(robot: Robot) -> Workspace:
+    """Return the cache folder and the time, memory and disk limits for SQL queries."""
     limits = robot.settings.query
     folder = robot.home.absolute() / "query-cache"
     return Workspace(folder, limits.timeout_sec, limits.memory_mb, limits.cache_mb)
