@@ -63,7 +63,7 @@ async def measure(name, folder):
                 pids = {each.pid for each in (psutil.Process(), *psutil.Process().children(recursive=True))}
                 if not is_simulator:
                     pids.remove(rig.process.pid)  # It answers none of this, and is always busy.
-                works = (robot.link.topics, robot.discovery.glance)
+                works = (robot.link.topics, robot.discovery.survey_now)
                 figures.append([await milliseconds(work, pids) for work in works])
         finally:
             await robot.close()

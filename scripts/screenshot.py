@@ -13,7 +13,7 @@ from tests.support.client import reins
 DESKTOP = {"viewport": {"width": 1240, "height": 990}}
 
 
-async def photograph(path: Path, folder: Path, options: dict[str, object]) -> None:
+async def frame_to_jpeg(path: Path, folder: Path, options: dict[str, object]) -> None:
     async with (
         chromium() as browser,
         reins(None, folder, mode="real", target={"url": "sim"}) as server,
@@ -35,4 +35,4 @@ if __name__ == "__main__":
     parser.add_argument("--phone", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
-        asyncio.run(photograph(args.path, Path(home), PHONE if args.phone else DESKTOP))
+        asyncio.run(frame_to_jpeg(args.path, Path(home), PHONE if args.phone else DESKTOP))

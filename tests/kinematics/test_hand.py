@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from reins_mcp.errors import CapabilityUnavailableError, NoSolutionError
-from reins_mcp.kinematics.hand import facings, find_hand
+from reins_mcp.kinematics.hand import find_hand, grasp_orientations
 from reins_mcp.kinematics.model import Model
 from reins_mcp.kinematics.planner import plan_to_joints
 from reins_mcp.kinematics.problem import Problem
@@ -36,7 +36,7 @@ def test_the_axes_come_from_the_fingers_and_a_link_behind_them_is_refused():
 
 @pytest.mark.parametrize("axes", [((1, 0, 0), (0, 1, 0)), ((0, 0, 1), (0, -1, 0)), ((0, 0, -1), (1, 0, 0))])
 def test_every_facing_closes_level_and_the_first_points_down_across_a_side(axes):
-    turned = [Rotation.from_quat(turn).apply(axes) for turn in facings(axes, 0.3, 0.5, 7)]
+    turned = [Rotation.from_quat(turn).apply(axes) for turn in grasp_orientations(axes, 0.3, 0.5, 7)]
     assert all(abs(closing[2]) < 1e-9 and pointing[2] < 1e-9 for pointing, closing in turned)
     assert np.allclose(turned[0], [(0, 0, -1), (-math.sin(0.5), math.cos(0.5), 0)])
 

@@ -23,9 +23,9 @@ from reins_mcp.messages.validation import conform
 from reins_mcp.relay import frames
 from reins_mcp.settings.loading import load_settings
 from reins_mcp.toolsets.reply import Reply
-from reins_mcp.vision.pictures import photograph
+from reins_mcp.vision.pictures import frame_to_jpeg
 from reins_mcp.vision.placing import place
-from reins_mcp.vision.scene import Scene, Shot
+from reins_mcp.vision.scene import Scene, SensorReading
 from tests.bags.table_files import write_ulog, write_workbook
 from tests.bags.test_bag import write_bag
 from tests.support import images
@@ -156,7 +156,10 @@ def frames_of_cameras(_):
 def objects(given, _):
     card, slope = images.raw(images.card(12, 8), "rgb8"), images.raw(images.slope(12, 8), "32FC1")
     info = given.get("info") if isinstance(given.get("info"), dict) else None
-    shots = Shot("/image", card, Transform(), info), Shot("/depth", slope, Transform(), info)
+    shots = (
+        SensorReading("/image", card, Transform(), info),
+        SensorReading("/depth", slope, Transform(), info),
+    )
     found = read_detections(given)
     return place(found, [(0, 0, 6, 8)], Scene("camera", Transform(), *shots), 16)
 
@@ -211,7 +214,7 @@ PARSERS = {
     "rosbridge": Parser(rosbridge_frame, rosbridge_frames, 3000),
     "relay": Parser(relay_frame, lambda _: [frames.encode({"op": "a", "m": MESSAGE, "data": b"12"})], 3000),
     "yunji": Parser(yunji_stream, lambda _: [json.dumps({"results": STATUS}).encode() * 2], 2000),
-    "image": Parser(lambda given, _: photograph(given, "/image", 640), frames_of_cameras, 1000),
+    "image": Parser(lambda given, _: frame_to_jpeg(given, "/image", 640), frames_of_cameras, 1000),
     "detections": Parser(objects, detections, 500),
     "urdf": Parser(lambda data, _: Model.parse(data).rest(), lambda _: [URDF], 2000),
     "srdf": Parser(lambda data, _: Model.parse(URDF, data).rest(), lambda _: [SRDF], 1500),

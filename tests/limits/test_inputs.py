@@ -17,7 +17,7 @@ from reins_mcp.messages.definitions import Definitions
 from reins_mcp.messages.paths import split_path
 from reins_mcp.relay import frames
 from reins_mcp.settings.loading import load_settings
-from reins_mcp.vision.pictures import photograph
+from reins_mcp.vision.pictures import frame_to_jpeg
 from tests.support import images
 from tests.support.caps import capped
 
@@ -87,11 +87,11 @@ def png_claiming(side):
 )
 def test_a_picture_has_at_most_50_million_pixels(message):
     with pytest.raises(RobotError, match="limit of 50000000"):
-        photograph(message, "/image", 640)
+        frame_to_jpeg(message, "/image", 640)
 
 
 def test_an_8k_frame_is_within_the_limits():
-    _, facts = photograph(images.raw(images.card(7680, 4320), "rgb8"), "/image", 640)
+    _, facts = frame_to_jpeg(images.raw(images.card(7680, 4320), "rgb8"), "/image", 640)
     assert (facts["source_width"], facts["width"]) == (7680, 640)
 
 

@@ -18,6 +18,7 @@ from reins_mcp.safety.commands import Command, Commands
 from tests.support.caps import cap_memory, capped
 from tests.support.client import reins
 from tests.support.http import reins_over_http
+from tests.support.pipes import piped
 from tests.support.robots import motions
 from tests.support.sim import sim_robot
 
@@ -116,3 +117,15 @@ async def test_pictures_that_wait_for_their_worker_are_bounded():
     with pytest.raises(BusyError, match="64 pictures"):
         worker.start("pictures:warm_up")
     await worker.close()
+
+
+async def test_an_endless_line_on_standard_input_is_dropped_and_the_next_is_served(tmp_path):
+    async with sim_robot("ros2", tmp_path) as rig, piped(rig, tmp_path) as client:
+        await client.call("get_state")
+        cap_memory(psutil.Process(client.process.pid), 2**28)
+        for _ in range(400):
+            client.process.stdin.write(b"x" * 2**20)
+            await client.process.stdin.drain()
+        client.process.stdin.write(b"\n")
+        assert (await client.call("stop"))["stopped"]
+        assert "over 33554432 bytes was dropped" in client.log.read_text()

@@ -32,19 +32,19 @@ def robot():
 
 
 def test_a_lease_that_is_not_renewed_sends_its_stop_and_passes_no_later_write(robot):
-    assert robot.lease.arm("move", [ZERO], 0.01)
+    assert robot.lease.set_stop("move", [ZERO], 0.01)
     assert robot.lapsed.get(timeout=PATIENCE_SEC) == ["move"]
     assert robot.received == [("/cmd_vel", False), *[("/cmd_vel", True)] * 3]
     assert not robot.lease.write("move", pytest.fail)
-    assert not robot.lease.arm("move", [ZERO], NEVER_SEC)
+    assert not robot.lease.set_stop("move", [ZERO], NEVER_SEC)
 
 
 def test_a_lease_that_is_kept_passes_writes_and_sends_nothing(robot):
     written = threading.Event()
-    robot.lease.arm("move", [ZERO], NEVER_SEC)
+    robot.lease.set_stop("move", [ZERO], NEVER_SEC)
     robot.lease.renew()
     assert robot.lease.write("move", written.set)
-    robot.lease.disarm("move")
+    robot.lease.clear_stop("move")
     robot.lease.close()
     assert written.is_set()
     assert robot.received == []
@@ -53,7 +53,7 @@ def test_a_lease_that_is_kept_passes_writes_and_sends_nothing(robot):
 def test_a_stop_that_fails_is_logged_each_time_and_still_insisted_on(robot, monkeypatch, caplog):
     monkeypatch.setattr(module, "INSIST_SEC", 1.0)
     robot.deaf_to = [EVENT]
-    robot.lease.arm("plan", [EVENT], NEVER_SEC)
+    robot.lease.set_stop("plan", [EVENT], NEVER_SEC)
     robot.lease.close()
     assert caplog.text.count("The stop of plan was not sent") == 4
     assert "A stop was not repeated" in caplog.text
@@ -62,8 +62,8 @@ def test_a_stop_that_fails_is_logged_each_time_and_still_insisted_on(robot, monk
 def test_closing_sends_every_stop_though_one_fails_and_insists_where_asked(robot, monkeypatch):
     monkeypatch.setattr(module, "INSIST_SEC", 1.0)
     robot.deaf_to = [ZERO]
-    robot.lease.arm("move", [ZERO], NEVER_SEC)
-    robot.lease.arm("plan", [EVENT], NEVER_SEC)
+    robot.lease.set_stop("move", [ZERO], NEVER_SEC)
+    robot.lease.set_stop("plan", [EVENT], NEVER_SEC)
     robot.lease.close()
     assert robot.lapsed.get_nowait() == ["move", "plan"]
     assert {name for name, _ in robot.received} == {"/event"}

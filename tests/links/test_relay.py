@@ -74,7 +74,7 @@ def velocity(rig, vx):
 
 
 async def drive(session, rig, command, lease_sec):
-    await session.arm(command, [velocity(rig, 0)], lease_sec)
+    await session.set_stop(command, [velocity(rig, 0)], lease_sec)
     await session.publish(velocity(rig, 0.2), command)
     await until(rig.velocities)
 
@@ -195,7 +195,7 @@ async def test_a_slow_or_failing_step_holds_back_no_other(session, rig):
 async def test_a_lapse_stops_the_command_and_is_latched(session, rig):
     lapsed = []
     session.on_lapse = lapsed.extend
-    await session.arm("late", [velocity(rig, 0), Request("/enable", "std_srvs/srv/SetBool", {})], 0.2)
+    await session.set_stop("late", [velocity(rig, 0), Request("/enable", "std_srvs/srv/SetBool", {})], 0.2)
     await until(lambda: lapsed == ["late"] and rig.received("/enable"))
     await session.publish(velocity(rig, 0.2), "late")
     await session.flush()

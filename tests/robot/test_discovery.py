@@ -15,7 +15,7 @@ from reins_mcp.settings.sections import Settings
 class Graph:
     """`nodes` gives each node's inputs and outputs as "in in > out out". A topic's name tells its type."""
 
-    asks_sides_apart = False
+    lists_publishers_separately = False
 
     def __init__(self, nodes):
         self.nodes = {node: [side.split() for side in wiring.split(">")] for node, wiring in nodes.items()}

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from reins_mcp.components.base.surroundings import Surroundings
+from reins_mcp.components.base.surroundings import ScanInBaseFrame
 from reins_mcp.errors import SensorStaleError, TransformError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.scan import beams
@@ -33,12 +33,12 @@ def one_echo(degrees, distance):
 
 
 def test_the_lidars_mounting_decides_what_is_ahead():
-    backwards = Surroundings(one_echo(180, 1), Transform.planar(0.2, 0, math.pi))
+    backwards = ScanInBaseFrame(one_echo(180, 1), Transform.planar(0.2, 0, math.pi))
     assert backwards.free_travel(FORWARD, 0.25) == pytest.approx(0.95)
     assert backwards.free_travel(BACKWARD, 0.25) == math.inf
-    upside_down = Surroundings(one_echo(270, 1), Transform(rotation=(1, 0, 0, 0)))
+    upside_down = ScanInBaseFrame(one_echo(270, 1), Transform(rotation=(1, 0, 0, 0)))
     assert upside_down.free_travel(LEFT, 0.25) == pytest.approx(0.75)
-    assert Surroundings(one_echo(90, 1), None).free_travel(FORWARD, 0.25) == pytest.approx(0.75)
+    assert ScanInBaseFrame(one_echo(90, 1), None).free_travel(FORWARD, 0.25) == pytest.approx(0.75)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_the_lidars_mounting_decides_what_is_ahead():
     ],
 )
 def test_what_the_scan_does_not_show_is_not_clear(seen, velocity, why):
-    assert why in Surroundings(seen, Transform()).blind_spot(velocity)
+    assert why in ScanInBaseFrame(seen, Transform()).blind_spot(velocity)
 
 
 def test_where_the_carrier_sends_null_the_result_says_that_it_cannot_tell():

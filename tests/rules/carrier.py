@@ -190,7 +190,7 @@ class MemorySession(Session):
         await self._travel()
         return answer
 
-    async def pursue(self, track):
+    async def run_goal(self, track):
         track.begin()
         self.graph.note(track.goal.name, track.goal.message, self._sender(track.command))
         goal = self.graph.start_goal(track.goal.name, track.id.bytes, track.goal.message, track.command)
@@ -221,7 +221,7 @@ class MemorySession(Session):
         self._send(steps, "stop", None)
         await self._travel()
 
-    async def arm(self, command, steps, lease_sec):
+    async def set_stop(self, command, steps, lease_sec):
         self._sender(command)
         writes = [pair for step in steps for pair in self.graph.spell(step.name, step.message)]
         self.graph.record.leased.append(Leased(time.monotonic(), self.network.server, command, writes))
@@ -235,7 +235,7 @@ class MemorySession(Session):
         if not self.lost.done():
             self._renewed = time.monotonic()
 
-    def disarm(self, command):
+    def clear_stop(self, command):
         if not self.lost.done():
             self.leased.pop(command, None)
 

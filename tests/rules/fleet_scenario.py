@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from reins_mcp.server.operator import obey
+from reins_mcp.server.operator import handle_request
 from reins_mcp.settings.loading import load_robots
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.fleet import Fleet
@@ -41,7 +41,7 @@ class Served:
         return answer
 
     async def operate(self, op, **request):
-        return await obey(self.fleet, {"op": op, **request}, "the operator")
+        return await handle_request(self.fleet, {"op": op, **request}, "the operator")
 
     def base(self, name):
         return self.graphs[name].bases[name]

@@ -11,7 +11,7 @@ from unittest import mock
 from reins_mcp.links import link
 from reins_mcp.messages import definitions
 from reins_mcp.safety.approvals import Approvals
-from reins_mcp.server.operator import obey
+from reins_mcp.server.operator import handle_request
 from reins_mcp.settings.sections import Settings
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.fleet import Fleet
@@ -117,7 +117,7 @@ class Server:
     async def operate(self, op, **request):
         """As the person at the console. Their stop with the latch is recorded as an emergency stop."""
         with self._recording("person", "emergency_stop" if request.get("latch") else op, request) as call:
-            call.answer = await obey(self.fleet, {"op": op, **request}, "the operator")
+            call.answer = await handle_request(self.fleet, {"op": op, **request}, "the operator")
         return call.answer
 
     @contextmanager

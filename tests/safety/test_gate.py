@@ -133,7 +133,7 @@ async def test_a_grant_covers_its_class_only(open_gate):
     gate.approvals.approve(await token_for(gate), "a test", grant_sec=60)
     assert (await finished(await gate.submit([Scripted()], caller(arguments={"other": 1}))))["success"]
     assert gate.audit.recent[-2]["by"] == "grant"
-    for changes in ({"category": "arm moves"}, {"singly": True}, {"limited": False}):
+    for changes in ({"category": "arm moves"}, {"never_granted": True}, {"limited": False}):
         await token_for(gate, Scripted(**changes), arguments=changes)
 
 

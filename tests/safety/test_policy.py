@@ -37,7 +37,7 @@ def decision(mode, latched=False, safety=None, **changes):
         ("real", {"writes": (spin(1),), "distance_m": 5}, "person", True),
         ("real", {"names": ("/shooter/command",)}, "person", False),
         ("real", {"limited": False}, "person", False),
-        ("real", {"singly": True}, "person", False),
+        ("real", {"never_granted": True}, "person", False),
         ("real", {"configured": True}, "nothing", False),
     ],
 )

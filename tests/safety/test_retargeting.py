@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reins_mcp.safety.retargeting import retarget, why_a_person
+from reins_mcp.safety.retargeting import approval_reason, retarget
 from reins_mcp.settings.sections import MODES_BY_STRICTNESS, Settings
 
 ROBOT, OTHER = "ws://robot.invalid:9090", "ssh://other.invalid"
@@ -29,7 +29,7 @@ def settings(url=ROBOT, mode=None, **target):
 )
 def test_who_decides_a_change(present, change, mode, is_free):
     wanted = retarget(present, present, *change)
-    assert (wanted.mode, why_a_person(present, wanted) is None) == (mode, is_free)
+    assert (wanted.mode, approval_reason(present, wanted) is None) == (mode, is_free)
 
 
 def test_secrets_stay_with_their_address_and_limits_go_everywhere():
@@ -53,7 +53,7 @@ def test_no_series_of_free_changes_reaches_hardware_in_a_looser_mode(mode, chang
     present = configured = settings(mode=mode)
     for change in changes:
         wanted = retarget(configured, present, *change)
-        present = present if why_a_person(present, wanted) else wanted
+        present = present if approval_reason(present, wanted) else wanted
         assert present.target.ssh_host is None
         if not present.target.is_simulator:
             assert present.target.url == ROBOT

@@ -11,7 +11,7 @@ from reins_mcp.errors import (
     RobotError,
     SafetyRejectedError,
 )
-from reins_mcp.links.writes import Goal, Insistent, Request
+from reins_mcp.links.writes import Goal, RepeatedStop, Request
 from reins_mcp.safety.actuator import Actuator
 from reins_mcp.safety.stop import Stop
 from reins_mcp.safety.unconfirmed import measure
@@ -97,7 +97,7 @@ async def test_a_stop_that_changes_and_cannot_be_leased_ends_the_command(rig, op
     gate, component = open_gate(), Turntable()
     command = await gate.submit([Scripted(spin_for_ever, components=(component,))], caller())
     await until_moving(rig)
-    monkeypatch.setattr(await gate._writer.link.reader(), "arm", refuse)
+    monkeypatch.setattr(await gate._writer.link.reader(), "set_stop", refuse)
     component.stop = (spin(0), spin(0))
     assert (await finished(command))["error"] == "The lease's holder refused."
     await until_stopped(rig)
@@ -168,8 +168,8 @@ async def test_a_sensor_that_fails_shows_no_rest():
 async def test_an_insistent_stop_is_repeated_and_a_lost_link_does_not_end_that(rig, open_gate, caplog):
     caplog.set_level("INFO")
     gate, zero = open_gate(), spin(0)
-    stop = Stop(Turntable((Insistent(zero.name, zero.type, zero.message),)))
-    with gate.insisting(stop):
+    stop = Stop(Turntable((RepeatedStop(zero.name, zero.type, zero.message),)))
+    with gate.repeating_stop(stop):
         await until(lambda: "A repeat of a stop failed" in caplog.text)
         await gate._writer.link.reader()
         await until(lambda: len(rig.velocities()) > 10)

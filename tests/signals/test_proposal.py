@@ -35,7 +35,7 @@ def test_gains_from_one_noisy_experiment_beat_simc_on_the_true_plant(name, close
 
 def test_predictions_agree_with_python_control():
     model = Model("second_order", (-2.0,), (0.5, 1.5, 1.0), 0.3)
-    pid = design.design_pid(model, [], design.Demands(0.005, 1.4))
+    pid = design.design_pid(model, [], design.DesignConstraints(0.005, 1.4))
     predicted, _, _ = proposal.predict(model, pid, 0.005)
     process = control.tf([-2], [0.5, 1.5, 1]) * control.tf(*control.pade(0.305, 6))
     controller = pid.p + control.tf([pid.i], [1, 0]) + control.tf([pid.d, 0], [pid.filter_sec, 1])
@@ -53,9 +53,11 @@ def test_predictions_agree_with_python_control():
 
 def test_bounds_on_noise_gain_and_on_each_gain_hold():
     model = Model("first_order", (1.0,), (10.0, 1.0), 0.2)
-    assert design.design_pid(model, [], design.Demands(0.005)).p > 20
-    assert design.design_pid(model, [], design.Demands(0.005, max_noise_gain=5)).noise_gain <= 5
-    capped = design.design_pid(model, [], design.Demands(0.005, derivative=False, max_gains=(9, 2, 0)))
+    assert design.design_pid(model, [], design.DesignConstraints(0.005)).p > 20
+    assert design.design_pid(model, [], design.DesignConstraints(0.005, max_noise_gain=5)).noise_gain <= 5
+    capped = design.design_pid(
+        model, [], design.DesignConstraints(0.005, derivative=False, max_gains=(9, 2, 0))
+    )
     assert (capped.p <= 9, capped.i <= 2 + 1e-9, capped.d) == (True, True, 0)
 
 
@@ -96,7 +98,9 @@ def test_a_poor_fit_proposes_nothing(inputs, outputs, cause):
 @pytest.mark.parametrize("delay", [-0.008, 0.0, 0.004])
 def test_a_mass_without_drag_gets_stable_gains(delay):
     pid = design.design_pid(
-        Model("motor_position", (110.0,), (1.0, 0.0, 0.0), delay), [], design.Demands(0.006, filter_sec=5e-4)
+        Model("motor_position", (110.0,), (1.0, 0.0, 0.0), delay),
+        [],
+        design.DesignConstraints(0.006, filter_sec=5e-4),
     )
     s = control.tf("s")
     lag = control.tf(*control.pade(0.006 + max(delay, 0), 5))

@@ -7,12 +7,12 @@ import pytest
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals.gimbal_reports import diagnose_gimbal
 from reins_mcp.signals.reports import propose_gains
-from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better
+from reins_mcp.signals.trial import REST, SHAKE, TEST, TuningConstraints, is_better
 from reins_mcp.signals.tuning import judge, retune
 from reins_mcp.sim.gimbal.axis import EFFORT_LIMIT_NM, Axis, Motor
 from tests.signals.bench import POSITION, SIGNALS, VELOCITY, YAW, run
 
-BRIEF = Brief(1.6, ((4, 200, 0), (60, 0, 0)), 0.2, 0.0, EFFORT_LIMIT_NM, 0.001)
+BRIEF = TuningConstraints(1.6, ((4, 200, 0), (60, 0, 0)), 0.2, 0.0, EFFORT_LIMIT_NM, 0.001)
 CLAMPED = {"i_clamp_min": -0.4, "i_clamp_max": 0.4, "antiwindup": True}
 GOOD = {"pid": {"p": 0.45, "i": 6, **CLAMPED}, "pid_pos": {"p": 13}}
 

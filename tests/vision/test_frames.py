@@ -8,7 +8,7 @@ from PIL import Image
 
 from reins_mcp.errors import InvalidArgumentError, RobotError
 from reins_mcp.vision.frames import decode, decode_picture
-from reins_mcp.vision.pictures import MAX_JPEG_BYTES, photograph
+from reins_mcp.vision.pictures import MAX_JPEG_BYTES, frame_to_jpeg
 from tests.support import images
 from tests.support.images import BARS, bars_in, card, compressed, encoded, raw, slope
 
@@ -16,7 +16,7 @@ TOPIC, DEPTH = "/camera/image_raw", "/camera/depth/image_raw"
 
 
 def printed(message, topic=TOPIC, max_width_px=640):
-    jpeg, facts = photograph(message, topic, max_width_px)
+    jpeg, facts = frame_to_jpeg(message, topic, max_width_px)
     picture = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
     assert (facts["width"], facts["height"], facts["size_bytes"]) == (*picture.size, len(jpeg))
     return picture, facts
@@ -46,7 +46,7 @@ def test_a_compressed_mosaic_gets_its_colours():
 
 def test_a_jpeg_that_fits_is_passed_on_untouched_and_a_wider_one_is_shrunk():
     message = compressed(card(1920, 1080))
-    assert photograph(message, TOPIC, 1920)[0] == message["data"]
+    assert frame_to_jpeg(message, TOPIC, 1920)[0] == message["data"]
     picture, facts = printed(message)
     assert (picture.size, facts["source_width"], facts["source_height"]) == ((640, 360), 1920, 1080)
     assert bars_in(picture) == pytest.approx(np.array(BARS), abs=6)
@@ -115,4 +115,4 @@ def test_a_step_of_zero_means_no_padding():
 )
 def test_a_bad_frame_is_refused_with_the_reason(message, reason):
     with pytest.raises(RobotError, match=reason):
-        photograph(message, TOPIC, 640)
+        frame_to_jpeg(message, TOPIC, 640)

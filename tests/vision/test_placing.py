@@ -8,9 +8,9 @@ import pytest
 from reins_mcp.messages.detections import Detection, read_detections
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.robot.sight.labels import is_asked
-from reins_mcp.vision.lens import Lens
+from reins_mcp.vision.lens import CameraModel
 from reins_mcp.vision.placing import place
-from reins_mcp.vision.scene import Scene, Shot
+from reins_mcp.vision.scene import Scene, SensorReading
 from tests.support.images import card, raw
 
 INFO = {"width": 96, "height": 48, "k": [80, 0, 47.5, 0, 80, 23.5, 0, 0, 1]}
@@ -18,12 +18,12 @@ BOX = Detection("box", 0.9, (28, 4, 68, 44))
 
 
 def lens(topic="/image_raw", size=(96, 48), **info):
-    return Lens.of(Shot(topic, {}, Transform(), INFO | info), size)
+    return CameraModel.of(SensorReading(topic, {}, Transform(), INFO | info), size)
 
 
 def placed(metres, depth_pose=None, info=INFO, found=BOX):
-    image = Shot("/image", raw(card(), "rgb8"), Transform(), info)
-    depth = Shot("/depth", raw(np.float32(metres), "32FC1"), depth_pose or Transform(), INFO)
+    image = SensorReading("/image", raw(card(), "rgb8"), Transform(), info)
+    depth = SensorReading("/depth", raw(np.float32(metres), "32FC1"), depth_pose or Transform(), INFO)
     _, result = place([found], [], Scene("camera", None, image, depth), 640)
     return result["objects"][0], result["warnings"]
 

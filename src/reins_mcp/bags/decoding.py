@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from reins_mcp.bags.foreign import foreign_decoder
+from reins_mcp.bags.foreign import non_ros_decoder
 from reins_mcp.bags.ros2 import ZSTD_MAGIC, inflate
 from reins_mcp.bags.ros_types import Candidate, blank_message, candidates, full_name
 from reins_mcp.bags.scan import Channel
@@ -61,7 +61,7 @@ def decoder(channel: Channel) -> Callable[[bytes], Any]:
     try:
         if channel.encoding in ("ros1", "cdr"):
             return _ros_decoder(channel)
-        decode = foreign_decoder(channel)
+        decode = non_ros_decoder(channel)
         decode(channel.sample or b"")
     except Exception as error:  # Generated code, fed a stranger's file, can raise anything.
         raise InvalidArgumentError(

@@ -7,7 +7,7 @@ from typing import Any
 from reins_mcp.bags.scan import Channel
 
 
-def foreign_decoder(channel: Channel) -> Callable[[bytes], dict[str, Any]]:
+def non_ros_decoder(channel: Channel) -> Callable[[bytes], dict[str, Any]]:
     """Return a decoder for a JSON, CBOR or protobuf channel. Raise `ValueError` for another encoding."""
     if channel.encoding == "json":
         return lambda data: _as_message(json.loads(data))

@@ -18,7 +18,7 @@ from reins_mcp.bags.tabular.cells import cell_at
 from reins_mcp.bags.tabular.formats import open_grid
 from reins_mcp.bags.tabular.layout import find_layout
 from reins_mcp.bags.tabular.named_items import Items, by_name, items_of
-from reins_mcp.bags.tabular.odd_cells import OddCells
+from reins_mcp.bags.tabular.odd_cells import TextCells
 from reins_mcp.bags.tabular.time_axis import TimeReader
 from reins_mcp.bags.tabular.time_choice import choose_time
 from reins_mcp.bags.tabular.time_names import without_unit
@@ -234,11 +234,11 @@ class Table(Log):
 
     def _numbers(
         self, fields: Sequence[_Field]
-    ) -> tuple[Array, NDArray[np.intp], list[Array], list[OddCells]]:
+    ) -> tuple[Array, NDArray[np.intp], list[Array], list[TextCells]]:
         """Return the result of `_scan`, each field's values in time order (NaN for text), and its
         text cells.
         """
-        columns, odd = [array("d") for _ in fields], [OddCells(self._grid, field.name) for field in fields]
+        columns, odd = [array("d") for _ in fields], [TextCells(self._grid, field.name) for field in fields]
 
         def take(line: int, row: list[str]) -> None:
             for field, column, texts in zip(fields, columns, odd, strict=True):

@@ -20,7 +20,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from reins_mcp.console.visit import Obey, Visit
+from reins_mcp.console.visit import HandleRequest, PageConnection
 from reins_mcp.errors import BusyError
 from reins_mcp.toolsets.fleet import Fleet
 
@@ -37,11 +37,11 @@ _POLICY = (
 
 
 class Console:
-    """Serves the operator's page on loopback. `obey` carries out its approvals and stops."""
+    """Serves the operator's page on loopback. `handle_request` carries out its approvals and stops."""
 
-    def __init__(self, fleet: Fleet, obey: Obey) -> None:
+    def __init__(self, fleet: Fleet, handle_request: HandleRequest) -> None:
         self._fleet = fleet
-        self._obey = obey
+        self._handle_request = handle_request
         self._key = secrets.token_urlsafe(32)
         self._codes: dict[str, float] = {}
         self._listeners: dict[int, Server] = {}
@@ -100,7 +100,7 @@ class Console:
                 await connection.close(NOT_LET_IN, "This link is used or expired.")
                 return
             await connection.send(json.dumps({"key": self._key}))
-            await Visit(self._fleet, self._obey, connection).run()
+            await PageConnection(self._fleet, self._handle_request, connection).run()
 
     def _admits(self, greeting: str | bytes) -> bool:
         """A greeting is a code and a key with a space between, of which one must be good."""

@@ -18,7 +18,7 @@ from reins_mcp.toolsets.fleet import Fleet
 
 logger = logging.getLogger(__name__)
 
-Obey = Callable[[Fleet, dict[str, Any], str], Awaitable[dict[str, Any]]]
+HandleRequest = Callable[[Fleet, dict[str, Any], str], Awaitable[dict[str, Any]]]
 
 _LOOK_SEC = 0.2
 _HEARTBEAT_SEC = 1
@@ -26,14 +26,14 @@ _HEARTBEAT_SEC = 1
 _answering: set[asyncio.Task[None]] = set()
 
 
-class Visit:
+class PageConnection:
     """Pushes changes of state to one authenticated page, and answers its requests."""
 
-    def __init__(self, fleet: Fleet, obey: Obey, connection: ServerConnection) -> None:
+    def __init__(self, fleet: Fleet, handle_request: HandleRequest, connection: ServerConnection) -> None:
         self._fleet = fleet
         self._chosen = next(iter(fleet.hosts))
         """The robot whose views and trail the page shows."""
-        self._obey = obey
+        self._handle_request = handle_request
         self._connection = connection
 
     async def run(self) -> None:
@@ -85,7 +85,7 @@ class Visit:
             case {"op": "choose", "robot": str(name)}:
                 self._chosen = self._fleet.name_of(name)
                 return {"success": True}
-        return await self._obey(self._fleet, request, "the console")
+        return await self._handle_request(self._fleet, request, "the console")
 
     async def _send(self, message: dict[str, Any]) -> None:
         with suppress(ConnectionClosed):

@@ -135,7 +135,9 @@ def find_hand(model: Model, arm: Group | None, joints: Collection[str]) -> Hand:
     return Hand(model, below[0])
 
 
-def facings(axes: tuple[Vector, Vector], bearing: float, yaw: float, joint_count: int) -> Iterator[Vector]:
+def grasp_orientations(
+    axes: tuple[Vector, Vector], bearing: float, yaw: float, joint_count: int
+) -> Iterator[Vector]:
     """Yield grasp orientations (x, y, z, w) in which the fingers close horizontally, the most promising
     first.
 

@@ -6,7 +6,7 @@ import sys
 import threading
 
 from reins_mcp.errors import UnreachableError
-from reins_mcp.links.children import start_apart
+from reins_mcp.links.children import start_detached
 from reins_mcp.links.session import Session
 from reins_mcp.settings.sections import Target
 
@@ -59,7 +59,7 @@ class Carrier:
                 self._target.namespace or "",
                 "--control",
             ]
-            self._simulator = start_apart([*program, *options])
+            self._simulator = start_detached([*program, *options])
             assert self._simulator.stdout
             self._simulator_url = (await asyncio.to_thread(self._simulator.stdout.readline)).decode().strip()
         if not self._simulator_url:

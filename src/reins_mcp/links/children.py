@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 
-def start_apart(argv: Sequence[str]) -> subprocess.Popen[bytes]:
+def start_detached(argv: Sequence[str]) -> subprocess.Popen[bytes]:
     """Start a child, with pipes, that a signal to Reins' process group does not reach.
 
     asyncio's subprocesses will not do: it kills them when its loop closes.

@@ -5,7 +5,7 @@ import asyncio
 _FRAMES_A_TURN = 16
 
 
-class Turns:
+class LoopYielder:
     """Makes a reading loop yield to other tasks, which it would never do while frames are buffered."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from reins_mcp.errors import ReinsError, RobotError, UnreachableError
 from reins_mcp.links.session import Session
-from reins_mcp.links.writes import Momentary, Publish, StopStep, is_cancel
+from reins_mcp.links.writes import Publish, StopStep, UnretriedStop, is_cancel
 from reins_mcp.relay.lease import REPEAT_PAUSES_SEC
 
 logger = logging.getLogger(__name__)
@@ -61,9 +61,9 @@ class OwedStops:
         return list(dict.fromkeys(step.name for step in self._steps))
 
     def add(self, steps: Sequence[StopStep], unlisted: Collection[str]) -> None:
-        """Keep these steps for retrying, except `Momentary` ones. `unlisted` is as in `deliver`."""
+        """Keep these steps for retrying, except `UnretriedStop` ones. `unlisted` is as in `deliver`."""
         for step in steps:
-            if step not in self._steps and not isinstance(step, Momentary):
+            if step not in self._steps and not isinstance(step, UnretriedStop):
                 self._steps.append(step)
         self._unlisted.update(unlisted)
         self._added.set()

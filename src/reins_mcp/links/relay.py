@@ -224,9 +224,9 @@ class RelaySession(Session):
         fields = {**_fields(request), "timeout": timeout_sec, "command": command}
         return dict(await self._ask("call_service", timeout_sec, **fields))
 
-    async def pursue(self, track: Track) -> Outcome:
+    async def run_goal(self, track: Track) -> Outcome:
         """Run a ROS 2 goal through the action's own services, under the id that Reins chose."""
-        return await services.pursue(self, track)
+        return await services.run_goal(self, track)
 
     async def set_parameter(self, assignment: Assignment, command: str) -> None:
         """Set a value on the ROS 1 master, through the relay."""
@@ -236,20 +236,20 @@ class RelaySession(Session):
         """Have the relay send the steps. This works even after the lease has lapsed."""
         await self._ask("stop", steps=[step_frame(step) for step in steps])
 
-    async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+    async def set_stop(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         """Have the relay connect to each step's topic or service, then register the stop with its lease."""
         frames = [step_frame(step) for step in steps]
         await asyncio.gather(*(self._ask("prepare", step=frame) for frame in frames))
-        await self._ask("arm", command=command, steps=frames, lease_sec=lease_sec)
+        await self._ask("set_stop", command=command, steps=frames, lease_sec=lease_sec)
 
     def renew(self) -> None:
         """Renew this session's lease in the relay, without waiting."""
         self._relay.tell("renew", client=self._client)
 
-    def disarm(self, command: str) -> None:
+    def clear_stop(self, command: str) -> None:
         """Remove a command's stop from the relay, and forget any refusal of its publishes."""
         self._refused.pop(command, None)
-        self._relay.tell("disarm", command=command, client=self._client)
+        self._relay.tell("clear_stop", command=command, client=self._client)
 
     async def _graph(self, query: str, name: str | None = None) -> Any:
         return await self._ask("graph", query=query, name=name)

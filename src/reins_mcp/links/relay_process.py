@@ -13,7 +13,7 @@ from importlib import resources
 from typing import Any, Self
 
 from reins_mcp.errors import DeadlineError, ReinsError, RobotError, SafetyStopError, UnreachableError
-from reins_mcp.links.fairness import Turns
+from reins_mcp.links.fairness import LoopYielder
 from reins_mcp.links.shell import RUN_PYTHON, Shell
 from reins_mcp.relay.frames import LENGTHS, MARKER, Frame, decode, encode, read_lengths, take_whole
 
@@ -83,7 +83,7 @@ class RelayProcess:
 
         An answer resolves its request's future. Every other frame goes to `on_frame`.
         """
-        turns = Turns()
+        turns = LoopYielder()
         try:
             while (frame := await self._next())["op"] != "goodbye":
                 if frame["op"] == "answer":

@@ -79,7 +79,7 @@ class Reader(ABC):
     """Whether the other end says that it is Reins' simulator. This labels results, and loosens nothing."""
     discovery_sec: float = 0.0
     """How long after opening the graph may still be incomplete."""
-    asks_sides_apart = False
+    lists_publishers_separately = False
     """Whether listing a topic's publishers and its subscribers takes two requests."""
     takes_snapshots = False
     """Whether single frames cost so little that a camera need never be streamed."""
@@ -148,7 +148,7 @@ class Reader(ABC):
         return await asyncio.gather(*map(self.endpoints, topics))
 
     async def publishers_of(self, topics: Sequence[str]) -> list[tuple[Endpoint, ...]]:
-        """Return each topic's publishers. With `asks_sides_apart` this is quicker than `endpoints_of`."""
+        """Return each topic's publishers. On some carriers this is quicker than `endpoints_of`."""
         return [sides.publishers for sides in await self.endpoints_of(topics)]
 
     async def listen(self, listeners: Listeners) -> Callable[[], None]:
@@ -232,7 +232,7 @@ class Session(Reader):
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
         """Call a service. A slow one delays nothing else."""
 
-    async def pursue(self, track: Track) -> Outcome:
+    async def run_goal(self, track: Track) -> Outcome:
         """Send a ROS 2 goal, and return when its server has ended it."""
         raise _lacks("actions")
 
@@ -250,7 +250,7 @@ class Session(Reader):
         """
 
     @abstractmethod
-    async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+    async def set_stop(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         """Register a command's stop, to be sent if the lease is not renewed for `lease_sec`.
 
         Returns when the lease's holder is able to send the steps. Calling it again replaces them.
@@ -261,7 +261,7 @@ class Session(Reader):
         """Tell the lease's holder that Reins is alive."""
 
     @abstractmethod
-    def disarm(self, command: str) -> None:
+    def clear_stop(self, command: str) -> None:
         """Remove a command's stop from the lease's holder, without sending it."""
 
 

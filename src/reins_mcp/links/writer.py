@@ -24,11 +24,11 @@ class Channel:
 
     async def set_stop(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         """Return when the lease's holder is able to send these steps. They replace any earlier ones."""
-        await self.session.arm(command, steps, lease_sec)
+        await self.session.set_stop(command, steps, lease_sec)
 
     def clear_stop(self, command: str) -> None:
         """Remove the command's stop from the lease's holder, without sending it."""
-        self.session.disarm(command)
+        self.session.clear_stop(command)
 
 
 class Writer:

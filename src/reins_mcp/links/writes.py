@@ -20,14 +20,14 @@ class Publish(Write):
     """A message for a topic. A header that is given without a stamp gets the robot's time when it is sent."""
 
 
-class Insistent(Publish):
+class RepeatedStop(Publish):
     """A stop message that is repeated until the robot is at rest.
 
     It would be lost if it came too early, or if another node overwrote it.
     """
 
 
-class Momentary(Publish):
+class UnretriedStop(Publish):
     """A stop message that is valid only now, such as a joint's present position. It is never sent late."""
 
 
@@ -60,7 +60,7 @@ def step_frame(step: StopStep) -> Message:
     """Encode a step of a stop as the frame that the relay and the guard receive."""
     op = "publish" if isinstance(step, Publish) else "call_service"
     frame = {"op": op, "name": step.name, "type": step.type, "message": step.message}
-    return {**frame, "insist": isinstance(step, Insistent), "is_cancel": is_cancel(step)}
+    return {**frame, "insist": isinstance(step, RepeatedStop), "is_cancel": is_cancel(step)}
 
 
 def frame_step(frame: Message) -> StopStep:

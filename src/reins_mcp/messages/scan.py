@@ -16,7 +16,7 @@ class Echo(enum.Enum):
     TOO_CLOSE = "-inf"
     NOTHING = "+inf: nothing within range"
     INVALID = "NaN, or a number outside the declared range"
-    UNTOLD = "null: one of +inf, -inf and NaN, and the carrier does not say which"
+    UNKNOWN = "null: one of +inf, -inf and NaN, and the carrier does not say which"
 
 
 class Beam(NamedTuple):
@@ -46,7 +46,7 @@ def beams(scan: Mapping[str, Any]) -> list[Beam]:
 
 def _read(value: float | None, least: float, most: float) -> tuple[float, Echo]:
     if value is None:
-        return math.nan, Echo.UNTOLD
+        return math.nan, Echo.UNKNOWN
     if math.isinf(value):
         return (value, Echo.NOTHING) if value > 0 else (least, Echo.TOO_CLOSE)
     # Some drivers declare a least range of 0 and also send 0 for no reading.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from reins_mcp.components.base.way import Way
+from reins_mcp.components.base.way import PredictedMotion
 from reins_mcp.components.navigation.costmaps import Costmaps
 from reins_mcp.components.navigation.overlay import gather_overlay
 from reins_mcp.errors import ReinsError
@@ -23,7 +23,12 @@ def total_sec(steps: Sequence[Step]) -> int:
 
 
 def summarize(
-    steps: Sequence[Step], robots: Sequence[str | None], ways: Sequence[Way], rounds: int, *, goes_on: bool
+    steps: Sequence[Step],
+    robots: Sequence[str | None],
+    ways: Sequence[PredictedMotion],
+    rounds: int,
+    *,
+    goes_on: bool,
 ) -> str:
     """The text for approval: a line of totals, then a line for each step of the first round.
 
@@ -53,7 +58,7 @@ def summarize(
     return "\n".join(" ".join(line.split()) for line in lines)
 
 
-def course_of(way: Way, steps: Sequence[Step]) -> Course | None:
+def course_of(way: PredictedMotion, steps: Sequence[Step]) -> Course | None:
     """The whole route for the console to draw, with the obstacles seen from its start.
 
     None if no step has a course.
@@ -62,9 +67,9 @@ def course_of(way: Way, steps: Sequence[Step]) -> Course | None:
     return first and Course(way.path, way.pose.yaw, first.radius_m, first.obstacles)
 
 
-async def draw_routes(driving: Sequence[tuple[Robot, Way]]) -> bytes | None:
+async def draw_routes(driving: Sequence[tuple[Robot, PredictedMotion]]) -> bytes | None:
     """A PNG of the route of each robot that has a map and knows where it is, one above the other."""
-    first: dict[Robot, Way] = {}
+    first: dict[Robot, PredictedMotion] = {}
     for robot, way in driving:
         first.setdefault(robot, way)
     drawn = [
@@ -77,7 +82,7 @@ async def draw_routes(driving: Sequence[tuple[Robot, Way]]) -> bytes | None:
     return bytes(await driving[0][0].worker.run("reins_mcp.vision.pictures:stack", drawn))
 
 
-async def _draw_route(robot: Robot, way: Way) -> bytes | None:
+async def _draw_route(robot: Robot, way: PredictedMotion) -> bytes | None:
     with suppress(ReinsError):
         grid, _ = await robot.part(Costmaps).read((await robot.discovery.require("map")).topic)
         overlay = await gather_overlay(robot, grid.frame)

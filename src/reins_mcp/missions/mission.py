@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from reins_mcp.components.base.way import Way
+from reins_mcp.components.base.way import PredictedMotion
 from reins_mcp.errors import ReinsError
 from reins_mcp.missions import card
 from reins_mcp.robot.robot import Robot
@@ -80,7 +80,7 @@ class Mission(Program):
         return [self.overview, *super().steps]
 
     @property
-    def is_foreseen(self) -> bool:
+    def is_predicted(self) -> bool:
         """Always true: even a mission of one step is checked in advance, and again at its turn."""
         return True
 
@@ -93,7 +93,9 @@ class Mission(Program):
             f"{index} {key}": value for index, step in enumerate(steps) for key, value in step.basis.items()
         }
         picture = approved[0].picture if approved else None
-        driving = [(robot, way) for robot in self._robots() for way in self.outlooks[robot].all(Way)]
+        driving = [
+            (robot, way) for robot in self._robots() for way in self.predictions[robot].all(PredictedMotion)
+        ]
         if driving and self._draws and not approved:
             picture = await card.draw_routes(driving)
         self.overview = dataclasses.replace(
@@ -112,8 +114,8 @@ class Mission(Program):
     def _robots(self) -> list[Robot]:
         return list(dict.fromkeys(entry.robot for entry in self._entries))
 
-    def _ways(self) -> list[Way]:
-        return [way for outlook in self.outlooks.values() for way in outlook.all(Way)]
+    def _ways(self) -> list[PredictedMotion]:
+        return [way for prediction in self.predictions.values() for way in prediction.all(PredictedMotion)]
 
     def preview(self) -> dict[str, Any]:
         """The result of a dry run: the summary, the distance, the duration and the steps. Call

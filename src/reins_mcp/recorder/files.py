@@ -14,7 +14,7 @@ from mcap.writer import Writer
 
 from reins_mcp.recorder.channels import FORMAT_VERSION, METADATA
 from reins_mcp.recorder.folder import draft_of, files_of, release, remove_if_empty
-from reins_mcp.recorder.threads import in_short_turns
+from reins_mcp.recorder.threads import yielding_gil
 
 logger = logging.getLogger(__name__)
 
@@ -133,7 +133,7 @@ def close_abandoned(folder: Path, marker: IO[bytes]) -> None:
     with marker:
         for file in files_of(folder)[-1:]:
             reader, encoder = FileReader(file), None
-            for message in in_short_turns(reader):
+            for message in yielding_gil(reader):
                 if reader.is_newer:
                     return
                 encoder = encoder or Encoder(reader.metadata)

@@ -14,7 +14,7 @@ from reins_mcp.recorder.folder import (
     names_in,
     remove_if_empty,
 )
-from reins_mcp.recorder.threads import in_short_turns
+from reins_mcp.recorder.threads import yielding_gil
 
 MAX_RECORDINGS = 2000
 BLOCK_BYTES = 4096
@@ -43,7 +43,7 @@ class Quota:
         marked = {name.removesuffix(MARKER) for name in names if name.endswith(MARKER)}
         changed = (names ^ self._sizes.keys()) | marked | self._marked
         self._marked = marked
-        for name in in_short_turns(filter(command_of, changed.difference(own)), 4):
+        for name in yielding_gil(filter(command_of, changed.difference(own)), 4):
             self.measure(name)
 
     def measure(self, name: str) -> list[Path]:

@@ -50,7 +50,7 @@ def _run(future: Future[T], call: Callable[[], T]) -> None:
             future.set_exception(error)
 
 
-def in_short_turns(items: Iterable[T], count: int = 64) -> Iterator[T]:
+def yielding_gil(items: Iterable[T], count: int = 64) -> Iterator[T]:
     """Release the GIL after every few items. Python would let this thread keep it from the loop for 5 ms."""
     for index, item in enumerate(items, 1):
         yield item

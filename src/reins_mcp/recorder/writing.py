@@ -12,7 +12,7 @@ from reins_mcp.recorder.buffer import entries_of
 from reins_mcp.recorder.files import Encoder
 from reins_mcp.recorder.folder import claim, file_of, release, remove_if_empty
 from reins_mcp.recorder.quota import BLOCK_BYTES, Quota
-from reins_mcp.recorder.threads import in_short_turns
+from reins_mcp.recorder.threads import yielding_gil
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class _RecordingWriter:
     def write(self, batch: Batch, file_bytes: int) -> None:
         """Add to the present file, and close it once it has `file_bytes`."""
         for source, block in batch.blocks:
-            for at, key, data in in_short_turns(entries_of(block)):
+            for at, key, data in yielding_gil(entries_of(block)):
                 if at >= batch.since:
                     self._encoder = self._encoder or Encoder(batch.metadata)
                     self._encoder.add(*source.channel(key), round(at * 1e9) + batch.epoch_ns, data)

@@ -66,7 +66,7 @@ def launch_of(argv: list[str]) -> tuple[str, str] | None:
     return (names[0], names[1]) if len(names) > 1 and "." not in names[0] else ("", names[0])
 
 
-def family(roots: set[tuple[int, int]], group: int | None = None) -> list[Process]:
+def process_tree(roots: set[tuple[int, int]], group: int | None = None) -> list[Process]:
     """Return the living `roots`, given as (pid, start time), the process group, and all their descendants."""
     everyone = list(processes())
     found = [each for each in everyone if (each.pid, each.started) in roots or each.group == group]
@@ -127,7 +127,7 @@ def await_steady(child: subprocess.Popen[bytes], is_launch: bool) -> bool:
     asleep: dict[int, list[bool]] = {}
     looks = round(STEADY_SEC / _LOOK_SEC)
     while child.poll() is None and time.monotonic() - began < START_SEC:
-        for each in family(set(), child.pid):
+        for each in process_tree(set(), child.pid):
             is_core = any(Path(word).name in _CORE for word in each.argv[:2])
             if not is_launch or (each.pid != child.pid and not is_core):
                 asleep.setdefault(each.pid, []).append(each.state == "S")
@@ -159,7 +159,7 @@ def end(pid: int, package: str, launch_file: str, grace_sec: float) -> dict[str,
         return {"refused": "gone" if leader is None else "other"}
     # Started by a script, it shares that script's group, which is not ours to end.
     group = pid if leader.group == pid else None
-    members, sent = family({(pid, leader.started)}, group), []
+    members, sent = process_tree({(pid, leader.started)}, group), []
     ended, is_forwarded = len(members), forwards_sigint(leader)
     for number, patience_sec in ((signal.SIGINT, grace_sec), (signal.SIGTERM, 3), (signal.SIGKILL, 3)):
         if not members:
@@ -174,7 +174,7 @@ def end(pid: int, package: str, launch_file: str, grace_sec: float) -> dict[str,
         deadline = time.monotonic() + patience_sec
         while members and time.monotonic() < deadline:
             time.sleep(0.1)
-            members = family({(each.pid, each.started) for each in members}, group)
+            members = process_tree({(each.pid, each.started) for each in members}, group)
     return {"signals": sent, "processes": ended, "survivors": [each.pid for each in members]}
 
 

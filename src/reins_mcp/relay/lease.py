@@ -42,11 +42,11 @@ class Lease:
         self._seconds = 0.0
         self._renewed = 0.0
         self._closed = False
-        self._insisting: threading.Thread | None = None
+        self._repeating_stops: threading.Thread | None = None
         self._thread = threading.Thread(target=self._watch, name="lease", daemon=True)
         self._thread.start()
 
-    def arm(self, command: str, steps: Sequence[Frame], seconds: float) -> bool:
+    def set_stop(self, command: str, steps: Sequence[Frame], seconds: float) -> bool:
         """Register or replace a command's stop. False if that command has already lapsed."""
         with self._changed:
             if self._closed or command in self._lapsed:
@@ -62,7 +62,7 @@ class Lease:
         with self._changed:
             self._renewed = time.monotonic()
 
-    def disarm(self, command: str) -> None:
+    def clear_stop(self, command: str) -> None:
         """Remove a command's stop without sending it."""
         with self._changed:
             self._stops.pop(command, None)
@@ -88,8 +88,8 @@ class Lease:
         """Call `end`, and wait until the stops have been sent."""
         self.end()
         self._thread.join()
-        if self._insisting:
-            self._insisting.join()
+        if self._repeating_stops:
+            self._repeating_stops.join()
 
     def _watch(self) -> None:
         closed = False
@@ -116,8 +116,8 @@ class Lease:
                     logger.error("The stop of %s was not sent: %r", command, error)
         if insistent := [step for steps in due.values() for step in steps if step["insist"]]:
             # Not on this thread, which must watch whatever is armed next.
-            self._insisting = threading.Thread(target=self._insist, args=(insistent,), daemon=True)
-            self._insisting.start()
+            self._repeating_stops = threading.Thread(target=self._insist, args=(insistent,), daemon=True)
+            self._repeating_stops.start()
         self._on_lapse(list(due))
 
     def _insist(self, steps: Sequence[Frame]) -> None:

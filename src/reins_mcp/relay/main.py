@@ -101,7 +101,7 @@ def _read(requests: Requests, heard: threading.Event) -> str:
 def _tend(ros: Ros) -> NoReturn:
     while True:
         time.sleep(TEND_SEC)
-        ros.tend()
+        ros.poll_graph()
 
 
 def _await_silence(heard: threading.Event) -> str:

@@ -47,8 +47,8 @@ class Requests:
             "ping": lambda request: None,
             "taken": lambda request: outbox.acknowledge(),
             "renew": lambda request: self._lease(request).renew(),
-            "arm": self._arm,
-            "disarm": lambda request: self._lease(request).disarm(request["command"]),
+            "set_stop": self._set_stop,
+            "clear_stop": lambda request: self._lease(request).clear_stop(request["command"]),
             "leave": lambda request: self._lease(request).end(),
             "publish": self._publish,
             "abandon": lambda request: self._wanted.discard(request["request"]),
@@ -121,8 +121,8 @@ class Requests:
             self._wanted.discard(request["id"])
             self._outbox.answer({"op": "answer", "id": request["id"], **answer})
 
-    def _arm(self, request: Frame) -> None:
-        if not self._lease(request).arm(request["command"], request["steps"], request["lease_sec"]):
+    def _set_stop(self, request: Frame) -> None:
+        if not self._lease(request).set_stop(request["command"], request["steps"], request["lease_sec"]):
             raise _LapsedError
 
     def _write(self, request: Frame, send: Callable[[], None]) -> None:

@@ -186,7 +186,7 @@ class Ros(ABC):
         """Call a service and return its response. `permit` can refuse the call just before it is sent."""
 
     @abstractmethod
-    def tend(self) -> None:
+    def poll_graph(self) -> None:
         """Follow changes of the graph. Called a few times a second; an exception ends the relay."""
 
     @abstractmethod

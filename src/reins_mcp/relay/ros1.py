@@ -163,7 +163,7 @@ class Ros1(Ros):
             raise RelayError(f"{name} failed: {error}") from None
         return response
 
-    def tend(self) -> None:
+    def poll_graph(self) -> None:
         """Follow /use_sim_time, and raise RelayError if the master has gone or was restarted."""
         try:
             if self.master.ask("lookupNode", self.name) is None:

@@ -186,7 +186,7 @@ class Ros2(Ros):
         response: Frame = ros2_types.plain(futures[0].result())
         return response
 
-    def tend(self) -> None:
+    def poll_graph(self) -> None:
         """Follow /clock, and adapt each subscription's QoS to the current publishers."""
         self._follow_clock()
         with self._lock:

@@ -15,7 +15,7 @@ from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.discovery.kinds import INERT, registered_kinds
 from reins_mcp.robot.discovery.options import Options
 from reins_mcp.robot.discovery.survey import Survey
-from reins_mcp.robot.injection import Driven, Injection, SignalJob, Template
+from reins_mcp.robot.injection import DrivenField, Injection, SignalJob, Template
 from reins_mcp.robot.loop_wiring import LoopWiring
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.actuator import Actuator
@@ -127,7 +127,7 @@ class Component(Actuator):
         """Return a special job for sending a waveform, or None to have it sent through `drive_field`."""
         return None
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """Return the limits for a field that a waveform or a tuning varies around the value `rest`.
 
         By default this refuses with InvalidArgumentError.

@@ -68,7 +68,7 @@ class Template:
 
 
 @dataclass(frozen=True)
-class Driven:
+class DrivenField:
     """The terms on which a topic's component lets a signal drive one field: its limits, and how it ends."""
 
     component: Actuator

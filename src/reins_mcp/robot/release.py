@@ -37,7 +37,7 @@ class Release(Job):
             category="releases of the emergency stop",
             names=tuple(name for each in self._components for name in each.release_names),
             moves=False,
-            singly=True,
+            never_granted=True,
             while_latched=True,
             needs_token="The emergency stop is released only on a person's word.",
             needs_person=_BY_PERSON if self._latch.set_by == "person" else None,

@@ -89,7 +89,7 @@ class _Stopping:
         self._sent: dict[str, tuple[Stop, asyncio.Task[None]]] = {}
         self._departed: set[str] = set()
         self._superseded: list[asyncio.Task[None]] = []
-        self._insisting = ExitStack()
+        self._repeating_stops = ExitStack()
 
     @property
     def sees_motion(self) -> bool:
@@ -112,12 +112,12 @@ class _Stopping:
     async def stop_components(self) -> None:
         """Stop what is known at once. Then look again, since the graph may have changed, and measure."""
         robot = self._robot
-        with self._insisting:
+        with self._repeating_stops:
             try:
                 await self._send_all(robot.discovery.components if robot.discovery.last else ())
                 await robot.link.reader()
                 if not robot.link.is_settled:
-                    await self._send_all((await robot.discovery.glance()).survey.components)
+                    await self._send_all((await robot.discovery.survey_now()).survey.components)
                 await self._send_all((await robot.discovery.current(0)).survey.components)
             except ReinsError as error:
                 if not self._sent or isinstance(error, UnreachableError):
@@ -162,12 +162,12 @@ class _Stopping:
             self._superseded.extend(before[1:] if before else ())
             self._sent[component.name] = (stop, asyncio.create_task(self._robot.gate.send_stop(stop)))
         if before is None:
-            self._insisting.enter_context(self._robot.gate.insisting(stop))
+            self._repeating_stops.enter_context(self._robot.gate.repeating_stop(stop))
 
     async def _measure(self, component: Actuator) -> bool | None:
         try:
             if (
-                component.fixed_stops is None
+                component.cached_stops is None
                 and (sensed := await component.sense_for_stop()) is not component
             ):
                 self._send(sensed)

@@ -11,7 +11,7 @@ from reins_mcp.links.writes import StopStep, Write
 Occasion = Literal["stop", "finish", "emergency"]
 
 
-class FixedStop(NamedTuple):
+class CachedStop(NamedTuple):
     """A plug-in component's stop, computed at discovery so that sending it runs none of the
     plug-in's code.
     """
@@ -37,7 +37,7 @@ class Actuator(ABC):
     """False for something that is only put back when a command ends, such as a loop's gains."""
     has_listed_subscribers = True
     """False if the graph does not show who receives its commands. A stop is then delivered once sent."""
-    fixed_stops: Mapping[Occasion, FixedStop] | None = None
+    cached_stops: Mapping[Occasion, CachedStop] | None = None
     """For a plug-in's component, its stops as it gave them when it was discovered. Reins sets this."""
     rest_timeout_sec = 10.0
     """How long a plug-in's `measure_rest` may take. After that its rest is unknown."""

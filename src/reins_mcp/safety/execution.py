@@ -15,7 +15,7 @@ from reins_mcp.links.writer import Writer
 from reins_mcp.safety.commands import State
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.stop import USE_HARDWARE_STOP, Stop, deliver, insisting
+from reins_mcp.safety.stop import USE_HARDWARE_STOP, Stop, deliver, repeating_stop
 
 logger = logging.getLogger(__name__)
 
@@ -82,7 +82,7 @@ async def _stop_and_measure(
     async def send() -> None:
         stop = handle.stop
         job.note_stop()
-        stack.enter_context(insisting(writer, stop.writes))
+        stack.enter_context(repeating_stop(writer, stop.writes))
         await deliver(writer, stop, handle.cancels(stop))
 
     async def measure() -> None:

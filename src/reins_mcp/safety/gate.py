@@ -35,7 +35,7 @@ from reins_mcp.safety.ownership import OwnerOf, check_owners
 from reins_mcp.safety.policy import Decision, check_permitted, combine, decide
 from reins_mcp.safety.program import Program
 from reins_mcp.safety.step import Step
-from reins_mcp.safety.stop import Stop, deliver, insisting
+from reins_mcp.safety.stop import Stop, deliver, repeating_stop
 from reins_mcp.safety.unconfirmed import UnconfirmedStops
 from reins_mcp.settings.sections import Settings
 
@@ -173,9 +173,9 @@ class Gate:
         """
         await deliver(self._writer, _require_stop(stop))
 
-    def insisting(self, stop: Stop) -> AbstractContextManager[None]:
+    def repeating_stop(self, stop: Stop) -> AbstractContextManager[None]:
         """Inside the block, repeat the stop's writes that a robot loses if they arrive before it moves."""
-        return insisting(self._writer, _require_stop(stop).writes)
+        return repeating_stop(self._writer, _require_stop(stop).writes)
 
     async def prepare_stop(self, stop: Stop) -> None:
         """Advertise the topics of a stop, since a new publisher's first messages can be lost."""
@@ -231,7 +231,7 @@ class Gate:
 
     async def _run(self, submission: _Submission) -> None:
         command, program = submission.command, submission.program
-        if program.is_foreseen:
+        if program.is_predicted:
             error = await self._run_in_turn(submission)
         else:
             gate, timeout_sec = submission.gate_of[0], submission.caller.timeout_sec

@@ -12,7 +12,7 @@ from reins_mcp.links.actions.running import RunningGoal
 from reins_mcp.links.track import Track
 from reins_mcp.links.types import W
 from reins_mcp.links.writer import Channel, Writer
-from reins_mcp.links.writes import Assignment, Goal, Message, Momentary, Publish, Request, StopStep, Write
+from reins_mcp.links.writes import Assignment, Goal, Message, Publish, Request, StopStep, UnretriedStop, Write
 from reins_mcp.safety.commands import Command, State
 from reins_mcp.safety.latch import Latch, latched_error
 from reins_mcp.safety.limits import check_write, written_names
@@ -200,7 +200,7 @@ class Handle:
             self._watchdog.cancel()
             if stop_delivered:
                 self._channel.clear_stop(self.command.id)
-            elif all(isinstance(write, Momentary) for write in self._leased):
+            elif all(isinstance(write, UnretriedStop) for write in self._leased):
                 # Other commands may keep the lease alive. Sent much later, a hold would be a move.
                 clear = self._channel.clear_stop
                 asyncio.get_running_loop().call_later(2 * self._lease_sec, clear, self.command.id)

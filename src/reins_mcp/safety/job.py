@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from reins_mcp.errors import ReinsError
 from reins_mcp.safety.actuator import all_at_rest
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 from reins_mcp.safety.step import Step, local_step
 
 T = TypeVar("T")
@@ -35,10 +35,10 @@ class Job(ABC):
     async def check(self) -> None:  # noqa: B027
         """Raise if the robot is not ready. Called again after a wait for approval; may replace `step`."""
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Check one step of several in advance, against the state that the earlier steps will leave.
 
-        An override also records in `outlook` what this job will change. By default this is `check`, which in
+        An override records in `prediction` what this job will change. By default this is `check`, which in
         any case is called when the job's turn comes.
         """
         await self.check()

@@ -106,7 +106,7 @@ def _approval(step: Step, settings: Settings) -> Decision:
     return Decision(
         "person" if settings.approval.method == "human" else "token",
         " ".join(filter(None, (f"In {settings.mode} mode every write needs approval.", special))),
-        grantable=step.limited and not step.singly and not special,
+        grantable=step.limited and not step.never_granted and not special,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from reins_mcp.errors import ReinsError
 from reins_mcp.safety.commands import Command
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 from reins_mcp.safety.step import Step
 
 
@@ -20,7 +20,7 @@ class Program:
     def __init__(self, jobs: Sequence[Job]) -> None:
         self.jobs = jobs
         self.started: list[Job] = []
-        self.outlooks: dict[object, Outlook] = {}
+        self.predictions: dict[object, Prediction] = {}
         """The predicted state of each robot, under the key that `robot_of` gives."""
 
     @property
@@ -29,8 +29,8 @@ class Program:
         return [job.step for job in self.jobs]
 
     @property
-    def is_foreseen(self) -> bool:
-        """Whether each job is checked beforehand by `foresee`, and by `check` only when its turn comes."""
+    def is_predicted(self) -> bool:
+        """Whether each job is checked beforehand by `predict_step`, and by `check` only at its turn."""
         return len(self.jobs) > 1
 
     async def check(self, approved: Sequence[Step]) -> None:
@@ -40,14 +40,14 @@ class Program:
         """
         for job, step in zip(reversed(self.jobs), reversed(approved), strict=False):
             job.approved = step
-        self.outlooks = {}
+        self.predictions = {}
         for index, job in enumerate(self.jobs):
-            outlook = self.outlooks.setdefault(self.robot_of(index), Outlook())
+            prediction = self.predictions.setdefault(self.robot_of(index), Prediction())
             with self.naming(index):
-                await (job.foresee(outlook) if self.is_foreseen else job.check())
+                await (job.predict_step(prediction) if self.is_predicted else job.check())
 
     def robot_of(self, index: int) -> object:
-        """A key for the robot of the job at `index`. Jobs with the same key share an `Outlook`."""
+        """A key for the robot of the job at `index`. Jobs with the same key share an `Prediction`."""
         return None
 
     def naming(self, index: int) -> AbstractContextManager[None]:
@@ -72,5 +72,5 @@ class Program:
     def report(self) -> dict[str, Any]:
         """The only job's report, or for several jobs, the reports of those that started, under `steps`."""
         return (
-            {"steps": [job.report() for job in self.started]} if self.is_foreseen else self.jobs[0].report()
+            {"steps": [job.report() for job in self.started]} if self.is_predicted else self.jobs[0].report()
         )

@@ -27,7 +27,7 @@ def retarget(
     return settings
 
 
-def why_a_person(present: Settings, wanted: Settings) -> str | None:
+def approval_reason(present: Settings, wanted: Settings) -> str | None:
     """The reason why a person must approve this change of settings, or None if nobody needs to."""
     old, new = present.target, wanted.target
     arrives_in_simulator = new.is_simulator and not old.is_simulator

@@ -57,7 +57,7 @@ class Step:
     """Whether it moves, or may move, the robot."""
     limited: bool = True
     """Whether Reins knows its effect, and so can limit and stop it."""
-    singly: bool = False
+    never_granted: bool = False
     """Whether no grant may cover it."""
     needs_token: str | None = None
     """Why it needs a token even in `sim` mode."""

@@ -8,7 +8,7 @@ from typing import final
 
 from reins_mcp.errors import ReinsError, RobotError, SafetyRejectedError
 from reins_mcp.links.writer import Writer
-from reins_mcp.links.writes import Insistent, StopStep
+from reins_mcp.links.writes import RepeatedStop, StopStep
 from reins_mcp.safety.actuator import Actuator, Occasion
 from reins_mcp.safety.limits import check_finite
 
@@ -57,9 +57,9 @@ class Stop:
             raise self._refusals[0]
 
     def _ask(self, component: Actuator, occasion: Occasion) -> Sequence[StopStep]:
-        if component.fixed_stops is not None:
-            self._refusals += component.fixed_stops[occasion].refusals
-            return component.fixed_stops[occasion].writes
+        if component.cached_stops is not None:
+            self._refusals += component.cached_stops[occasion].refusals
+            return component.cached_stops[occasion].writes
         ask = {
             "stop": component.stop_writes,
             "finish": component.finish_writes,
@@ -94,7 +94,7 @@ async def deliver(writer: Writer, stop: Stop, cancels: Sequence[StopStep] = ()) 
 
 
 @contextmanager
-def insisting(writer: Writer, writes: Sequence[StopStep]) -> Iterator[None]:
+def repeating_stop(writer: Writer, writes: Sequence[StopStep]) -> Iterator[None]:
     """Inside the block, repeat those writes of a stop that the robot may lose or overwrite."""
 
     async def repeat() -> None:
@@ -105,7 +105,7 @@ def insisting(writer: Writer, writes: Sequence[StopStep]) -> Iterator[None]:
             except ReinsError as error:
                 logger.info("A repeat of a stop failed: %s", error)
 
-    insistent = [write for write in writes if isinstance(write, Insistent)]
+    insistent = [write for write in writes if isinstance(write, RepeatedStop)]
     repeating = asyncio.create_task(repeat())
     try:
         yield

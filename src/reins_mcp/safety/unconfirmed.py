@@ -15,7 +15,7 @@ from reins_mcp.links.writer import Writer
 from reins_mcp.links.writes import Publish
 from reins_mcp.safety.actuator import Actuator
 from reins_mcp.safety.audit import Audit
-from reins_mcp.safety.stop import Stop, deliver, insisting
+from reins_mcp.safety.stop import Stop, deliver, repeating_stop
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class UnconfirmedStops:
     async def _confirm(self, component: Actuator, at_rest: bool | None) -> None:
         with ExitStack() as stack:
             if at_rest is False:
-                stack.enter_context(insisting(self._writer, Stop(component).writes))
+                stack.enter_context(repeating_stop(self._writer, Stop(component).writes))
                 stack.callback(asyncio.get_running_loop().call_later(_INSIST_SEC, stack.close).cancel)
             await self._send_until_at_rest(component)
 
@@ -105,7 +105,7 @@ class UnconfirmedStops:
 async def in_time(component: Actuator, work: Awaitable[T]) -> T:
     """Await a call of a component. For a plug-in's, raise TimeoutError after its `rest_timeout_sec`."""
     return await (
-        work if component.fixed_stops is None else asyncio.wait_for(work, component.rest_timeout_sec)
+        work if component.cached_stops is None else asyncio.wait_for(work, component.rest_timeout_sec)
     )
 
 

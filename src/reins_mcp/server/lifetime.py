@@ -34,7 +34,7 @@ async def run_fleet(robots: Sequence[Settings], work: Callable[[Fleet], Coroutin
     async with operator_channel(fleet):
         fleet.start()
         working = asyncio.create_task(work(fleet))
-        endings = [asyncio.create_task(event.wait()) for event in (signalled, fleet.is_unwanted)]
+        endings = [asyncio.create_task(event.wait()) for event in (signalled, fleet.client_has_gone)]
         releasing = asyncio.create_task(keep_releasing_memory(fleet))
         try:
             await asyncio.wait([working, *endings], return_when=asyncio.FIRST_COMPLETED)

@@ -34,7 +34,7 @@ _REQUEST_TIMEOUT_SEC = 5
 _channels = itertools.count()
 
 
-async def obey(fleet: Fleet, request: dict[str, Any], by: str) -> dict[str, Any]:
+async def handle_request(fleet: Fleet, request: dict[str, Any], by: str) -> dict[str, Any]:
     """Carry out an operator's request, and return its result. The caller must know that a person sent it."""
     try:
         result = await _carry_out(fleet, request, by)
@@ -77,7 +77,7 @@ async def _stop(fleet: Fleet, wanted: object, by: str, *, emergency: bool) -> di
     return await stop_fleet(named or robots, by, emergency=emergency)
 
 
-class _Desk:
+class _RequestHandler:
     """Answers the channel's requests, and starts the console when it is first asked for."""
 
     def __init__(self, fleet: Fleet) -> None:
@@ -89,12 +89,12 @@ class _Desk:
             case {"op": "console", "port": int(port)}:
                 # In a thread, since the event loop may be renewing a moving robot's lease.
                 site = await asyncio.to_thread(importlib.import_module, "reins_mcp.console.site")
-                self.console = console = self.console or site.Console(self._fleet, obey)
+                self.console = console = self.console or site.Console(self._fleet, handle_request)
                 try:
                     return {"success": True, "links": [await console.link(port), await console.link(port)]}
                 except ReinsError as error:
                     return error.result()
-        return await obey(self._fleet, request, "the operator")
+        return await handle_request(self._fleet, request, "the operator")
 
 
 @asynccontextmanager
@@ -103,7 +103,7 @@ async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
 
     While that file cannot be written, no write to a robot starts.
     """
-    secret, desk = secrets.token_urlsafe(32), _Desk(fleet)
+    secret, desk = secrets.token_urlsafe(32), _RequestHandler(fleet)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, RecursionError):

@@ -1,6 +1,7 @@
 """MCP over standard input and output."""
 
 import asyncio
+import logging
 import os
 import threading
 import time
@@ -16,6 +17,8 @@ from reins_mcp.server.mcp_server import ReinsServer, arrived_at
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.fleet import Fleet
 
+logger = logging.getLogger(__name__)
+
 MAX_QUEUED_BYTES = 32 * 2**20
 _READ_BYTES = 2**18
 _HANDSHAKE = ("initialize", "notifications/initialized")
@@ -29,7 +32,7 @@ async def serve_stdio(fleet: Fleet, catalogue: Catalogue) -> None:
     async with stdio_server(cast(anyio.AsyncFile[str], lines)) as (reading, writing):
         await reins.mcp.run(reading, writing, options)
         # Leaving this block waits for the client to read its answers, and a stop must not wait for that.
-        fleet.is_unwanted.set()
+        fleet.client_has_gone.set()
 
 
 class _Line(NamedTuple):
@@ -45,7 +48,7 @@ class _Input:
         self._admission = admission
         self._urgent: deque[_Line] = deque()
         self._ordinary: deque[_Line] = deque()
-        self._partial: list[bytes] = []
+        self._partial = bytearray()
         self._queued_bytes = 0
         self._has_ended = False
         self._changed, self._may_read = asyncio.Event(), threading.Event()
@@ -85,10 +88,14 @@ class _Input:
 
     def _take(self, chunk: bytes) -> None:
         *ends, rest = chunk.split(b"\n")
-        for end in ends if chunk else [b""] * any(self._partial):
-            self._queue(b"".join([*self._partial, end]))
-            self._partial = []
-        self._partial.append(rest)
+        for end in ends if chunk else [b""] * bool(self._partial):
+            if len(self._partial) <= MAX_QUEUED_BYTES:
+                self._queue(bytes(self._partial + end))
+            else:
+                logger.warning("A request of over %d bytes was dropped.", MAX_QUEUED_BYTES)
+            self._partial.clear()
+        if len(self._partial) <= MAX_QUEUED_BYTES:
+            self._partial += rest
         self._has_ended = not chunk
         self._chunks_ahead.release()
         self._count(0)

@@ -45,7 +45,7 @@ class Pid:
 
 
 @dataclass(frozen=True)
-class Demands:
+class DesignConstraints:
     """The constraints on a design: robustness, noise gain, the use of a derivative, and the largest p, i and
     d.
     """
@@ -115,7 +115,7 @@ def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> flo
     return 1 / abs(pid.i) - 2 * float(error[error < 0].sum()) * horizon_sec / _TIME_POINTS
 
 
-def design_pid(model: Model, rivals: Sequence[Model], demands: Demands) -> Pid:
+def design_pid(model: Model, rivals: Sequence[Model], demands: DesignConstraints) -> Pid:
     """Return the gains that reject a load best and meet the demands, or raise `NoSolutionError`.
 
     `rivals` are other models that the data allow. The demands must hold on them too.
@@ -145,7 +145,11 @@ def design_pid(model: Model, rivals: Sequence[Model], demands: Demands) -> Pid:
 
 
 def _strongest(
-    processes: Sequence[Spectrum], omega: Array, integral: float, derivative: float, demands: Demands
+    processes: Sequence[Spectrum],
+    omega: Array,
+    integral: float,
+    derivative: float,
+    demands: DesignConstraints,
 ) -> Pid | None:
     unknown = demands.filter_sec is None
     lag = derivative / FILTER_RATIO if demands.filter_sec is None else demands.filter_sec
@@ -166,7 +170,7 @@ def _strongest(
     return shape.scaled(gain) if robust else None
 
 
-def design_cascade(models: Sequence[Model], demands: Demands, max_outer: float) -> tuple[Pid, Pid]:
+def design_cascade(models: Sequence[Model], demands: DesignConstraints, max_outer: float) -> tuple[Pid, Pid]:
     """A PI velocity loop and a proportional position loop around it, as stiff against a load as can be.
 
     Broken at the actuator, the loop contains both controllers, so the inner one leaves room for the outer.
@@ -190,7 +194,7 @@ def design_cascade(models: Sequence[Model], demands: Demands, max_outer: float) 
     return inner.scaled(sign), Pid(float(outer))
 
 
-def _no_gains(demands: Demands) -> NoSolutionError:
+def _no_gains(demands: DesignConstraints) -> NoSolutionError:
     return NoSolutionError(
         f"No gains keep the peak sensitivity under {demands.max_sensitivity:g} on this model.",
         "Record a larger or richer test, or allow a higher max_sensitivity or noise gain.",

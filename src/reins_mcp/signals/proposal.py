@@ -9,7 +9,7 @@ import numpy as np
 from reins_mcp.bags.log import Array, Series
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals import design
-from reins_mcp.signals.design import Demands, Pid
+from reins_mcp.signals.design import DesignConstraints, Pid
 from reins_mcp.signals.fitting import fit_linear
 from reins_mcp.signals.friction import fit_motor
 from reins_mcp.signals.model import Fit, Model
@@ -160,7 +160,7 @@ def noise_bound(data: Record, fit: Fit) -> float:
     return _NOISE_SHARE * float(np.ptp(data.input)) / max(noise, data.resolution / math.sqrt(12))
 
 
-def propose(fit: Fit, demands: Demands) -> Pid:
+def propose(fit: Fit, demands: DesignConstraints) -> Pid:
     """Design PID gains for a fit. Raise `NoSolutionError` if the fit is poor or no gains meet the demands."""
     require_good(fit)
     return design.design_pid(fit.model, [r for r in fit.rivals if r.gain * fit.model.gain > 0], demands)

@@ -93,7 +93,7 @@ def propose_gains(
     """
     # scipy takes a second or two to import, which the other reports are spared.
     from reins_mcp.signals import proposal
-    from reins_mcp.signals.design import Demands
+    from reins_mcp.signals.design import DesignConstraints
 
     log = open_log(source, progress, timing)
     warnings: Warnings = {}
@@ -104,7 +104,7 @@ def propose_gains(
     fit = proposal.identify(data)
     result = proposal.describe(fit) | time
     noise_gain = max_noise_gain or proposal.noise_bound(data, fit)
-    demands = Demands(data.period / 2, max_sensitivity, noise_gain, derivative, filter_sec)
+    demands = DesignConstraints(data.period / 2, max_sensitivity, noise_gain, derivative, filter_sec)
 
     def picture(step: Any) -> dict[str, bytes]:
         if not plot:

@@ -56,7 +56,7 @@ class Signals:
 
 
 @dataclass(frozen=True)
-class Brief:
+class TuningConstraints:
     """What the new gains must respect."""
 
     max_sensitivity: float

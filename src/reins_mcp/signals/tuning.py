@@ -13,7 +13,7 @@ from reins_mcp.bags.sources import CaptureLog
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals import design, proposal
 from reins_mcp.signals.analysis import analyze
-from reins_mcp.signals.design import Demands, Pid
+from reins_mcp.signals.design import DesignConstraints, Pid
 from reins_mcp.signals.diagnosis import oscillation
 from reins_mcp.signals.friction import fit_motor
 from reins_mcp.signals.kicks import with_kicks, without_kicks
@@ -21,7 +21,7 @@ from reins_mcp.signals.model import Fit
 from reins_mcp.signals.plots import response_plot
 from reins_mcp.signals.reports import finished, plain
 from reins_mcp.signals.response import Response, respond
-from reins_mcp.signals.trial import Brief, Signals
+from reins_mcp.signals.trial import Signals, TuningConstraints
 
 
 def warm_up() -> None:
@@ -52,7 +52,7 @@ def judge(capture: Capture, signals: Signals, amplitude: float, threshold: float
     return finished(result, CaptureLog(capture), response.warnings)
 
 
-def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
+def retune(capture: Capture, signals: Signals, brief: TuningConstraints) -> dict[str, Any]:
     """Fit a model to a captured test and design new gains, or raise `NoSolutionError`.
 
     The result has `gains` for each loop, innermost first, the integral's `clamp`, and the `model` and `fit`.
@@ -79,7 +79,7 @@ def retune(capture: Capture, signals: Signals, brief: Brief) -> dict[str, Any]:
     described = plain(proposal.describe(fit))
     # Half a period is the hold. The rest is a margin, for a state that skips most of the loop's cycles.
     # Such a state hides when each jump in effort came, so the fitted delay can be a quarter period too long.
-    demands = Demands(
+    demands = DesignConstraints(
         hold_sec=(0.35 if brief.firmer else 0.6) * data.period,
         max_sensitivity=brief.max_sensitivity,
         max_noise_gain=proposal.noise_bound(data, fit),
@@ -105,7 +105,7 @@ def _is_a_position(fit: Fit) -> bool:
     return fit.model.kind in ("motor_position", "integrator_with_lag")
 
 
-def _cascade(fit: Fit, demands: Demands, brief: Brief) -> list[Pid]:
+def _cascade(fit: Fit, demands: DesignConstraints, brief: TuningConstraints) -> list[Pid]:
     proposal.require_good(fit)
     highest = brief.ceilings[1][0]
     if brief.effort_limit:

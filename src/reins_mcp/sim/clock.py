@@ -57,7 +57,7 @@ class Clock:
         if not self._advancing:
             self._alarm.set()
 
-    def on_beat(self, period_sec: float, callback: Callable[[], object]) -> None:
+    def at_next_period(self, period_sec: float, callback: Callable[[], object]) -> None:
         """Call `callback` once, at the next multiple of the period, so that streams of one rate
         share stamps.
         """

@@ -22,7 +22,7 @@ LINGER_SEC = 1.5
 Orders = Mapping[str, Callable[..., dict[str, Any] | None]]
 
 
-async def obey(orders: Orders, clock: Clock) -> None:
+async def serve_control(orders: Orders, clock: Clock) -> None:
     """Run the orders from stdin until it ends, then wait `LINGER_SEC` and return."""
     lines: asyncio.Queue[bytes] = asyncio.Queue()
     # A thread, since Windows cannot poll a pipe.

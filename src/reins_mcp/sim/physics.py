@@ -81,7 +81,7 @@ class Physics:
         """Work out the poses of bodies after `qpos` was set by hand."""
         mujoco.mj_forward(self.model, self.data)
 
-    def still_scenery(self) -> bytes:
+    def snapshot_scene(self) -> bytes:
         """Update the snapshot of the room that images are rendered from.
 
         Return the positions of its geoms as bytes, so that the caller can tell whether anything has moved.
@@ -100,7 +100,7 @@ class Physics:
         """For each ray, the distance to the room in lengths of its direction (inf for none), and the geom.
 
         Geoms beyond `reach` are ignored. For a `picture`, the third array has the surfaces' normals, and the
-        call may come from another thread: it then reads the copy of `still_scenery`.
+        call may come from another thread: it then reads the copy of `snapshot_scene`.
         """
         count = len(directions)
         distances, geoms = np.empty(count), np.empty(count, dtype=np.int32)

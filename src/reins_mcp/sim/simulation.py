@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.sim.clock import Clock
-from reins_mcp.sim.control import obey
+from reins_mcp.sim.control import serve_control
 from reins_mcp.sim.journal import Journal
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts import PARTS
@@ -108,6 +108,6 @@ async def simulate(kind: type[Simulation], options: Namespace, more_parts: Seque
     gc.enable()
     jobs = [asyncio.create_task(sim.clock.run())]
     if options.control:
-        jobs.append(asyncio.create_task(obey(sim.orders(), sim.clock)))
+        jobs.append(asyncio.create_task(serve_control(sim.orders(), sim.clock)))
     done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
     done.pop().result()

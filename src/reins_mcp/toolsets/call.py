@@ -26,7 +26,7 @@ _PROGRESS_SEC = 0.25
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class CallContext:
     """What a call may reach beyond its own tool and robot."""
 
     find_tool: FindTool | None = None
@@ -45,7 +45,7 @@ class Call:
     wait_sec: float = DEFAULT_WAIT_SEC
     on_progress: OnProgress | None = None
     deadline: asyncio.Timeout | None = None
-    around: Surroundings = field(default_factory=Surroundings)
+    around: CallContext = field(default_factory=CallContext)
     _reported: float = field(default=-1.0, init=False)
 
     async def run(self, job: Job | Program, gate_of: Sequence[Gate] = ()) -> dict[str, Any]:
@@ -72,7 +72,7 @@ class Call:
         until = time.monotonic() + wait_sec
         done = asyncio.ensure_future(command.done.wait())
         try:
-            with self.off_the_clock():
+            with self.deadline_paused():
                 while not command.done.is_set() and (left := until - time.monotonic()) > 0:
                     await self.progress(command.progress, command.progress_message or command.summary)
                     await asyncio.wait([done], timeout=min(left, _PROGRESS_SEC))
@@ -83,7 +83,7 @@ class Call:
     async def follow_recorded(self, command: Command, wait_sec: float) -> dict[str, Any]:
         """Like `follow`, but after a motion has ended, also wait briefly for its recording to be closed."""
         await self.follow(command, wait_sec)
-        with self.off_the_clock():
+        with self.deadline_paused():
             await self.robot.recorder.wait_until_closed(command)
         return command.result()
 
@@ -94,7 +94,7 @@ class Call:
             await self.on_progress(fraction, message)
 
     @contextmanager
-    def off_the_clock(self) -> Iterator[None]:
+    def deadline_paused(self) -> Iterator[None]:
         """Suspend the tool's deadline, for a wait that has a bound of its own."""
         deadline, loop = self.deadline, asyncio.get_running_loop()
         if deadline is None or deadline.expired() or (when := deadline.when()) is None:

@@ -10,10 +10,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from reins_mcp.errors import DeadlineError, ReinsError, UnreachableError
-from reins_mcp.robot.ops.healing import Healer
+from reins_mcp.robot.ops.healing import RosbridgeStarter
 from reins_mcp.safety.approvals import Ticket
 from reins_mcp.safety.caller import Ask, Caller
-from reins_mcp.toolsets.call import Call, OnProgress, Surroundings
+from reins_mcp.toolsets.call import Call, CallContext, OnProgress
 from reins_mcp.toolsets.declaring import DEFAULT_WAIT_SEC, Tool
 from reins_mcp.toolsets.host import Host
 from reins_mcp.toolsets.reply import Reply
@@ -29,14 +29,14 @@ async def dispatch(
     given: Mapping[str, Any],
     ask: Ask | None = None,
     on_progress: OnProgress | None = None,
-    around: Surroundings | None = None,
+    around: CallContext | None = None,
     began: float | None = None,
 ) -> Reply:
     """Run a tool. A failure is a result too; only cancellation is raised.
 
     `began` is when the call came, if that was earlier: a stop since then keeps it from starting.
     """
-    around = around or Surroundings()
+    around = around or CallContext()
     caller = Caller(tool.function.__name__, {}, began=began or time.monotonic(), key=around.access.key)
     call = Call(host, host.robot, caller, on_progress=on_progress, around=around)
     try:
@@ -59,9 +59,9 @@ async def invoke(
 ) -> dict[str, Any] | Reply:
     """Check the arguments and run a tool within its deadline. A failure is raised."""
 
-    async def ask_off_the_clock(ticket: Ticket) -> bool:
+    async def ask_with_deadline_paused(ticket: Ticket) -> bool:
         assert ask
-        with call.off_the_clock():
+        with call.deadline_paused():
             return await ask(ticket)
 
     values = tool.read(given)
@@ -75,7 +75,7 @@ async def invoke(
         },
         confirm_token=values.get("confirm_token"),
         timeout_sec=values.get("timeout_sec") if tool.effect == "command" else None,
-        ask=ask_off_the_clock if ask else None,
+        ask=ask_with_deadline_paused if ask else None,
         began=call.caller.began,
         key=call.caller.key,
     )
@@ -84,7 +84,7 @@ async def invoke(
         return await _attempt(call, tool, arguments)
     except UnreachableError as error:
         # A command that has started returns its failure, so nothing is ever sent twice. A stop never waits.
-        if tool.effect == "stop" or not await call.robot.part(Healer).heal(error):
+        if tool.effect == "stop" or not await call.robot.part(RosbridgeStarter).heal(error):
             raise
     return await _attempt(call, tool, arguments)
 

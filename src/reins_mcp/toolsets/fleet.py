@@ -25,9 +25,9 @@ class Fleet:
         self.has_names = robots[0].target.name is not None
         path = new_audit_path(home) if self.has_names else None
         self.hosts = {each.target.name or "": Host(each, home, path) for each in robots}
-        self.is_unwanted = asyncio.Event()
+        self.client_has_gone = asyncio.Event()
         """Set when the only client has gone."""
-        self._twins: dict[str, str] = {}
+        self._same_graph_as: dict[str, str] = {}
         """For each robot that was found to share its ROS graph with another, the other's name."""
         self._watching: list[asyncio.Task[None]] = []
 
@@ -74,8 +74,8 @@ class Fleet:
 
     async def require_distinct(self, name: str) -> None:
         """Refuse a write to a robot that has turned out to be in the graph of another entry."""
-        await self._look_for_twin(name)
-        if twin := self._twins.get(name):
+        await self._look_for_shared_graph(name)
+        if twin := self._same_graph_as.get(name):
             raise SafetyRejectedError(
                 f"{name} and {twin} are in one ROS graph, so a write to either can reach both.",
                 "Ask the person to give each a target.namespace, or a ROS_DOMAIN_ID or master of its own, "
@@ -88,9 +88,9 @@ class Fleet:
         while True:
             await asyncio.sleep(_LOOK_SEC)
             if self.hosts[name].robot.link.connected:
-                await self._look_for_twin(name)
+                await self._look_for_shared_graph(name)
 
-    async def _look_for_twin(self, name: str) -> None:
+    async def _look_for_shared_graph(self, name: str) -> None:
         """Addresses need not show it, but a relay's node has a name that no other has."""
         link = self.hosts[name].robot.link
         relays = {
@@ -104,4 +104,4 @@ class Fleet:
             if relays:
                 await link.settle()
                 for node in relays.keys() & set(await (await link.reader()).all_nodes()):
-                    self._twins |= {name: relays[node], relays[node]: name}
+                    self._same_graph_as |= {name: relays[node], relays[node]: name}

@@ -12,7 +12,7 @@ from reins_mcp.robot.stopping import AGENT
 from reins_mcp.safety.caller import Ask, Caller
 from reins_mcp.safety.gate import Gate
 from reins_mcp.toolsets.access import Access
-from reins_mcp.toolsets.call import OnProgress, Surroundings
+from reins_mcp.toolsets.call import CallContext, OnProgress
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.declaring import Tool
 from reins_mcp.toolsets.dispatch import dispatch
@@ -53,7 +53,7 @@ class Router:
             await self._admit(tool, robot, access)
         except ReinsError as error:
             return Reply(error.result())
-        around = Surroundings(self.catalogue.find, self.fleet, access)
+        around = CallContext(self.catalogue.find, self.fleet, access)
         reply = await dispatch(self.fleet.hosts[robot], tool, arguments, ask, on_progress, around, began)
         if not robot or tool.function.__name__ == "list_robots":
             return reply

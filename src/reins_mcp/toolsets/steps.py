@@ -13,7 +13,7 @@ from reins_mcp.safety.caller import Caller
 from reins_mcp.safety.gate import Gate
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job, LocalChange
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 from reins_mcp.safety.program import Program
 from reins_mcp.safety.step import local_step
 from reins_mcp.toolsets.call import Call
@@ -67,7 +67,7 @@ class Reading(Job):
             duration_sec=self._values.get("duration_sec") or self._values.get("for_sec") or 0,
         )
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Before approval, raise if the robot lacks the step's topic or the capability that its
         tool needs.
         """

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from reins_mcp.vision.raw import Pixels
-from reins_mcp.vision.scene import Shot
+from reins_mcp.vision.scene import SensorReading
 
 _UNDISTORT_STEPS = 8
 _STRAY_PX = 20
 
 
 @dataclass(frozen=True)
-class Lens:
+class CameraModel:
     """A pinhole camera model with distortion. `focal` and `centre` are (x, y) in pixels."""
 
     focal: Pixels
@@ -22,7 +22,7 @@ class Lens:
     distortion: Pixels
 
     @classmethod
-    def of(cls, shot: Shot, size: tuple[int, int]) -> "Lens | None":
+    def of(cls, shot: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
         """Build the model from a shot's CameraInfo, scaled to `size` (width, height). None if not
         calibrated.
         """
@@ -32,7 +32,7 @@ class Lens:
             return None
 
     @classmethod
-    def _read(cls, shot: Shot, size: tuple[int, int]) -> "Lens | None":
+    def _read(cls, shot: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
         # ROS 1 spells the matrices in upper case.
         info = {key.lower(): value for key, value in (shot.info or {}).items()}
         k, p, d = (np.array(list(info.get(name, ())), float) for name in "kpd")

@@ -9,7 +9,7 @@ from reins_mcp.errors import SensorStaleError
 from reins_mcp.messages.detections import Box
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.vision.frames import decode_picture
-from reins_mcp.vision.lens import Lens
+from reins_mcp.vision.lens import CameraModel
 from reins_mcp.vision.placing import depth_points, holds, moved
 from reins_mcp.vision.raw import Pixels
 from reins_mcp.vision.scene import Block, Measured, Scene
@@ -31,7 +31,9 @@ def measure(
     `ignored` has the lowest and highest corners of boxes whose points do not count. Raises `SensorStaleError`
     without an image, a depth image and a calibration.
     """
-    lens = scene.image and Lens.of(scene.image, decode_picture(scene.image.message, scene.image.topic).size)
+    lens = scene.image and CameraModel.of(
+        scene.image, decode_picture(scene.image.message, scene.image.topic).size
+    )
     if not (scene.image and scene.depth and lens):
         raise SensorStaleError(
             "An arm can reach for a detection only with a depth image and a calibration of the same moment.",

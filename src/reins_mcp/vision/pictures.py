@@ -24,7 +24,7 @@ def warm_up() -> None:
     Image.init()
 
 
-def photograph(message: Mapping[str, Any], topic: str, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
+def frame_to_jpeg(message: Mapping[str, Any], topic: str, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
     """Return a frame as a JPEG no wider than `max_width_px`, and a dict of its encoding and sizes.
 
     A depth image is drawn in false colour, and the dict then has its range in metres under `depth`.

@@ -13,10 +13,10 @@ from reins_mcp.messages.detections import Box, Detection
 from reins_mcp.messages.geometry import Transform, Vector
 from reins_mcp.messages.scan import Echo, beams
 from reins_mcp.vision.frames import decode, decode_picture
-from reins_mcp.vision.lens import Lens
+from reins_mcp.vision.lens import CameraModel
 from reins_mcp.vision.pictures import annotate
 from reins_mcp.vision.raw import Pixels
-from reins_mcp.vision.scene import Scene, Shot
+from reins_mcp.vision.scene import Scene, SensorReading
 
 _DEPTH_COLUMNS = 320
 _RIM = 0.1
@@ -36,7 +36,7 @@ class Cloud:
     per_pixel: float = 0
     """How many points a pixel of the picture has where everything is measured."""
 
-    def locate(self, box: Box, others: Sequence[Box], lens: Lens) -> Pixels | None:
+    def locate(self, box: Box, others: Sequence[Box], lens: CameraModel) -> Pixels | None:
         """Return a point, in the optical frame, on the object in a pixel box, or None if too few points are
         in it.
 
@@ -55,7 +55,7 @@ class Cloud:
         behind = rest._surface(box, lens) if hidden.any() else None
         return point if behind is None else behind
 
-    def _surface(self, box: Box, lens: Lens) -> Pixels | None:
+    def _surface(self, box: Box, lens: CameraModel) -> Pixels | None:
         """The middle of the nearest large thing in a box. A box also holds background, mostly at its rim."""
         low, high = np.array(box[:2]), np.array(box[2:])
         rim = (high - low) * _RIM
@@ -92,12 +92,12 @@ def place(
     picture = decode_picture(scene.image.message, scene.image.topic) if scene.image else None
     if picture:
         detections = [found._replace(box=_within(found.box, picture.size)) for found in detections]
-    lens: Lens | None = None
+    lens: CameraModel | None = None
     clouds: list[Cloud] = []
     warnings: list[str] = []
     with np.errstate(all="ignore"):
         if scene.image and picture and any(found.position is None for found in detections):
-            if lens := Lens.of(scene.image, picture.size):
+            if lens := CameraModel.of(scene.image, picture.size):
                 clouds, warnings = _clouds(scene, scene.image.pose, lens)
             else:
                 warnings = [f"{scene.image.topic} has no calibration in camera_info, so nothing is placed."]
@@ -117,7 +117,7 @@ def _within(box: Box | None, size: tuple[int, int]) -> Box | None:
     return (left, top, right, bottom) if left < right and top < bottom else None
 
 
-def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], list[str]]:
+def _clouds(scene: Scene, camera: Transform, lens: CameraModel) -> tuple[list[Cloud], list[str]]:
     """Depth first: it sees the whole of an object, and a lidar only one slice."""
     clouds, warnings = [], []
     for source, shot, read in (("depth", scene.depth, depth_points), ("lidar", scene.scan, _scan_points)):
@@ -133,7 +133,7 @@ def _clouds(scene: Scene, camera: Transform, lens: Lens) -> tuple[list[Cloud], l
     return clouds, warnings
 
 
-def depth_points(shot: Shot) -> tuple[Pixels, float]:
+def depth_points(shot: SensorReading) -> tuple[Pixels, float]:
     """Return the points (m) of a depth image in its optical frame, and their density.
 
     The density is the number of points in a unit square at depth 1, if every pixel is valid. Raises
@@ -142,7 +142,7 @@ def depth_points(shot: Shot) -> tuple[Pixels, float]:
     metres = decode(shot.message, shot.topic)
     if isinstance(metres, Image.Image):
         raise RobotError(f"{shot.topic} is not a depth image.")
-    if (lens := Lens.of(shot, (metres.shape[1], metres.shape[0]))) is None:
+    if (lens := CameraModel.of(shot, (metres.shape[1], metres.shape[0]))) is None:
         raise RobotError(f"{shot.topic} has no calibration in camera_info, so it is not used.")
     stride = max(1, metres.shape[1] // _DEPTH_COLUMNS)
     rows, columns = (stride * at for at in np.nonzero(~np.isnan(metres[::stride, ::stride])))
@@ -150,7 +150,7 @@ def depth_points(shot: Shot) -> tuple[Pixels, float]:
     return points, lens.focal.prod() / stride**2
 
 
-def _scan_points(shot: Shot) -> tuple[Pixels, float]:
+def _scan_points(shot: SensorReading) -> tuple[Pixels, float]:
     hits = [(beam.angle_rad, beam.range_m) for beam in beams(shot.message) if beam.echo is Echo.HIT]
     angles, ranges = np.reshape(hits, (-1, 2)).T
     return np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), 0 * ranges]), 0
@@ -164,7 +164,7 @@ def moved(points: Pixels, pose: Transform) -> Pixels:
 
 
 def _describe(
-    found: Detection, boxes: Sequence[Box], scene: Scene, lens: Lens | None, clouds: list[Cloud]
+    found: Detection, boxes: Sequence[Box], scene: Scene, lens: CameraModel | None, clouds: list[Cloud]
 ) -> dict[str, Any]:
     camera = scene.image.pose if scene.image else scene.base or Transform()
     position, source = found.position, "detector" if found.position else None

@@ -11,7 +11,7 @@ from reins_mcp.bags.scan import Channel, Message
 from reins_mcp.bags.sources import Source, open_log
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, RobotError, not_found
 from reins_mcp.messages.images import IMAGE_TYPES, camera_rank
-from reins_mcp.vision.pictures import photograph
+from reins_mcp.vision.pictures import frame_to_jpeg
 from reins_mcp.worker import Progress
 
 _NEAR_SEC = 0.5
@@ -36,7 +36,7 @@ def frame_at(
     seconds = max(time_ns - bag.start_ns, 0) / 1e9
     message = _decoded(channel, payload, seconds)
     try:
-        jpeg, facts = photograph(message, topic, max_width_px)
+        jpeg, facts = frame_to_jpeg(message, topic, max_width_px)
     except RobotError as error:
         raise InvalidArgumentError(str(error), error.remediation, t=seconds) from None
     warnings = list(bag.warnings.values())

@@ -8,7 +8,7 @@ from reins_mcp.messages.geometry import Transform
 
 
 @dataclass(frozen=True)
-class Shot:
+class SensorReading:
     """One sensor's message, and where that sensor was."""
 
     topic: str
@@ -25,9 +25,9 @@ class Scene:
 
     frame: str
     base: Transform | None = None
-    image: Shot | None = None
-    depth: Shot | None = None
-    scan: Shot | None = None
+    image: SensorReading | None = None
+    depth: SensorReading | None = None
+    scan: SensorReading | None = None
 
 
 @dataclass(frozen=True)

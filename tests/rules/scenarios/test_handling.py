@@ -54,7 +54,7 @@ def view(monkeypatch):
             Shape("box", (0.03, 0.03, 0.04), Pose((x, y, z + 0.02))),
             Shape("box", (0.1, 0.4, 0.02), Pose((0.3, 0, 0.1))),
         )
-        return [targets.Thing(label, (box,), (x, y, z + 0.04), surroundings=(shelf,))]
+        return [targets.GraspTarget(label, (box,), (x, y, z + 0.04), surroundings=(shelf,))]
 
     monkeypatch.setattr(targets, "seen", seen)
     return shown

@@ -10,7 +10,7 @@ from reins_mcp.bags.tabular import cells
 from reins_mcp.bags.tabular.cells import cell_at
 from reins_mcp.bags.tabular.grid import HEAD_ROWS, MAX_COLUMNS, Grid
 from reins_mcp.bags.tabular.lines import SAVE_AS_UTF8
-from reins_mcp.bags.tabular.time_names import UNIT_OF_WORD, Likeness, likeness
+from reins_mcp.bags.tabular.time_names import UNIT_OF_WORD, TimeNameRank, time_name_rank
 from reins_mcp.errors import InvalidArgumentError
 
 Rows = Sequence[list[str]]
@@ -127,7 +127,7 @@ def _may_be_header(row: list[str], columns: set[int]) -> bool:
     numbers = [cell for cell in named if cells.is_value(cell)]
     if len(numbers) == len(named):
         return False
-    return all(len(cell) <= 2 for cell in numbers) or likeness(named[0]) >= Likeness.PLAIN
+    return all(len(cell) <= 2 for cell in numbers) or time_name_rank(named[0]) >= TimeNameRank.PLAIN
 
 
 def _is_units(row: list[str], above: list[str]) -> bool:
@@ -135,7 +135,8 @@ def _is_units(row: list[str], above: list[str]) -> bool:
     if cells.extent(row) > cells.extent(above) or not _SURE_UNITS & set(units):
         return False
     if any(
-        likeness(cell) >= Likeness.PLAIN and u not in UNIT_OF_WORD for cell, u in zip(row, units, strict=True)
+        time_name_rank(cell) >= TimeNameRank.PLAIN and u not in UNIT_OF_WORD
+        for cell, u in zip(row, units, strict=True)
     ):
         return False
     return all(unit in _SURE_UNITS or _UNIT.fullmatch(cell) for cell, unit in zip(row, units, strict=True))
@@ -145,7 +146,9 @@ def _with_units(names: list[str], units: list[str], used: set[int]) -> list[str]
     header = []
     for column, name in enumerate(names):
         unit = cell_at(units, column).strip("[]()")
-        is_time = likeness(name) >= Likeness.QUALIFIED or (not column and unit.casefold() in UNIT_OF_WORD)
+        is_time = time_name_rank(name) >= TimeNameRank.QUALIFIED or (
+            not column and unit.casefold() in UNIT_OF_WORD
+        )
         if column not in used and cells.is_value(unit):
             name = ""  # An oscilloscope's setting, with its value beneath it.
         header.append(f"{name} ({unit})" if name and is_time and unit.strip("-") else name)

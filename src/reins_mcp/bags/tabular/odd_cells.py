@@ -5,7 +5,7 @@ from reins_mcp.bags.tabular.grid import Grid
 _MOST_MARKS = 0.1
 
 
-class OddCells:
+class TextCells:
     """Counts one column's numbers and texts, and keeps the first text that says most about the cause."""
 
     def __init__(self, grid: Grid, column: str) -> None:

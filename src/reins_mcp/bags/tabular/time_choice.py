@@ -13,7 +13,7 @@ from reins_mcp.bags.tabular.layout import Layout
 from reins_mcp.bags.tabular.lines import SAVE_AS_UTF8
 from reins_mcp.bags.tabular.stated_period import stated_period
 from reins_mcp.bags.tabular.time_axis import TimeAxis, TimeReader
-from reins_mcp.bags.tabular.time_names import Likeness, likeness, stem, unit_in
+from reins_mcp.bags.tabular.time_names import TimeNameRank, stem, time_name_rank, unit_in
 from reins_mcp.bags.tabular.time_units import is_whole, unix_unit, usual_step, with_assumed_unit
 from reins_mcp.bags.timing import ROW_NUMBER, SECONDS, Timing
 from reins_mcp.errors import InvalidArgumentError
@@ -27,7 +27,7 @@ class _Candidate:
     axis: TimeAxis
     times: Array
     """The column's times in the first rows of the file."""
-    rank: Likeness
+    rank: TimeNameRank
 
     @property
     def span_sec(self) -> float:
@@ -91,9 +91,9 @@ def _candidates(layout: Layout) -> list[_Candidate]:
     columns = [
         column
         for column, name in layout.names.items()
-        if likeness(name) or (column in layout.filled and _is_clock(layout, column))
+        if time_name_rank(name) or (column in layout.filled and _is_clock(layout, column))
     ]
-    columns.sort(key=lambda column: -likeness(layout.names[column]))
+    columns.sort(key=lambda column: -time_name_rank(layout.names[column]))
     found = [_candidate(layout, column) for column in columns[:_MAX_CANDIDATES]]
     parts = {one.axis.fraction[0] for one in found if one.axis.fraction}
     parts |= {one.axis.date_column for one in found if one.axis.date_column is not None}
@@ -102,17 +102,17 @@ def _candidates(layout: Layout) -> list[_Candidate]:
 
 def _candidate(layout: Layout, column: int) -> _Candidate:
     name = layout.names[column]
-    axis, rank = TimeAxis(name, column, unit_in(name)), likeness(name)
+    axis, rank = TimeAxis(name, column, unit_in(name)), time_name_rank(name)
     if _is_clock(layout, column):
         axis = replace(axis, unit="s", is_clock=True, date_column=_date_beside(layout, column))
         if all(re.fullmatch(r"\d+:\d\d|", cell_at(row, column)) for row in layout.body):
             axis = replace(axis, assumption=f"{name} is taken as minutes and seconds, not hours and minutes.")
     times = _head_times(axis, layout)
     if axis.is_clock and _changes(times):
-        rank = max(rank, Likeness.QUALIFIED)
+        rank = max(rank, TimeNameRank.QUALIFIED)
     if times.size and (fraction := _fraction_beside(layout, axis, times)):
         axis = replace(axis, name=f"{name} + {layout.names[fraction[0]]}", unit="s", fraction=fraction)
-        times, rank = _head_times(axis, layout), max(rank, Likeness.QUALIFIED)
+        times, rank = _head_times(axis, layout), max(rank, TimeNameRank.QUALIFIED)
     if times.size and not axis.unit:
         axis = replace(axis, unit=unix_unit(times))
     return _Candidate(axis, times, rank)
@@ -156,7 +156,7 @@ def _fraction_beside(layout: Layout, axis: TimeAxis, seconds: Array) -> tuple[in
     if layout.is_named(column):
         name = layout.names[column]
         is_sibling = stem(name) == stem(axis.name)
-        unit = unit_in(name) if is_sibling or likeness(name) >= Likeness.QUALIFIED else None
+        unit = unit_in(name) if is_sibling or time_name_rank(name) >= TimeNameRank.QUALIFIED else None
         is_half_of_stamp = is_sibling and bool(re.search("nano|[nu]sec", name.casefold()))
     else:
         unit = next((unit for unit in _PARTS if parts.max() * SECONDS[unit] < 1), None)
@@ -194,16 +194,18 @@ def _runs(one: _Candidate) -> bool:
     if not moves.size or max(np.mean(moves > 0), np.mean(moves < 0)) < 0.9:
         # Rows that were merged from several sources may be a little out of order.
         return bool(moves.size > 20 and np.abs(moves).max() < 0.1 * abs(one.times[-1] - one.times[0]))
-    if one.rank >= Likeness.PLAIN or one.axis.is_clock or one.axis.fraction:
+    if one.rank >= TimeNameRank.PLAIN or one.axis.is_clock or one.axis.fraction:
         return True
     return (
-        _is_even(one.times) if one.rank == Likeness.UNIT_ONLY else _changes(one.times) > 0.2 or moves.size > 9
+        _is_even(one.times)
+        if one.rank == TimeNameRank.UNIT_ONLY
+        else _changes(one.times) > 0.2 or moves.size > 9
     )
 
 
 def _is_plain(one: _Candidate) -> bool:
     """Whether it is named as the time, even if it does not advance. Reading it then says what is wrong."""
-    return one.rank >= Likeness.PLAIN and (one.times.size < 2 or bool(np.ptp(one.times)))
+    return one.rank >= TimeNameRank.PLAIN and (one.times.size < 2 or bool(np.ptp(one.times)))
 
 
 def _agree(one: _Candidate, other: _Candidate) -> bool:
@@ -216,7 +218,7 @@ def _with_unit_from(others: Sequence[_Candidate], one: _Candidate) -> _Candidate
     """Give a column with no unit the one in which it agrees with another time column of the log."""
     if one.axis.unit or not one.times.size:
         return one
-    known = [other for other in others if other.axis.unit and other.rank >= Likeness.QUALIFIED]
+    known = [other for other in others if other.axis.unit and other.rank >= TimeNameRank.QUALIFIED]
     tried = (replace(one, axis=replace(one.axis, unit=unit)) for unit in ("s", *_PARTS))
     return next((each for each in tried if any(_agree(each, other) for other in known)), one)
 
@@ -231,7 +233,7 @@ def _best(running: Sequence[_Candidate]) -> _Candidate:
             time_columns=names,
         )
     # A column of whole seconds gives way to a finer one that agrees with it.
-    agreeing = (one for one in running if one.rank >= Likeness.QUALIFIED and _agree(top[0], one))
+    agreeing = (one for one in running if one.rank >= TimeNameRank.QUALIFIED and _agree(top[0], one))
     finest = max(agreeing, key=lambda one: one.distinct, default=top[0])
     return finest if finest.distinct > 1.5 * top[0].distinct else top[0]
 

@@ -29,7 +29,7 @@ _FILLERS = frozenset({"header", "field", "date", "in", "unix", "utc"})
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
 
 
-class Likeness(enum.IntEnum):
+class TimeNameRank(enum.IntEnum):
     """How surely a name is that of a log's time."""
 
     NONE = 0
@@ -42,23 +42,23 @@ class Likeness(enum.IntEnum):
     EXPORTED = 4
 
 
-def likeness(name: str) -> Likeness:
+def time_name_rank(name: str) -> TimeNameRank:
     """Rate how surely a column with this name is the log's time."""
     if name in EXPORTED_UNITS:
-        return Likeness.EXPORTED
+        return TimeNameRank.EXPORTED
     words = _words(without_unit(name))
     telling = [word for word in words if word not in _FILLERS]
     if telling and all(word in UNIT_OF_WORD or _TIME_WORD.fullmatch(word) for word in telling):
         # Alone, these are as often a distance, a height or a minimum.
         if telling in (["s"], ["h"], ["min"]) or (telling == ["t"] and _has_other_unit(name)):
-            return Likeness.UNIT_ONLY if unit_in(name) else Likeness.NONE
-        return Likeness.PLAIN
+            return TimeNameRank.UNIT_ONLY if unit_in(name) else TimeNameRank.NONE
+        return TimeNameRank.PLAIN
     if any(map(_TIME_INSIDE.search, words)) or (words[:1] == ["t"] and unit_in(name)):
-        return Likeness.QUALIFIED
+        return TimeNameRank.QUALIFIED
     if _bracketed(name) in UNIT_OF_WORD:
-        return Likeness.QUALIFIED
+        return TimeNameRank.QUALIFIED
     is_rate = "/" in name or "per" in words or words[-1:] in (["s"], ["h"], ["min"])
-    return Likeness.UNIT_ONLY if unit_in(name) and not is_rate else Likeness.NONE
+    return TimeNameRank.UNIT_ONLY if unit_in(name) and not is_rate else TimeNameRank.NONE
 
 
 def unit_in(name: str) -> str | None:

@@ -11,7 +11,7 @@ from reins_mcp.messages.velocity import VELOCITY_TYPES
 from reins_mcp.robot.component import Component, names_for
 from reins_mcp.robot.discovery.options import TopicOptions
 from reins_mcp.robot.discovery.survey import Survey, acting_nodes
-from reins_mcp.robot.injection import Driven, Template
+from reins_mcp.robot.injection import DrivenField, Template
 from reins_mcp.robot.odometry import ODOMETRY_TYPES
 from reins_mcp.robot.odometry_state import describe_motion, rest_by_odometry, unknown_motion
 from reins_mcp.robot.robot import Robot
@@ -96,7 +96,7 @@ class Aircraft(Component):
         """Refuse every raw write with SafetyRejectedError."""
         _refuse(write.name)
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """Refuse every waveform with SafetyRejectedError."""
         _refuse(template.topic)
 

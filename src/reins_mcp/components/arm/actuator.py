@@ -10,7 +10,7 @@ from reins_mcp.components.arm.wiring import EXECUTE, FOLLOW, JOINT_JOG, STOP_EVE
 from reins_mcp.errors import ReinsError
 from reins_mcp.kinematics.model import Model
 from reins_mcp.links.track import cancel_step
-from reins_mcp.links.writes import Insistent, Publish, StopStep, Write
+from reins_mcp.links.writes import Publish, RepeatedStop, StopStep, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.messages.velocity import Velocity
 from reins_mcp.robot.component import Component
@@ -21,12 +21,12 @@ _PATIENCE_SEC = 5
 _LOOK_SEC = 0.5
 
 
-def stop_event(space: str) -> Insistent:
+def stop_event(space: str) -> RepeatedStop:
     """The `stop` event for the MoveIt in a namespace.
 
     It is sent repeatedly, because MoveIt loses one that comes before its motion begins.
     """
-    return Insistent(f"{space}/{STOP_EVENT}", "std_msgs/msg/String", {"data": "stop"})
+    return RepeatedStop(f"{space}/{STOP_EVENT}", "std_msgs/msg/String", {"data": "stop"})
 
 
 class ArmActuator(Component):

@@ -11,7 +11,7 @@ from reins_mcp.links.writes import Goal, Publish, Write
 from reins_mcp.robot.component import Check, Component
 from reins_mcp.robot.discovery.capability import Finding
 from reins_mcp.robot.discovery.survey import Survey
-from reins_mcp.robot.injection import Driven, Span, Template, velocity_unit
+from reins_mcp.robot.injection import DrivenField, Span, Template, velocity_unit
 from reins_mcp.robot.joint_states import JOINT_STATE
 from reins_mcp.robot.raw.goals import ActionGoal
 from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, MAX_HOLD_SEC, quote
@@ -80,7 +80,7 @@ class Arm(ArmActuator):
             return ActionGoal(step, write)
         return await super().prepare(write, duration_sec)
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """The limits for a waveform on a jog topic. The arm's other topics refuse waveforms."""
         if template.topic not in self.wiring.jog_topics:
             return await super().drive_field(template, rest)
@@ -93,7 +93,7 @@ class Arm(ArmActuator):
 
         ending = f"That jogs the {self.name}. Then zero. {jog.WATCHED if jogged.arm else jog.UNWATCHED}"
         unit = velocity_unit(template.path) if "Twist" in template.type else ""
-        return Driven(jogged, template, ending, jogged.arm is not None, check, unit=unit, before=0)
+        return DrivenField(jogged, template, ending, jogged.arm is not None, check, unit=unit, before=0)
 
     async def state(self, frame: str | None) -> dict[str, Any]:
         """The position of every joint in the arm's joint states, and whether the arm is moving."""

@@ -11,7 +11,7 @@ from reins_mcp.components.arm import contract
 from reins_mcp.components.arm.actuator import ArmActuator, stop_event
 from reins_mcp.components.arm.manipulator import Manipulator, joint_states_of, require_permitted
 from reins_mcp.components.arm.moveit_messages import PREEMPTED, SUCCESS, code_of, meaning
-from reins_mcp.components.arm.pace import Pace
+from reins_mcp.components.arm.pace import TrajectoryProgress
 from reins_mcp.components.arm.plans import Plan, Plans
 from reins_mcp.components.arm.summary import describe, moves_only_fingers, own_speed, picture
 from reins_mcp.components.arm.wiring import EXECUTE, FOLLOW
@@ -27,7 +27,7 @@ from reins_mcp.robot.joint_states import JointStates, differences, offset
 from reins_mcp.safety.actuator import Actuator
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 from reins_mcp.safety.step import Step
 from reins_mcp.safety.stop import USE_HARDWARE_STOP
 
@@ -39,7 +39,7 @@ _TOO_LATE_SEC = 1.0
 
 
 @dataclass
-class ArmOutlook:
+class ArmPrediction:
     """The predicted state of an arm after the earlier steps of a mission."""
 
     positions: dict[str, float] = field(default_factory=dict)
@@ -69,7 +69,9 @@ class Execution(Job):
         self._handle: Handle | None = None
         """Set once the plan is reserved."""
         self._positions: dict[str, float] = {}
-        self._pace = Pace(arm.model, trajectory.joints, arm.robot.settings.arm.max_velocity_scaling)
+        self._pace = TrajectoryProgress(
+            arm.model, trajectory.joints, arm.robot.settings.arm.max_velocity_scaling
+        )
         self._is_grip = goal.type not in (FOLLOW, EXECUTE) or (
             goal.type == EXECUTE and moves_only_fingers(arm, plan)
         )
@@ -99,9 +101,9 @@ class Execution(Job):
         """The joint positions as last measured."""
         return self._positions
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Refuse a plan that a mission's earlier steps make invalid, and record where it leaves the arm."""
-        arm, plan, ahead = self._arm, self._plan, outlook.of(ArmOutlook, self._arm.wiring.name)
+        arm, plan, ahead = self._arm, self._plan, prediction.of(ArmPrediction, self._arm.wiring.name)
         start = self._trajectory.state(0)
         if ahead.changes_scene or plan.id in ahead.plans:
             why = "an earlier step changes the scene" if ahead.changes_scene else "a plan is used once"
@@ -188,7 +190,7 @@ class Execution(Job):
     def monitor(self) -> None:
         """Raise SafetyStopError if the joint states are stale, or the arm leaves its path or is too fast."""
         if self._clock and self._handle:
-            self._require_sight(self._states, self._clock)
+            self._require_fresh_states(self._states, self._clock)
             self._positions = self._states.positions
             self._follow(self._handle)
             if not self._is_grip:
@@ -203,7 +205,7 @@ class Execution(Job):
         is_deaf = self._goal.type == EXECUTE and self._arm.wiring.ros_version == 2
         return stop_event(namespace(self._goal.name)) if is_deaf else None
 
-    def _require_sight(self, watch: JointStates, clock: Clock) -> None:
+    def _require_fresh_states(self, watch: JointStates, clock: Clock) -> None:
         stale_sec = self._arm.robot.settings.safety.sensor_stale_sec
         clock.check(stale_sec)
         try:

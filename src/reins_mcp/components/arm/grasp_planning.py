@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 from reins_mcp.components.arm.builtin import compute
 from reins_mcp.components.arm.manipulator import Manipulator
-from reins_mcp.components.arm.targets import SURROUNDINGS, Thing
+from reins_mcp.components.arm.targets import SURROUNDINGS, GraspTarget
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.kinematics.groups import Group
-from reins_mcp.kinematics.hand import Hand, facings
+from reins_mcp.kinematics.hand import Hand, grasp_orientations
 from reins_mcp.kinematics.poses import Pose, Vector, about, link_pose, multiply, rotate
 from reins_mcp.kinematics.problem import Problem
 from reins_mcp.kinematics.scene import Held, Obstacle, Shape, bounds, moved
@@ -21,7 +21,7 @@ _LIFT_M, _DROP_M = 0.05, 0.004
 
 
 @dataclass(frozen=True)
-class Reach:
+class GraspMotions:
     """The planned motions of one pick or place, with the object that is carried and the target."""
 
     out: Trajectory
@@ -32,7 +32,7 @@ class Reach:
     tool: Pose
     """The tool's pose at the goal."""
     held: Held
-    thing: Thing
+    thing: GraspTarget
 
     @property
     def duration_sec(self) -> float:
@@ -41,12 +41,12 @@ class Reach:
 
 
 async def plan_pick(
-    arm: Manipulator, group: Group, link: str, hand: Hand, problem: Problem, thing: Thing
-) -> Reach:
+    arm: Manipulator, group: Group, link: str, hand: Hand, problem: Problem, thing: GraspTarget
+) -> GraspMotions:
     """Plan to grasp `thing` from above and carry it back. Raises NoSolutionError if no grasp works."""
     (_, _, bottom), (_, _, top) = bounds(thing.shapes)
     point = (*thing.rest[:2], max(top - _GRIP_DEPTH_M, (top + bottom) / 2))
-    turns = facings(hand.axes(link), _bearing(problem, point), thing.yaw, len(group.joints))
+    turns = grasp_orientations(hand.axes(link), _bearing(problem, point), thing.yaw, len(group.joints))
     empty = _among(replace(problem, start={**problem.start, **hand.state("open")}), thing.surroundings)
     before = _with(empty, Obstacle(thing.name, thing.shapes)) if thing.is_seen else empty
 
@@ -62,8 +62,14 @@ async def plan_pick(
 
 
 async def plan_place(
-    arm: Manipulator, group: Group, hand: Hand, problem: Problem, held: Held, upright: Vector, thing: Thing
-) -> Reach:
+    arm: Manipulator,
+    group: Group,
+    hand: Hand,
+    problem: Problem,
+    held: Held,
+    upright: Vector,
+    thing: GraspTarget,
+) -> GraspMotions:
     """Plan to set `held` down on `thing` and go back. Raises NoSolutionError if no pose works.
 
     `upright` is an orientation of the tool in which the held object stands upright.
@@ -102,8 +108,8 @@ async def _reach(
     poses: Sequence[Pose],
     height_m: float,
     afterwards: Callable[[Pose], tuple[Held, Problem]],
-    thing: Thing,
-) -> Reach:
+    thing: GraspTarget,
+) -> GraspMotions:
     """Plan by the first of `poses` that works.
 
     `afterwards` takes the tool's pose at the goal, and returns the held object and the problem of the way
@@ -124,7 +130,7 @@ async def _reach(
         except NoSolutionError as error:
             reasons.append(str(error))
         else:
-            return Reach(out.trajectory, up, back.trajectory, tool, held, thing)
+            return GraspMotions(out.trajectory, up, back.trajectory, tool, held, thing)
     at = [round(value, 3) + 0.0 for value in poses[0].position]
     raise NoSolutionError(
         f"The arm finds no way to {thing.name!r} at {at} in {arm.model.urdf.root}. "

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from contextlib import suppress
 
-from reins_mcp.components.arm.execution import ArmOutlook
+from reins_mcp.components.arm.execution import ArmPrediction
 from reins_mcp.components.arm.manipulator import Manipulator
 from reins_mcp.components.arm.stages import Stages
 from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError
@@ -12,7 +12,7 @@ from reins_mcp.kinematics.hand import Hand
 from reins_mcp.kinematics.poses import Positions
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.limits import require_at_most
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 
 
 class SetGripper(Stages):
@@ -39,10 +39,10 @@ class SetGripper(Stages):
         )
         self.step = dataclasses.replace(self.step, plan=(self._wanted, self._effort), duration_sec=1)
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Check the gripper, and record its new position for the later steps of a mission."""
         await self.check()
-        outlook.of(ArmOutlook, self.arm.wiring.name).positions.update(self._wanted)
+        prediction.of(ArmPrediction, self.arm.wiring.name).positions.update(self._wanted)
 
     async def run(self, handle: Handle) -> None:
         """Move the fingers. When they close, also find out whether they hold something."""

@@ -7,14 +7,14 @@ from typing import Any
 
 from reins_mcp.components.arm import targets
 from reins_mcp.components.arm.backend import Scene
-from reins_mcp.components.arm.execution import ArmOutlook
+from reins_mcp.components.arm.execution import ArmPrediction
 from reins_mcp.components.arm.frames import Place, link_named, transform_of
-from reins_mcp.components.arm.grasp_planning import Reach, plan_pick, plan_place
+from reins_mcp.components.arm.grasp_planning import GraspMotions, plan_pick, plan_place
 from reins_mcp.components.arm.manipulator import Manipulator
 from reins_mcp.components.arm.objects import require_changeable, require_object
-from reins_mcp.components.arm.planning import Options, pose_problem
+from reins_mcp.components.arm.planning import Options, build_problem
 from reins_mcp.components.arm.stages import Stages
-from reins_mcp.components.arm.targets import Thing
+from reins_mcp.components.arm.targets import GraspTarget
 from reins_mcp.errors import NotFoundError, NotReadyError, RobotError, SafetyRejectedError, SensorStaleError
 from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.hand import Hand
@@ -23,7 +23,7 @@ from reins_mcp.kinematics.problem import Problem
 from reins_mcp.kinematics.scene import Held, bounds, moved
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 
 _BASIS_SCALE = 5
 """An approval is void once a joint or the object has moved by 0.01 rad or m."""
@@ -52,7 +52,7 @@ class _Handling(Stages):
         self.link, self.picks = link, arm.robot.part(Picks)
 
     @abstractmethod
-    async def plan(self, problem: Problem, scene: Scene) -> Reach:
+    async def plan(self, problem: Problem, scene: Scene) -> GraspMotions:
         """Find the target, and plan the motions to it and back."""
 
     @abstractmethod
@@ -73,9 +73,9 @@ class _Handling(Stages):
                 "The gripper holds nothing that Reins knows of.", "Call pick, or attach_object."
             )
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Check only the gripper's state and the target. The path is planned when the step's turn comes."""
-        ahead, scene = outlook.of(ArmOutlook, self.arm.wiring.name), await self.arm.backend.scene()
+        ahead, scene = prediction.of(ArmPrediction, self.arm.wiring.name), await self.arm.backend.scene()
         await super().check()
         self._require_gripper(
             is_holding=bool(self.held_in(scene)) if ahead.is_holding is None else ahead.is_holding
@@ -94,7 +94,7 @@ class _Handling(Stages):
     async def check(self) -> None:
         """Check the arm and the gripper, plan the motions, and put them in `step`."""
         await super().check()
-        problem, scene = await pose_problem(self.arm, self.group, Options())
+        problem, scene = await build_problem(self.arm, self.group, Options())
         self._require_gripper(is_holding=bool(self.held_in(scene)))
         if scene.lacking:
             raise SafetyRejectedError(
@@ -168,7 +168,7 @@ class Pick(_Handling):
             require_changeable(self.arm.robot, self._name)
             require_object(scene, self._name)
 
-    async def plan(self, problem: Problem, scene: Scene) -> Reach:
+    async def plan(self, problem: Problem, scene: Scene) -> GraspMotions:
         """Locate the object and plan the grasp. One that the camera sees gets an id that is not in use."""
         await self.require_target(scene)
         if self._is_label:
@@ -225,7 +225,7 @@ class PutDown(_Handling):
         if isinstance(self._where, str) and self._where not in scene.ids:
             await self.arm.robot.discovery.require("object_detection")
 
-    async def plan(self, problem: Problem, scene: Scene) -> Reach:
+    async def plan(self, problem: Problem, scene: Scene) -> GraspMotions:
         """Locate the target, and plan to set the object down upright, as it stood when it was picked."""
         held = self.held_in(scene)
         assert held
@@ -234,7 +234,7 @@ class PutDown(_Handling):
         thing = await self._target(problem, scene)
         return await plan_place(self.arm, self.group, self.hand, problem, held, upright, thing)
 
-    async def _target(self, problem: Problem, scene: Scene) -> Thing:
+    async def _target(self, problem: Problem, scene: Scene) -> GraspTarget:
         where, model = self._where, self.arm.model
         if isinstance(where, str):
             is_listed = where in scene.ids
@@ -247,7 +247,7 @@ class PutDown(_Handling):
             frame = link_pose(model.urdf, link, problem.start)
         else:
             frame = await transform_of(self.arm.robot, model, str(where.frame))
-        return Thing("the position", (), (frame @ Pose(where.position)).position)
+        return GraspTarget("the position", (), (frame @ Pose(where.position)).position)
 
     def _carried(self, problem: Problem) -> list[tuple[Vector, Vector]]:
         urdf = problem.model.urdf

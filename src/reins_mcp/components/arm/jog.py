@@ -18,7 +18,7 @@ from reins_mcp.components.arm.manipulator import (
     manipulator_of,
     require_permitted,
 )
-from reins_mcp.components.arm.planning import Options, pose_problem
+from reins_mcp.components.arm.planning import Options, build_problem
 from reins_mcp.components.arm.wiring import JOINT_JOG, ArmWiring
 from reins_mcp.errors import (
     CapabilityUnavailableError,
@@ -79,7 +79,7 @@ class JoggedArm(ArmActuator):
                     "The arm is not seen to be at rest.", "Wait for it to stop, or call stop."
                 )
         if arm:
-            jogged._problem, _ = await pose_problem(arm, Group("", tuple(jogged.joints), None), Options())
+            jogged._problem, _ = await build_problem(arm, Group("", tuple(jogged.joints), None), Options())
             jogged._touching = await jogged._contacts(arm, jogged._problem)
         return jogged
 

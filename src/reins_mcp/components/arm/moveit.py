@@ -182,7 +182,7 @@ class MoveIt(Backend):
                 "Allow more planning_time_sec, or go by way of a pose in the open. get_logs may say more.",
                 reason="no_path",
             )
-        return await self._tamed(problem, response["trajectory"])
+        return await self._verified_and_slowed(problem, response["trajectory"])
 
     async def plan_line(self, problem: Problem, group: str, link: str, waypoints: Sequence[Target]) -> Motion:
         """Ask `compute_cartesian_path`. A partial path, or one that leaves the line, is refused."""
@@ -203,7 +203,7 @@ class MoveIt(Backend):
             if len(problem.joints) < 6:
                 why += "; MoveIt holds the tool's orientation, which so few joints rarely can"
             raise failures.partial_path(max(fraction, 0), why, "partial")
-        motion = await self._tamed(problem, reply["solution"])
+        motion = await self._verified_and_slowed(problem, reply["solution"])
         # Jazzy ignores its jump thresholds. A joint that jumps swings the tool off the line.
         corners = [pose.position for pose in poses]
         stray = await compute(self._robot, "distance_from_line", problem, motion.trajectory, link, corners)
@@ -243,7 +243,7 @@ class MoveIt(Backend):
         if contacts := await self.contacts(problem, group):
             raise failures.collision_error(f"The {end} is in collision", contacts, f"{end}_in_collision")
 
-    async def _tamed(self, problem: Problem, message: Message) -> Motion:
+    async def _verified_and_slowed(self, problem: Problem, message: Message) -> Motion:
         if message.get("multi_dof_joint_trajectory", {}).get("points"):
             raise RobotError("MoveIt's plan moves a planar or floating joint, which Reins cannot check.")
         trajectory = Trajectory.from_message(message["joint_trajectory"]).only(problem.joints)

@@ -12,7 +12,7 @@ _WINDOW_SEC = 0.25
 _MARGIN = 1.5
 
 
-class Pace:
+class TrajectoryProgress:
     """Tracks an arm's progress along a trajectory, and its joint speeds.
 
     `scaling` is the fraction of each joint's top speed that is allowed.

@@ -27,7 +27,7 @@ class Options:
     time_sec: float | None = None
 
 
-async def pose_problem(
+async def build_problem(
     arm: Manipulator, group: Group, options: Options, *, planning: bool = True
 ) -> tuple[Problem, Scene]:
     """Build the planning problem for a group in the current scene, and return it with that scene.
@@ -70,7 +70,7 @@ async def pose_problem(
 
 async def plan_to_joints(arm: Manipulator, group: Group, goal: Positions, options: Options) -> Plan:
     """Plan to joint positions, and store the plan. Joints that `goal` leaves out stay where they start."""
-    problem, scene = await pose_problem(arm, group, options)
+    problem, scene = await build_problem(arm, group, options)
     whole = {name: _short_way(problem, name, goal.get(name, problem.start[name])) for name in group.joints}
     motion = await arm.backend.plan_to_joints(problem, group.name, whole)
     return keep(arm, "joint", group, None, problem, motion, scene)
@@ -88,7 +88,7 @@ async def plan_to_pose(
 ) -> Plan:
     """Plan to a pose of `link`, and store the plan."""
     require_moves(arm, group, link)
-    problem, scene = await pose_problem(arm, group, options)
+    problem, scene = await build_problem(arm, group, options)
     (target,) = await targets(arm.robot, problem, link, [place], relative)
     motion = await arm.backend.plan_to_pose(problem, group.name, link, target)
     return keep(arm, "pose", group, link, problem, motion, scene)
@@ -102,7 +102,7 @@ async def plan_line(
     require_at_most(
         "A path", len(places), arm.robot.settings.arm.max_waypoints, "waypoints", "arm.max_waypoints"
     )
-    problem, scene = await pose_problem(arm, group, options)
+    problem, scene = await build_problem(arm, group, options)
     waypoints = await targets(arm.robot, problem, link, places, relative)
     motion = await arm.backend.plan_line(problem, group.name, link, waypoints)
     return keep(arm, "cartesian", group, link, problem, motion, scene)

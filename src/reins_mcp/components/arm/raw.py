@@ -17,7 +17,7 @@ from reins_mcp.components.arm.manipulator import (
 )
 from reins_mcp.components.arm.moveit import MoveIt
 from reins_mcp.components.arm.moveit_messages import robot_state
-from reins_mcp.components.arm.planning import Options, keep, pose_problem
+from reins_mcp.components.arm.planning import Options, build_problem, keep
 from reins_mcp.components.arm.raw_scene import is_set, scene_job
 from reins_mcp.components.arm.wiring import (
     EXECUTE,
@@ -148,7 +148,7 @@ async def _goal_job(arm: Manipulator, goal: Goal, also: Sequence[str] = ()) -> J
     for name in group.joints:
         arm.model.limits_of(name)
     limits = robot.settings.arm
-    problem, scene = await pose_problem(
+    problem, scene = await build_problem(
         arm, group, Options(None, limits.max_velocity_scaling, limits.max_acceleration_scaling)
     )
     trajectory = trajectory.starting_from(problem.start)
@@ -214,7 +214,7 @@ async def _planned_first(arm: Manipulator, goal: Goal) -> Job:
     factors = [request.get(f"max_{kind}_scaling_factor", 0) for kind in ("velocity", "acceleration")]
     velocity, acceleration = (factor if 0 < factor <= 1 else 1.0 for factor in factors)
     seconds = max(request.get("allowed_planning_time", 0), 0) or None
-    problem, scene = await pose_problem(arm, group, Options(None, velocity, acceleration, seconds))
+    problem, scene = await build_problem(arm, group, Options(None, velocity, acceleration, seconds))
     for constraints in (*request.get("goal_constraints", ()), request.get("path_constraints", {})):
         for each in constraints.get("joint_constraints", ()):
             if findings := arm.model.beyond_limits({each.get("joint_name", ""): each.get("position", 0.0)}):

@@ -8,7 +8,7 @@ from reins_mcp.components.arm import contract
 from reins_mcp.components.arm.controllers import controller_goal
 from reins_mcp.components.arm.execution import REST_SEC, Execution, components_of
 from reins_mcp.components.arm.manipulator import Manipulator, joint_states_of, require_permitted
-from reins_mcp.components.arm.planning import Options, pose_problem
+from reins_mcp.components.arm.planning import Options, build_problem
 from reins_mcp.components.arm.plans import Plan, Plans
 from reins_mcp.errors import ReinsError, RobotError, SafetyStopError
 from reins_mcp.kinematics.groups import Group
@@ -70,7 +70,7 @@ class Stages(Job):
         """Build `step`, with every component and name that any stage may write to."""
         arm = self.arm
         require_permitted(arm.robot)
-        problem, _ = await pose_problem(arm, self.hand.group, Options(), planning=False)
+        problem, _ = await build_problem(arm, self.hand.group, Options(), planning=False)
         goals = [await self._grip_goal(problem, _still(self.hand.group, problem.start))]
         if self.group:
             goals.insert(0, await arm.backend.goal(problem, _still(self.group, problem.start)))
@@ -169,7 +169,7 @@ class Stages(Job):
         )
 
     async def _problem(self, handle: Handle, group: Group) -> Problem:
-        problem, scene = await handle.watch(pose_problem(self.arm, group, Options(), planning=False))
+        problem, scene = await handle.watch(build_problem(self.arm, group, Options(), planning=False))
         if self.group and scene.revision != self.revision:
             raise SafetyStopError(
                 "The planning scene has changed since planning.", stop_reason="scene_changed"

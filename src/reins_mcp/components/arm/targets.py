@@ -20,7 +20,7 @@ _MOST_SEEN = 10
 
 
 @dataclass(frozen=True)
-class Thing:
+class GraspTarget:
     """An object to pick up or to place on. In metres in the root link's frame, whose z axis must point up."""
 
     name: str
@@ -38,11 +38,11 @@ class Thing:
         return bool(self.surroundings)
 
 
-def listed(obstacle: Obstacle) -> Thing:
+def listed(obstacle: Obstacle) -> GraspTarget:
     """An obstacle of the scene as a target. Things are placed on the middle of its bounding box's top."""
     low, high = bounds(obstacle.shapes)
     x, y, _ = rotate(obstacle.shapes[0].pose.orientation, (1, 0, 0))
-    return Thing(
+    return GraspTarget(
         obstacle.id,
         obstacle.shapes,
         ((low[0] + high[0]) / 2, (low[1] + high[1]) / 2, high[2]),
@@ -50,7 +50,9 @@ def listed(obstacle: Obstacle) -> Thing:
     )
 
 
-async def seen(arm: Manipulator, label: str, ignored: Sequence[tuple[Vector, Vector]] = ()) -> list[Thing]:
+async def seen(
+    arm: Manipulator, label: str, ignored: Sequence[tuple[Vector, Vector]] = ()
+) -> list[GraspTarget]:
     """The objects with this label that the camera sees, nearest to the root link first.
 
     Raises if there is none. `ignored` has the corners of boxes around what the arm itself carries.
@@ -76,7 +78,7 @@ async def seen(arm: Manipulator, label: str, ignored: Sequence[tuple[Vector, Vec
             "Come nearer. Glass and black things return no depth.",
         )
     things = (
-        Thing(
+        GraspTarget(
             label,
             _shapes([each.outline]),
             (*each.outline.centre[:2], each.rest_z),

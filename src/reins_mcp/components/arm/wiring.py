@@ -219,7 +219,7 @@ async def _jog_topics(survey: Survey, *, has_arm: bool) -> dict[str, str]:
     async def publishers(types: Sequence[str]) -> set[str]:
         return set[str]().union(*(await survey.publishers_of(survey.of_type(types))).values())
 
-    odometers, servos = await publishers(ODOMETRY_TYPES), await publishers([TRAJECTORY])
+    odometry_publishers, servos = await publishers(ODOMETRY_TYPES), await publishers([TRAJECTORY])
     servos.update(*(acting_nodes(sides[topic]) for topic in survey.of_type([JOINT_JOG])))
 
     def jogs(topic: str) -> bool:
@@ -230,7 +230,11 @@ async def _jog_topics(survey: Survey, *, has_arm: bool) -> dict[str, str]:
             return True
         if "cmd_vel" in topic.rpartition("/")[2] or topic == survey.settings.base.cmd_vel_topic:
             return "delta_" in topic or "twist_controller/command" in topic
-        return bool(_JOG_TOPIC.search(topic) or nodes & (servos - odometers) or (has_arm and not odometers))
+        return bool(
+            _JOG_TOPIC.search(topic)
+            or nodes & (servos - odometry_publishers)
+            or (has_arm and not odometry_publishers)
+        )
 
     return {topic: await survey.wanted_type(topic) for topic in survey.of_type(JOG_TYPES) if jogs(topic)}
 

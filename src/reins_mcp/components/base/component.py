@@ -17,7 +17,7 @@ from reins_mcp.components.base.layout import (
     read_layouts,
 )
 from reins_mcp.components.base.mobile_base import MobileBase
-from reins_mcp.components.base.other_drivers import OtherDrivers
+from reins_mcp.components.base.other_drivers import OtherPublishers
 from reins_mcp.components.base.sensors import BATTERY_TYPE, find_battery, find_odometry, find_scan
 from reins_mcp.components.base.signal import VelocitySignal
 from reins_mcp.components.base.wiring import COMMAND_TYPES, read_wiring
@@ -45,7 +45,7 @@ class DrivenBase(MobileBase):
     @classmethod
     async def of_layout(cls, robot: Robot, survey: Survey, layout: Layout) -> Self:
         """Create the component for a layout. Finds its odometry, and whether its driver ignores zeros."""
-        found, odometry = await find_odometry(survey, layout.entrances[0]), list[str]()
+        found, odometry = await find_odometry(survey, layout.input_topics[0]), list[str]()
         if isinstance(found, Capability):
             odometry = [found.topic] if found.is_usable else found.details["candidates"]
         base = cls(robot, layout, odometry)
@@ -68,7 +68,7 @@ class DrivenBase(MobileBase):
         A base that another node goes on driving is not at rest, even while Reins' zero velocities hold it
         still.
         """
-        drivers, self.why_moving = self.robot.part(OtherDrivers), None
+        drivers, self.why_moving = self.robot.part(OtherPublishers), None
         resting = asyncio.ensure_future(self._rests_unopposed())
         overriding = asyncio.ensure_future(drivers.until_overridden(self))
         try:
@@ -84,7 +84,7 @@ class DrivenBase(MobileBase):
     async def _rests_unopposed(self) -> bool | None:
         if verdict := await super().measure_rest():
             with suppress(ReinsError):
-                self.why_moving = await self.robot.part(OtherDrivers).goes_on(self)
+                self.why_moving = await self.robot.part(OtherPublishers).goes_on(self)
         return False if self.why_moving else verdict
 
     async def prepare_signal(self, injection: Injection) -> SignalJob:

@@ -13,9 +13,9 @@ from reins_mcp.components.base.control import slew
 from reins_mcp.components.base.feeds import open_base
 from reins_mcp.components.base.mobile_base import MobileBase
 from reins_mcp.components.base.monitors import BaseMonitors
-from reins_mcp.components.base.other_drivers import OtherDrivers
+from reins_mcp.components.base.other_drivers import OtherPublishers
 from reins_mcp.components.base.sweep import path_ahead
-from reins_mcp.components.base.way import UNKNOWN_START, Way, require_on_route
+from reins_mcp.components.base.way import UNKNOWN_START, PredictedMotion, require_on_route
 from reins_mcp.errors import ReinsError, RobotError, SafetyStopError
 from reins_mcp.links.writes import Message, Publish
 from reins_mcp.messages.geometry import Point, Transform
@@ -27,7 +27,7 @@ from reins_mcp.robot.odometry import Odometry, comes_to_rest, describe_pose
 from reins_mcp.robot.odometry_state import rest_timeout
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 from reins_mcp.safety.step import Course, Step
 
 TICK_SEC = 0.05
@@ -64,12 +64,12 @@ class Drive(Job):
         self._sent_at: float | None = None
         self._remaining_m, self._checked_at = distance_m, -math.inf
         self._stop_reason: str | None = None
-        self._foreseen: tuple[Transform, float] | None = None
+        self._predicted: tuple[Transform, float] | None = None
         """In a mission: where it is to start by the odometry, and how far the base has driven by then."""
 
     @property
     def monitors(self) -> BaseMonitors:
-        """The safety monitors of this job. They exist only after `check` or `foresee`."""
+        """The safety monitors of this job. They exist only after `check` or `predict_step`."""
         assert self._monitors, "check() comes first"
         return self._monitors
 
@@ -93,20 +93,20 @@ class Drive(Job):
 
     async def check(self) -> None:
         """Raise unless the base is ready, the path is allowed and, in a mission, the start is as approved."""
-        await self._check(Way())
-        if self._foreseen and self.monitors.trip:
-            require_on_route(self.monitors.trip.start.pose, *self._foreseen, self.robot.settings.navigation)
+        await self._check(PredictedMotion())
+        if self._predicted and self.monitors.trip:
+            require_on_route(self.monitors.trip.start.pose, *self._predicted, self.robot.settings.navigation)
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Check the motion from where a mission's earlier steps end, and record where this one ends."""
-        way = outlook.of(Way, self.base.name)
+        way = prediction.of(PredictedMotion, self.base.name)
         await self._check(way)
         if way.is_known and self.monitors.trip:
-            self._foreseen = self.monitors.trip.start.pose @ way.pose, way.length_m
+            self._predicted = self.monitors.trip.start.pose @ way.pose, way.length_m
         path = [way.pose.apply((x, y, 0))[:2] for x, y in self.path()]
         way.follow(path, way.pose @ Transform.planar(*self.end(), self.turn_rad), self._plain.distance_m)
 
-    async def _check(self, way: Way) -> None:
+    async def _check(self, way: PredictedMotion) -> None:
         """Run the checks and complete `step`. `way` is the motion that comes before this one."""
         robot, plain = self.robot, self._plain
         self.base.check_direction(self.cruise)
@@ -195,7 +195,7 @@ class Drive(Job):
         ros_version = (await self.robot.link.reader()).ros_version
         header = {"stamp": from_seconds(now, ros_version), "frame_id": self.frame_id or self.monitors.frame}
         write = self.base.encode(self._topic, velocity, header, like)
-        self.robot.part(OtherDrivers).note_ours(self.base.decode(write.type, write.message))
+        self.robot.part(OtherPublishers).note_ours(self.base.decode(write.type, write.message))
         try:
             await handle.publish(write)
         except RobotError:

@@ -37,12 +37,12 @@ async def open_base(robot: Robot, cmd_vel: str, *, needs_odometry: bool) -> Base
     if mux := wiring.mux_before(cmd_vel):
         raise SafetyRejectedError(
             f"{cmd_vel} comes out of {mux}: writing there would defeat its priorities and locks.",
-            f"Use one of the mux's inputs: {', '.join(wiring.entrances(cmd_vel))}.",
+            f"Use one of the mux's inputs: {', '.join(wiring.input_topics(cmd_vel))}.",
             rule="mux_output",
         )
     commands = [
         await robot.feeds.open(topic, await survey.wanted_type(topic))
-        for topic in dict.fromkeys([*wiring.entrances(wiring.end_of(cmd_vel)), cmd_vel])
+        for topic in dict.fromkeys([*wiring.input_topics(wiring.end_of(cmd_vel)), cmd_vel])
         if topic in survey.topics
     ]
     odometry = await find_odometry(survey, cmd_vel)

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from reins_mcp.components.base.mobile_base import MobileBase
-from reins_mcp.components.base.other_drivers import OtherDrivers
+from reins_mcp.components.base.other_drivers import OtherPublishers
 from reins_mcp.components.base.sensors import find_odometry, find_scan
 from reins_mcp.components.base.wiring import read_wiring
 from reins_mcp.errors import ReinsError, TransformError
@@ -105,7 +105,7 @@ async def _other_publishers(base: MobileBase, survey: Survey) -> Finding:
     robot, (topic,) = base.robot, base.commands
     if not (nodes := sorted({end.node for end in (await survey.endpoints(topic)).publishers})):
         return Finding.passed(f"No other node publishes {topic}.")
-    feeds, listener = [await robot.feeds.open(topic, base.layout.types[topic])], robot.part(OtherDrivers)
+    feeds, listener = [await robot.feeds.open(topic, base.layout.types[topic])], robot.part(OtherPublishers)
     await robot.feeds.wait(feeds[0], _LISTEN_SEC)
     await listener.listen(feeds)
     remedy = "Keep it idle while Reins drives, or put a twist_mux before the base with an input for each."

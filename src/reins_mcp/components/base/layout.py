@@ -33,7 +33,7 @@ class Layout:
     name: str
     types: Mapping[str, str]
     """The type of every topic that reaches the base. The first is one that its driver acts on."""
-    entrances: tuple[str, ...]
+    input_topics: tuple[str, ...]
     """The topics on which Reins may drive it. With several it cannot choose, but a stop goes to all."""
     drivers: frozenset[str] = frozenset()
     options: BaseOptions | None = None
@@ -59,7 +59,7 @@ async def read_layouts(survey: Survey) -> list[Layout]:
         configured = survey.configured("base", BaseOptions) | survey.configured("steered_base", BaseOptions)
         given = [
             dataclasses.replace(
-                _layout(wiring, [wiring.end_of(o.topic)]), name=name, entrances=(o.topic,), options=o
+                _layout(wiring, [wiring.end_of(o.topic)]), name=name, input_topics=(o.topic,), options=o
             )
             for name, o in configured.items()
             if o.topic in wiring.types
@@ -83,8 +83,8 @@ def _discovered(wiring: Wiring) -> list[Layout]:
 
 def _layout(wiring: Wiring, ends: list[str]) -> Layout:
     types = {topic: wiring.types[topic] for end in ends for topic in wiring.upstream(end)}
-    entrances = sorted({entrance for end in ends for entrance in wiring.entrances(end)})
-    return Layout("", types, tuple(entrances), frozenset(wiring.drivers(ends[0])))
+    input_topics = sorted({entrance for end in ends for entrance in wiring.input_topics(end)})
+    return Layout("", types, tuple(input_topics), frozenset(wiring.drivers(ends[0])))
 
 
 def _with_setting(wiring: Wiring, layouts: list[Layout], topic: str | None) -> list[Layout]:
@@ -97,7 +97,7 @@ def _with_setting(wiring: Wiring, layouts: list[Layout], topic: str | None) -> l
     own = next((each for each in layouts if topic in each.types), None) or _layout(wiring, [topic])
     others = (each for each in layouts if each is not own)
     return [
-        dataclasses.replace(own, entrances=own.entrances if own.options else (topic,), is_default=True),
+        dataclasses.replace(own, input_topics=own.input_topics if own.options else (topic,), is_default=True),
         *(
             dataclasses.replace(
                 each, is_own=bool(each.options or (each.drivers & own.drivers and _beside(each, own)))
@@ -125,7 +125,7 @@ async def find_base(survey: Survey) -> Finding:
     if fault := misconfigured(survey, wiring):
         return fault
     own = [each for each in own if each.is_default] or own
-    if not (candidates := sorted({entrance for each in own for entrance in each.entrances})):
+    if not (candidates := sorted({entrance for each in own for entrance in each.input_topics})):
         return Absent(
             _NAME,
             "No node subscribes to a base's Twist, TwistStamped or Ackermann topic, so there is no "
@@ -138,7 +138,7 @@ async def find_base(survey: Survey) -> Finding:
     details = {"topic": topic, "type": wiring.types[topic]}
     if survey.settings.base.cmd_vel_topic or own[0].options:
         return Capability(_NAME, "CONFIRMED", "It is set in the configuration.", details)
-    if wired := drivers & wiring.odometers:
+    if wired := drivers & wiring.odometry_publishers:
         return Capability(_NAME, "CONFIRMED", f"It reaches {min(wired)}, which publishes odometry.", details)
     return Capability(
         _NAME, "LIKELY", f"It is the only velocity command, and reaches {min(drivers)}.", details
@@ -160,7 +160,7 @@ def misconfigured(survey: Survey, wiring: Wiring) -> Absent | None:
         reason = (
             f"base.cmd_vel_topic is {topic}, which comes out of {mux}: writing there would defeat its locks."
         )
-        remediation = f"Set it to one of the mux's inputs: {', '.join(wiring.entrances(topic))}."
+        remediation = f"Set it to one of the mux's inputs: {', '.join(wiring.input_topics(topic))}."
     else:
         return None
     return Absent(_NAME, reason, remediation, is_configured=True)

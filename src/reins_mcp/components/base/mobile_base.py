@@ -28,7 +28,7 @@ class MobileBase(Component):
     """Whether its driver ignores a zero velocity, as Unitree's go2_ros2_sdk does."""
 
     def __init__(self, robot: Robot, layout: Layout, odometry: Sequence[str]) -> None:
-        super().__init__(robot, layout.name, layout.entrances)
+        super().__init__(robot, layout.name, layout.input_topics)
         self.layout, self.measured_by = layout, tuple(odometry)
         self.is_own, self.is_default = layout.is_own, layout.is_default
         self.has_listed_subscribers = bool(layout.drivers)

@@ -16,12 +16,12 @@ from reins_mcp.components.base.keep_out import (
     needing_localization,
 )
 from reins_mcp.components.base.mobile_base import MobileBase
-from reins_mcp.components.base.other_drivers import OtherDrivers
+from reins_mcp.components.base.other_drivers import OtherPublishers
 from reins_mcp.components.base.probe import DELAY_SEC as PROBE_DELAY_SEC
 from reins_mcp.components.base.probe import Probe
-from reins_mcp.components.base.surroundings import Surroundings
+from reins_mcp.components.base.surroundings import ScanInBaseFrame
 from reins_mcp.components.base.sweep import path_ahead, speed_to_stop_in, stopping_distance
-from reins_mcp.components.base.traction import Traction
+from reins_mcp.components.base.traction import SlipMonitor
 from reins_mcp.components.base.zones import Zone, Zones
 from reins_mcp.errors import (
     BusyError,
@@ -69,21 +69,21 @@ class BaseMonitors:
         self.warnings: list[str] = []
         self._safety = robot.settings.safety
         self._base = robot.settings.base
-        self._other_drivers = robot.part(OtherDrivers)
+        self._other_drivers = robot.part(OtherPublishers)
         self._tree, self._zones = tree, robot.part(Zones)
         self.probe: Probe | None = None
         self.ahead: Transform | None = None
         """For a later step of a mission: where the base will be by then, in the frame that it has now."""
         self._mount: Transform | None = None
         self._lidar = "the lidar"
-        self._seen: tuple[Reading, Surroundings] | None = None
+        self._seen: tuple[Reading, ScanInBaseFrame] | None = None
         self._least_lag: dict[str, float] = {}
         self._stamps: dict[str, float] = {}
         self.brakes = robot.part(AllBrakes).of(base.name)
         self.meter = BrakingMeter(self.brakes)
         map_frame = robot.settings.navigation.frame
         self.traction = (
-            Traction(feeds.odometry, tree, self._base.radius_m, map_frame) if feeds.odometry else None
+            SlipMonitor(feeds.odometry, tree, self._base.radius_m, map_frame) if feeds.odometry else None
         )
 
     @property
@@ -337,12 +337,12 @@ class BaseMonitors:
             stop_reason="obstacle",
         )
 
-    def _look(self, velocity: Velocity) -> tuple[Reading, Surroundings] | None:
+    def _look(self, velocity: Velocity) -> tuple[Reading, ScanInBaseFrame] | None:
         if self.feeds.scan is None:
             return None
         reading = self._fresh(self.feeds.scan, "scan", self._safety.sensor_stale_sec)
         if self._seen is None or self._seen[0] is not reading:
-            self._seen = (reading, Surroundings(beams(reading.message), self._mount))
+            self._seen = (reading, ScanInBaseFrame(beams(reading.message), self._mount))
         if blind_spot := self._seen[1].blind_spot(velocity):
             raise SensorStaleError(
                 f"The scan on {self.feeds.scan.topic} {blind_spot}, so the way is not known to be clear.",

@@ -123,8 +123,8 @@ class Move(Drive):
             if (idle := self.driven_sec - best_at) > NO_PROGRESS_SEC:
                 raise self.no_progress(" Only a holonomic base can move sideways." if self._unit.vy else "")
             # Friction can hold a real base at creeping speed, so the creep grows while nothing moves.
-            creep = self._axis.creep * (1 + 3 * max(0, idle - _STUCK_SEC))
-            axis = Axis(self._axis.speed, self._braking, creep)
+            approach_slowly = self._axis.approach_slowly * (1 + 3 * max(0, idle - _STUCK_SEC))
+            axis = Axis(self._axis.speed, self._braking, approach_slowly)
             handle.progress(1 - left / self._amount)
             await self.tick(handle, self._steer(axis.approach(side * left)), 0 if self._is_turn else left)
 

@@ -20,7 +20,7 @@ _SAME = 1e-5
 _REMEMBERED = 512
 
 
-class OtherDrivers:
+class OtherPublishers:
     """Tells other nodes' velocity commands from Reins' own.
 
     A message does not say who sent it, so any non-zero velocity that Reins did not send counts as another

@@ -47,7 +47,7 @@ class Match(NamedTuple):
     """The number of points that lie on a surface at that pose."""
 
 
-class Outline:
+class ReferenceScan:
     """The surfaces that a scan shows, as a point and a normal for each bearing from the base."""
 
     def __init__(self, points: Sequence[Point]) -> None:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reins_mcp.components.base.scan_matching import Outline, Pose
+from reins_mcp.components.base.scan_matching import Pose, ReferenceScan
 from reins_mcp.errors import SafetyStopError
 from reins_mcp.messages.geometry import Point, wrap_angle
 from reins_mcp.messages.velocity import Velocity
@@ -108,7 +108,7 @@ class ScanSlip(Slip):
 
     def __init__(self) -> None:
         super().__init__("the scan", BY_SCAN)
-        self._key: tuple[Outline, Pose] | None = None
+        self._key: tuple[ReferenceScan, Pose] | None = None
         """The scan that others are matched to, and the odometry's pose at it."""
         self._counted = self._seen = Pose()
         """The last scan's pose relative to the reference scan, by odometry and by matching."""
@@ -124,7 +124,7 @@ class ScanSlip(Slip):
                 self._counted, self._seen = counted, seen
                 if math.hypot(seen.x, seen.y) < _KEY_M and abs(seen.yaw) < _KEY_RAD:
                     return
-        self._key = Outline(points), odometry
+        self._key = ReferenceScan(points), odometry
         self._counted = self._seen = Pose()
 
 

@@ -14,7 +14,7 @@ _LEAST_RANGES = 10
 _COVERED_WITHIN_RAD = math.radians(10)
 
 
-class Surroundings:
+class ScanInBaseFrame:
     """One laser scan, as points in the base's frame.
 
     `mount` is the lidar's pose in the base's frame, or None where that is not known.
@@ -52,7 +52,7 @@ class Surroundings:
         if min(offset for offset, _ in offsets) > max(_COVERED_WITHIN_RAD, self._spacing):
             return "does not look in the direction of travel"
         ahead = [echo for offset, echo in offsets if offset <= max(_SECTOR_RAD, self._spacing)]
-        if Echo.UNTOLD in ahead:
+        if Echo.UNKNOWN in ahead:
             return "came as JSON, in which a beam that is too close cannot be told from one that is clear"
         return (
             None

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from reins_mcp.components.base.scan_matching import Pose
 from reins_mcp.components.base.slip import LocalizedSlip, ScanSlip
-from reins_mcp.components.base.surroundings import Surroundings
+from reins_mcp.components.base.surroundings import ScanInBaseFrame
 from reins_mcp.errors import SensorStaleError, TransformError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.stamps import stamp_of
@@ -19,7 +19,7 @@ _LOCALIZED_SEC = 2
 _LEAST_STEP_M, _LEAST_STEP_RAD = 0.004, 0.004
 
 
-class Traction:
+class SlipMonitor:
     """Detects wheel slip by the scan, or by the localization while no scan has been matched.
 
     Scan points within `radius_m` are the robot itself and are ignored. `map_frame` is the localization's
@@ -37,7 +37,7 @@ class Traction:
         """How much less the base has travelled than its odometry says, as far as the scan could tell."""
         return self._by_scan.total.missing_m
 
-    def check(self, now: Odometry, scan: tuple[Reading, Surroundings] | None) -> None:
+    def check(self, now: Odometry, scan: tuple[Reading, ScanInBaseFrame] | None) -> None:
         """Raise SafetyStopError if the wheels slip."""
         if time.monotonic() - self._looked_at >= _PERIOD_SEC:
             self._looked_at = time.monotonic()
@@ -50,7 +50,7 @@ class Traction:
         if not self._by_scan.total.travel_m:
             self._by_localization.check()
 
-    def _take_scan(self, scan: Reading, seen: Surroundings, now: Odometry) -> None:
+    def _take_scan(self, scan: Reading, seen: ScanInBaseFrame, now: Odometry) -> None:
         """Use a scan only if it is new and the odometry has moved.
 
         A frozen sensor is not slip, and has a check of its own.

@@ -14,7 +14,7 @@ _DRIFT_M, _DRIFT_RAD = 0.05, 0.02
 
 
 @dataclass
-class Way:
+class PredictedMotion:
     """The predicted motion of a base in a mission so far, in metres in the base's current frame."""
 
     pose: Transform = field(default_factory=Transform)
@@ -36,13 +36,13 @@ class Way:
         self.pose, self.has_begun, self.is_docked = end, True, False
 
 
-def require_on_route(pose: Transform, foreseen: Transform, driven_m: float, settings: Navigation) -> None:
-    """Raise SafetyRejectedError if the base is too far from `foreseen`, the approved start of a step.
+def require_on_route(pose: Transform, predicted: Transform, driven_m: float, settings: Navigation) -> None:
+    """Raise SafetyRejectedError if the base is too far from `predicted`, the approved start of a step.
 
     A move is relative to the base, so from another pose it would leave the approved route. The tolerance
     grows with `driven_m`, to allow for drift.
     """
-    miss = foreseen.inverse() @ pose
+    miss = predicted.inverse() @ pose
     gap_m, turn_rad = math.hypot(*miss.translation[:2]), abs(miss.yaw)
     most_m, most_rad = (
         settings.tolerance_m + _DRIFT_M * driven_m,

@@ -17,7 +17,7 @@ class Wiring:
     readers: dict[str, set[str]]
     """The nodes that subscribe to each velocity topic that has any."""
     writers: dict[str, set[str]]
-    odometers: set[str]
+    odometry_publishers: set[str]
     """The nodes that publish odometry."""
     types: dict[str, str]
     """The type that each topic's subscribers want."""
@@ -44,7 +44,7 @@ class Wiring:
     def _forwarders(self) -> set[str]:
         """The nodes that read one velocity topic and write another, which has a reader."""
         writing = {node for topic, nodes in self.readers.items() for node in self.writers[topic] - nodes}
-        return (writing & self._inputs.keys()) - self.odometers
+        return (writing & self._inputs.keys()) - self.odometry_publishers
 
     def drivers(self, topic: str) -> set[str]:
         """The subscribers of a topic that act on its commands instead of forwarding them."""
@@ -59,12 +59,12 @@ class Wiring:
                 return mux
         return None
 
-    def entrances(self, topic: str, seen: frozenset[str] = frozenset()) -> list[str]:
+    def input_topics(self, topic: str, seen: frozenset[str] = frozenset()) -> list[str]:
         """Where to write to reach a topic: itself, or the inputs of the mux before it."""
         mux = self.mux_before(topic)
         if mux is None:
             return [topic]
-        ways = (self.entrances(way, seen | {mux}) for way in self.inputs(mux) if mux not in seen)
+        ways = (self.input_topics(way, seen | {mux}) for way in self.inputs(mux) if mux not in seen)
         return sorted({entrance for way in ways for entrance in way})
 
     def upstream(self, topic: str) -> list[str]:
@@ -84,7 +84,7 @@ class Wiring:
         """
         ends = [topic for topic in self.readers if self.drivers(topic)]
         steered = [topic for topic in ends if self.types[topic] in ACKERMANN_TYPES]
-        measured = [topic for topic in ends if self.drivers(topic) & self.odometers]
+        measured = [topic for topic in ends if self.drivers(topic) & self.odometry_publishers]
         others = [] if measured else [topic for topic in ends if topic not in self.outranked]
         return [topic for topic in ends if topic in steered or topic in measured or topic in others]
 

@@ -8,7 +8,7 @@ from reins_mcp.links.writes import Goal, Publish, Request, StopStep, Write
 from reins_mcp.messages.paths import leaves
 from reins_mcp.robot.component import Component
 from reins_mcp.robot.discovery.survey import Survey
-from reins_mcp.robot.injection import Driven, Template
+from reins_mcp.robot.injection import DrivenField, Template
 from reins_mcp.robot.raw.unknown import UnknownTarget
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.job import Job
@@ -60,7 +60,7 @@ class Bounded(UnknownTarget):
         self._require_stop()
         return await super().prepare(write, duration_sec)
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """The limits for a waveform. It is refused if the configured stop message is not valid."""
         self._require_stop()
         return await super().drive_field(template, rest)

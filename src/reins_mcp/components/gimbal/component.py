@@ -15,7 +15,7 @@ from reins_mcp.robot.component import Check, Component, names_for
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding
 from reins_mcp.robot.discovery.options import TopicOptions
 from reins_mcp.robot.discovery.survey import Survey
-from reins_mcp.robot.injection import Driven, Span, Template
+from reins_mcp.robot.injection import DrivenField, Span, Template
 from reins_mcp.robot.joint_limits import available_effort, known_joints, robot_namespace
 from reins_mcp.robot.loop_wiring import LoopWiring
 from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC
@@ -83,7 +83,7 @@ class Gimbal(GimbalActuator):
         """True for `traj_yaw` and `traj_pitch`."""
         return path.startswith("traj_")
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """The limits for a waveform on one axis's `rate_` or `traj_` field.
 
         It fills in the matching mode. For angles in `odom`, the other axis keeps its setpoint unless one is
@@ -115,7 +115,9 @@ class Gimbal(GimbalActuator):
 
         ending = f"{kind}_{other} is {beside:.3g}.{frame} Then hold the gimbal with zero rates."
         # The controller keeps the last rate as a feed-forward, whatever the mode.
-        driven = Driven(gimbal, template, ending, True, check, {"beside": beside}, stops_first=mode == TRAJ)
+        driven = DrivenField(
+            gimbal, template, ending, True, check, {"beside": beside}, stops_first=mode == TRAJ
+        )
         unit, before = ("rad", gimbal.states[direction].setpoint) if mode == TRAJ else ("rad/s", 0.0)
         return dataclasses.replace(driven, unit=unit, before=None if frame else before)
 

@@ -18,7 +18,7 @@ from reins_mcp.errors import (
     as_safety_stop,
 )
 from reins_mcp.kinematics.urdf import Joint
-from reins_mcp.links.writes import Message, Momentary, Publish, StopStep, Write
+from reins_mcp.links.writes import Message, Publish, StopStep, UnretriedStop, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.component import Component, whole_robot
 from reins_mcp.robot.controllers import require_running
@@ -177,7 +177,7 @@ class JointActuator(Component):
             )
         if any(write.message.get("values_dot", ())):
             raise SafetyRejectedError("Reins cannot limit values_dot.", "Leave it out.", rule="urdf")
-        if isinstance(write, Momentary):  # Holding a joint where it is breaks no limit.
+        if isinstance(write, UnretriedStop):  # Holding a joint where it is breaks no limit.
             return
         if any(values):
             check_bounds(write, self.robot.settings.safety)
@@ -227,7 +227,9 @@ class JointActuator(Component):
             return (Publish(self.topic, self.type, self.message([0.0] * self._count)),)
         measured = self.states.positions if self.states and self._is_driven else {}
         if self.quantity == "position" and measured and all(name in measured for name in self.joints):
-            return (Momentary(self.topic, self.type, self.message([measured[name] for name in self.joints])),)
+            return (
+                UnretriedStop(self.topic, self.type, self.message([measured[name] for name in self.joints])),
+            )
         return ()
 
     def finish_writes(self) -> Sequence[StopStep]:

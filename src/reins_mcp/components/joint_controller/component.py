@@ -19,7 +19,7 @@ from reins_mcp.messages.names import namespace
 from reins_mcp.messages.paths import leaves
 from reins_mcp.robot.component import Component
 from reins_mcp.robot.discovery.survey import Survey, acting_nodes
-from reins_mcp.robot.injection import Driven, Span, Template
+from reins_mcp.robot.injection import DrivenField, Span, Template
 from reins_mcp.robot.joint_states import JOINT_STATE, JointTopics, find_joint_topics, open_joint_states
 from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, quote
 from reins_mcp.robot.robot import Robot
@@ -58,7 +58,7 @@ class JointController(JointActuator):
             return await super().prepare(write, duration_sec)
         return JointCommand(self, write, duration_sec or DEFAULT_HOLD_SEC)
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """The limits for a waveform on one joint's value. Every other joint's value must be given too."""
         if self.type != SCALAR and self.joints:
             self._require_whole(template)
@@ -79,7 +79,7 @@ class JointController(JointActuator):
         sentences = (others and f"The other fields are {quote(others)}.", ending(controller), unlimited)
         text = " ".join(str(s) for s in sentences if s)
         unit, before = controller.unit_and_value(template)
-        return Driven(controller, template, text, not unlimited, check, unit=unit, before=before)
+        return DrivenField(controller, template, text, not unlimited, check, unit=unit, before=before)
 
     def _require_whole(self, template: Template) -> None:
         """Raise unless every joint has a value, since one that is left out would be sent a zero."""

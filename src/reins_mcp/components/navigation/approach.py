@@ -5,14 +5,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from reins_mcp.components.base.interface import Way
+from reins_mcp.components.base.interface import PredictedMotion
 from reins_mcp.components.navigation.backend import Backend, Destination
 from reins_mcp.components.navigation.navigate import Navigate
 from reins_mcp.components.navigation.route import Planner
 from reins_mcp.errors import InvalidArgumentError, NoSolutionError
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.sight.objects import nearest_object
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 
 _SIDES_DEG = (0, 30, -30, 60, -60, 90, -90)
 """Where to stand, round the object from the side on which it is seen, in the order of trying."""
@@ -35,14 +35,14 @@ class Approach(Navigate):
             self.step, summary=f"Have {backend.name} drive the base to {self._words}."
         )
 
-    async def plan(self, way: Way) -> None:
+    async def plan(self, way: PredictedMotion) -> None:
         """Locate the nearest object with the label, then plan the route to it."""
         self._seen = await nearest_object(self.robot, self._label)
         at = self._seen["position"]
         self.wanted = [Destination(at["x"], at["y"], None, at["frame"])]
         await super().plan(way)
 
-    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
         """The first reachable pose that faces the object, trying the near side and then further round."""
         (thing,), (x, y, _) = await super().choose_goals(planner, way), planner.origin.translation
         refusals = []
@@ -59,14 +59,14 @@ class Approach(Navigate):
             "Give a greater stand_off_m.",
         )
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Check only that detection and navigation are available, and mark the end pose as unknown.
 
         What the camera will see by then is not known.
         """
         await self.robot.discovery.require("object_detection")
         await self.backend.prepare()
-        safety, way = self.robot.settings.safety, outlook.of(Way, self.step.components[0].name)
+        safety, way = self.robot.settings.safety, prediction.of(PredictedMotion, self.step.components[0].name)
         self.step = dataclasses.replace(
             self.step,
             envelope=f"its goal, which is at most {safety.max_navigation_distance_m:g} m away, inside the "

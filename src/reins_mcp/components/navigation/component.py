@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from reins_mcp.components.base.interface import MobileBase, OtherDrivers
+from reins_mcp.components.base.interface import MobileBase, OtherPublishers
 from reins_mcp.components.navigation import health
 from reins_mcp.components.navigation.backend import Backend, Navigator
 from reins_mcp.components.navigation.discovery import (
@@ -21,7 +21,7 @@ from reins_mcp.components.navigation.nav2 import Nav2
 from reins_mcp.components.navigation.raw import raw_job
 from reins_mcp.errors import BusyError, ReinsError, SafetyRejectedError
 from reins_mcp.links.track import cancel_step
-from reins_mcp.links.writes import Goal, Insistent, StopStep, Write
+from reins_mcp.links.writes import Goal, RepeatedStop, StopStep, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.component import Check, Component, names_for
 from reins_mcp.robot.discovery.capability import Finding
@@ -136,7 +136,7 @@ class Navigation(Navigator):
         actions = [*self.commands, self.commands[0]] if len(self.commands) > 1 else self.commands
         # The base's own zero may come before the cancel, and not every controller sends one as it ends.
         # They are repeated, for move_base's recovery ignores the cancel and overwrites each of them.
-        zeros = [Insistent(z.name, z.type, z.message) for base in self._bases for z in base.stop_writes()]
+        zeros = [RepeatedStop(z.name, z.type, z.message) for base in self._bases for z in base.stop_writes()]
         return [*(cancel_step(action, self._ros_version) for action in actions), *zeros]
 
     def finish_writes(self) -> Sequence[StopStep]:
@@ -147,7 +147,7 @@ class Navigation(Navigator):
         """Whether all its goals have ended. A base that stands still may only be waiting."""
         ending = asyncio.ensure_future(goals_end(self.robot, self.commands))
         overriding = [
-            asyncio.ensure_future(self.robot.part(OtherDrivers).until_overridden(base))
+            asyncio.ensure_future(self.robot.part(OtherPublishers).until_overridden(base))
             for base in self._bases
         ]
         try:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from reins_mcp.components.base.interface import Way, Zones, is_charging, is_on_charger
+from reins_mcp.components.base.interface import PredictedMotion, Zones, is_charging, is_on_charger
 from reins_mcp.components.navigation.backend import Backend, Destination, Docks
 from reins_mcp.components.navigation.navigate import Navigate
 from reins_mcp.components.navigation.route import Planner
@@ -15,7 +15,7 @@ from reins_mcp.links.writes import Message
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.robot.feeds import Feed
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 
 _CHARGE_SEC = 10
 """How long a battery may take to show a change, once the base is at rest."""
@@ -35,7 +35,7 @@ class _ByCharging(Navigate):
         self._measured: Message | None = None
         """The battery's latest message since the base came to rest."""
 
-    async def plan(self, way: Way) -> None:
+    async def plan(self, way: PredictedMotion) -> None:
         """Require a fresh battery reading, work out whether the base is docked, and plan the route."""
         battery = await self.robot.discovery.require("battery")
         reading = await self.robot.feeds.read(battery.topic, FIRST_MESSAGE_SEC, battery.type)
@@ -47,10 +47,10 @@ class _ByCharging(Navigate):
         self.is_docked = is_on_charger(reading.message) if way.is_docked is None else way.is_docked
         await super().plan(way)
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Also record for the later steps of a mission whether the base ends on a dock."""
-        await super().foresee(outlook)
-        way = outlook.of(Way, self.step.components[0].name)
+        await super().predict_step(prediction)
+        way = prediction.of(PredictedMotion, self.step.components[0].name)
         way.is_docked, way.has_docked = self.wants_charge, way.has_docked or self.wants_charge
 
     async def shows_wanted_state(self) -> bool:
@@ -92,7 +92,7 @@ class Dock(_ByCharging):
         self.needs_charge = len(wanted) > 1
         self.step = dataclasses.replace(self.step, summary=f"Dock at {wanted[-1].place or 'a charger'}.")
 
-    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
         """The waypoints and the approach to the dock. A base that is already on that dock stays there."""
         *waypoints, dock = await super().choose_goals(planner, way)
         start = waypoints[-1].pose if waypoints else planner.origin
@@ -114,9 +114,9 @@ class Dock(_ByCharging):
                 rule="docking",
             )
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Also mark the step as open-ended if only the robot knows where the dock is."""
-        await super().foresee(outlook)
+        await super().predict_step(prediction)
         if not self.goal.is_placed:
             self.step = dataclasses.replace(
                 self.step, envelope="where the dock is, which only the robot knows"
@@ -156,7 +156,7 @@ class Undock(_ByCharging):
         super().__init__(robot, backend, docks, known)
         self.step = dataclasses.replace(self.step, summary="Leave the dock.")
 
-    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
         """The way off the dock, or a goal to stay if the base is far from every known dock.
 
         Raises NotReadyError if the base is not charging but may be on a dock.
@@ -171,9 +171,9 @@ class Undock(_ByCharging):
             )
         return [self.stay(planner.origin)]
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """If the start is not known beforehand, choose the way off the dock when the step's turn comes."""
-        await super().foresee(outlook)
+        await super().predict_step(prediction)
         if self.step.envelope:
             self.forget_goals()
 

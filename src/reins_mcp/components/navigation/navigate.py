@@ -12,7 +12,7 @@ from typing import Any
 from reins_mcp.components.base.interface import (
     MOVING_MARGIN_M,
     UNKNOWN_START,
-    Way,
+    PredictedMotion,
     Zones,
     distance_outside,
     entry_error,
@@ -29,7 +29,7 @@ from reins_mcp.robot.odometry import describe_pose
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.outlook import Outlook
+from reins_mcp.safety.prediction import Prediction
 from reins_mcp.safety.step import Course, Step
 
 _TICK_SEC = 0.05
@@ -74,7 +74,7 @@ class Navigate(Job):
         self.robot, self.backend, self.wanted = robot, backend, wanted
         self.routes: list[Route] = []
         self._safety = robot.settings.safety
-        self._foreseen: Sequence[Destination] = ()
+        self._predicted: Sequence[Destination] = ()
         """In a mission, the goals that were approved."""
         self._handle: Handle | None = None
         self._leg = 0
@@ -93,15 +93,15 @@ class Navigate(Job):
         """The final destination in the map's frame. It is known only after `plan`."""
         return self.routes[-1].goal
 
-    async def choose_goals(self, planner: Planner, way: Way) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
         """The end of each leg, in the map's frame. `way` is the motion of a mission's earlier steps."""
         return [planner.place(each) for each in self.wanted]
 
-    async def plan(self, way: Way) -> None:
+    async def plan(self, way: PredictedMotion) -> None:
         """Plan and check every leg, and store them in `routes`. A dry run does only this."""
         planner = self._planner = Planner(self.backend, self.robot.settings, self._zones.all())
         await planner.prepare([each.frame for each in self.wanted], way)
-        self.routes = await planner.routes(self._foreseen or await self.choose_goals(planner, way))
+        self.routes = await planner.routes(self._predicted or await self.choose_goals(planner, way))
         self._pose = planner.now
         last = self.robot.part(LastRoute)
         last.path, last.frame = self.path, self.backend.frame
@@ -113,13 +113,13 @@ class Navigate(Job):
 
     async def check(self) -> None:
         """Plan from the base's current pose, require that it may set off, and complete `step`."""
-        await self._check(Way())
+        await self._check(PredictedMotion())
 
-    async def foresee(self, outlook: Outlook) -> None:
+    async def predict_step(self, prediction: Prediction) -> None:
         """Plan from where a mission's earlier steps end, keep the goals, and record where this one ends."""
-        way, self._foreseen = outlook.of(Way, self.step.components[0].name), ()
+        way, self._predicted = prediction.of(PredictedMotion, self.step.components[0].name), ()
         await self._check(way)
-        self._foreseen = [route.goal for route in self.routes]
+        self._predicted = [route.goal for route in self.routes]
         if not way.is_known:
             self.step = dataclasses.replace(self.step, envelope=f"its path and {UNKNOWN_START}")
         seen_from = self._planner.now.inverse()
@@ -128,10 +128,10 @@ class Navigate(Job):
         way.is_known = self.goal.is_placed and (way.is_known or self.goal.manoeuvre not in ("stay", "undock"))
 
     def forget_goals(self) -> None:
-        """After `foresee`: choose the goals anew when its turn comes. The step must have an envelope."""
-        self._foreseen = ()
+        """After `predict_step`: choose the goals anew when its turn comes. The step must have an envelope."""
+        self._predicted = ()
 
-    async def _check(self, way: Way) -> None:
+    async def _check(self, way: PredictedMotion) -> None:
         backend = self.backend
         backend.needs_charge = self.needs_charge and not way.has_docked
         await self.plan(way)

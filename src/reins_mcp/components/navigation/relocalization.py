@@ -59,7 +59,7 @@ def relocalizing_call(robot: Robot, request: Request, duration_sec: float | None
         job.step,
         summary=f"{job.step.summary} {RELOCALIZING}",
         resources=whole_robot(robot),
-        singly=True,
+        never_granted=True,
         needs_token=RELOCALIZING,
     )
     return job
@@ -82,7 +82,7 @@ class Relocalization(Job):
             components=robot.discovery.owners(write),
             resources=whole_robot(robot),
             moves=False,
-            singly=True,
+            never_granted=True,
             needs_token=RELOCALIZING,
         )
         self._published = False

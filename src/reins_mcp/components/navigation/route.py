@@ -8,7 +8,7 @@ from typing import Any
 
 from reins_mcp.components.base.interface import (
     PLANNED_MARGIN_M,
-    Way,
+    PredictedMotion,
     Zone,
     distance_outside,
     entry_error,
@@ -88,7 +88,7 @@ class Planner:
         self._backend, self._settings, self._zones = backend, settings, zones
         self._keep_m = settings.base.radius_m + PLANNED_MARGIN_M
 
-    async def prepare(self, frames: Sequence[str], way: Way) -> None:
+    async def prepare(self, frames: Sequence[str], way: PredictedMotion) -> None:
         """Locate the base, and look up the frames of the geofence, the zones and the goals (`frames`).
 
         `way` is the motion of a mission's earlier steps, which ends where this navigation begins.

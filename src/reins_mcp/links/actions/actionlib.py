@@ -49,7 +49,7 @@ class _Listener:
             self.outcome.set_result(Outcome(ENDINGS.get(code, "aborted"), code, result, status["text"]))
 
 
-async def pursue(session: Session, track: Track) -> Outcome:
+async def run_goal(session: Session, track: Track) -> Outcome:
     """Send a ROS 1 goal once its server is publishing status, and return the goal's outcome.
 
     Raises RobotError if the server accepts the goal and then stops listing it.

@@ -109,10 +109,12 @@ class RunningGoal:
 
     async def _follow(self) -> Outcome:
         session = self._session
-        pursue = (
-            actionlib.pursue(session, self.track) if session.ros_version == 1 else session.pursue(self.track)
+        run_goal = (
+            actionlib.run_goal(session, self.track)
+            if session.ros_version == 1
+            else session.run_goal(self.track)
         )
-        pursuit = asyncio.ensure_future(pursue)
+        pursuit = asyncio.ensure_future(run_goal)
         try:
             await asyncio.wait((pursuit, session.lost), return_when=asyncio.FIRST_COMPLETED)
             if not pursuit.done():

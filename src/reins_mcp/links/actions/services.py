@@ -7,7 +7,7 @@ from reins_mcp.links.writes import Message, Request
 _LONGEST_SEC = 24 * 3600
 
 
-async def pursue(session: Session, track: Track) -> Outcome:
+async def run_goal(session: Session, track: Track) -> Outcome:
     """Send a ROS 2 goal with `send_goal`, pass on its feedback, and return what `get_result` reports."""
     hidden, kind = f"{track.goal.name}/_action", track.goal.type
     which = {"goal_id": {"uuid": track.id.bytes}}

@@ -39,7 +39,7 @@ class Stopper(Protocol):
         """Send the steps in order, and return when the robot's side has them."""
 
 
-class Watchman:
+class GuardedSession:
     """One session's lease, and a connection to its robot. `loop` runs on another thread."""
 
     def __init__(self, greeting: Message, loop: asyncio.AbstractEventLoop) -> None:
@@ -68,23 +68,25 @@ class Watchman:
         thread.start()
         return thread
 
-    def obey(self, frame: Message) -> None:
-        """Handle a `renew`, `disarm` or `arm` request from Reins, without blocking."""
+    def handle_request(self, frame: Message) -> None:
+        """Handle a `renew`, `clear_stop` or `set_stop` request from Reins, without blocking."""
         if frame["op"] == "renew":
             self._lease.renew()
-        elif frame["op"] == "disarm":
+        elif frame["op"] == "clear_stop":
             self._wanted.discard(frame["command"])
-            self._lease.disarm(frame["command"])
+            self._lease.clear_stop(frame["command"])
         else:
             # Connecting takes time, and other commands' renewals must be read meanwhile.
             self._wanted.add(frame["command"])
-            asyncio.run_coroutine_threadsafe(self._arm(frame), self._loop)
+            asyncio.run_coroutine_threadsafe(self._set_stop(frame), self._loop)
 
-    async def _arm(self, frame: Message) -> None:
+    async def _set_stop(self, frame: Message) -> None:
         command, steps = frame["command"], [frame_step(step) for step in frame["steps"]]
         try:
             await (await self._connection()).prepare(steps)
-            armed = command in self._wanted and self._lease.arm(command, frame["steps"], frame["seconds"])
+            armed = command in self._wanted and self._lease.set_stop(
+                command, frame["steps"], frame["seconds"]
+            )
             problem = None if armed else "the command's lease has lapsed."
         except ReinsError as error:
             problem = str(error)
@@ -123,20 +125,27 @@ def main() -> None:
     """Serve requests from standard input until it ends, then send every stop that is still registered."""
     # A service manager signals every process at once; leave through `finally`, which stops the robots.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    loop, watchmen, leaving = asyncio.new_event_loop(), dict[int, Watchman](), list[threading.Thread]()
+    loop, sessions_by_client, leaving = (
+        asyncio.new_event_loop(),
+        dict[int, GuardedSession](),
+        list[threading.Thread](),
+    )
     # One robot's slow name lookup must not make another's wait.
     loop.set_default_executor(ThreadPoolExecutor(_MOST_LOOKUPS))
     threading.Thread(target=loop.run_forever, daemon=True).start()
     try:
         for frame in map(json.loads, sys.stdin.buffer):
             if frame["op"] == "join":
-                watchmen[frame["client"]] = Watchman(frame, loop)
+                sessions_by_client[frame["client"]] = GuardedSession(frame, loop)
             elif frame["op"] == "leave":
-                leaving = [*filter(threading.Thread.is_alive, leaving), watchmen.pop(frame["client"]).leave()]
+                leaving = [
+                    *filter(threading.Thread.is_alive, leaving),
+                    sessions_by_client.pop(frame["client"]).leave(),
+                ]
             else:
-                watchmen[frame["client"]].obey(frame)
+                sessions_by_client[frame["client"]].handle_request(frame)
     finally:
-        for thread in [*leaving, *map(Watchman.leave, watchmen.values())]:
+        for thread in [*leaving, *map(GuardedSession.leave, sessions_by_client.values())]:
             thread.join()
 
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from reins_mcp.errors import NotReadyError
-from reins_mcp.links.children import start_apart
+from reins_mcp.links.children import start_detached
 from reins_mcp.links.writes import Message, StopStep, step_frame
 
 _ARM_TIMEOUT_SEC = 15
@@ -35,7 +35,7 @@ class Guard:
         self.armed: set[str] = set()
         self._answers: dict[str, asyncio.Future[str | None]] = {}
 
-    async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+    async def set_stop(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         """Register or replace a command's stop. Raises NotReadyError unless the guard is able to send it."""
         answer = self._answers[command] = asyncio.get_running_loop().create_future()
         if self._is_closed:
@@ -46,7 +46,7 @@ class Guard:
             self._send(self._greeting)
         self.armed.add(command)
         frames = [step_frame(step) for step in steps]
-        self._send({"op": "arm", "command": command, "steps": frames, "seconds": lease_sec})
+        self._send({"op": "set_stop", "command": command, "steps": frames, "seconds": lease_sec})
         try:
             problem = await asyncio.wait_for(answer, _ARM_TIMEOUT_SEC)
         except TimeoutError:
@@ -61,10 +61,10 @@ class Guard:
         if self._process:
             self._process.renew(self._id)
 
-    def disarm(self, command: str) -> None:
+    def clear_stop(self, command: str) -> None:
         """Remove a command's stop, so that the guard does not send it."""
         self.armed.discard(command)
-        self._send({"op": "disarm", "command": command})
+        self._send({"op": "clear_stop", "command": command})
 
     def close(self) -> None:
         """End this session's lease. The guard sends its remaining stops, and exits after the last session."""
@@ -75,14 +75,14 @@ class Guard:
             self.on_exit()
 
     def hear(self, frame: Message) -> None:
-        """Handle a frame from the guard: a report that the lease lapsed, or the answer to `arm`."""
+        """Handle a frame from the guard: a report that the lease lapsed, or the answer to `set_stop`."""
         if frame["op"] == "lapsed":
             self._on_lapse(frame["commands"])
         elif (answer := self._answers.get(frame["command"])) and not answer.done():
             answer.set_result(frame["problem"])
 
     def on_exit(self) -> None:
-        """Fail the pending `arm` calls and report every registered command as lapsed: the guard has gone."""
+        """The guard has gone: fail the pending `set_stop` calls, and report every command as lapsed."""
         self._process = None
         for command in self._answers:
             self.hear({"op": "armed", "command": command, "problem": "it exited."})
@@ -100,7 +100,7 @@ class _Process:
         self._is_over = False
         self._loop, self._renewing = loop, list[int]()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._child = start_apart([sys.executable, "-P", "-m", "reins_mcp.links.guard"])
+        self._child = start_detached([sys.executable, "-P", "-m", "reins_mcp.links.guard"])
         threading.Thread(target=self._listen, args=(loop,), name="guard", daemon=True).start()
         threading.Thread(target=self._write, name="guard input", daemon=True).start()
 

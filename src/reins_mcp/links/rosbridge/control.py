@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
-from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
+from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.writes import Message, Publish, StopStep, is_cancel
 from reins_mcp.messages.names import wire_type
 
@@ -130,7 +130,7 @@ class Control:
 
     async def _call(self, step: StopStep) -> None:
         try:
-            await call_apart(self._address, step.name, step.message, _STOP_CALL_TIMEOUT_SEC)
+            await call_on_new_socket(self._address, step.name, step.message, _STOP_CALL_TIMEOUT_SEC)
         except RobotError as error:
             # On ROS 2, rosapi also lists an action that has only clients. That has no goal to cancel.
             if not (is_cancel(step) and str(error).endswith("does not exist")):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from reins_mcp.errors import NotReadyError, RobotError, UnreachableError
-from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
+from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.session import Reader
 from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Message
@@ -24,14 +24,14 @@ async def action_type(address: Address, action: str) -> str | None:
     /rosapi/action_type is never asked: in 2.4.0 to 2.7.1 every call of it kills rosapi.
     """
     try:
-        await call_apart(address, f"{action}/_action/get_result", {}, 5)
+        await call_on_new_socket(address, f"{action}/_action/get_result", {}, 5)
     except RobotError as error:
         if found := re.search(r"class (\w+)_GetResult from package (\w+)", str(error)):
             return f"{found[2]}/action/{found[1]}"
     return None
 
 
-async def pursue(reader: Reader, address: Address, track: Track) -> Outcome:
+async def run_goal(reader: Reader, address: Address, track: Track) -> Outcome:
     """Send a goal with `send_action_goal` and return its outcome. Raises if the server or socket goes."""
     goal, earlier = track.goal, set()
     result: asyncio.Future[Message] = asyncio.get_running_loop().create_future()

@@ -8,7 +8,7 @@ from typing import Any, Self
 from urllib.parse import urlsplit
 
 from reins_mcp.errors import DeadlineError, NotReadyError, RobotError
-from reins_mcp.links.rosbridge.socket import Address, call_apart
+from reins_mcp.links.rosbridge.socket import Address, call_on_new_socket
 from reins_mcp.links.writes import Message
 from reins_mcp.relay.frames import RelayError
 from reins_mcp.relay.master import Master
@@ -37,7 +37,7 @@ class MasterApi:
         """
         try:
             if uri is None:
-                await call_apart(address, _ROS1_PROBE, {}, 3)
+                await call_on_new_socket(address, _ROS1_PROBE, {}, 3)
                 host = urlsplit(address.url).hostname or ""
                 uri = f"http://{f'[{host}]' if ':' in host else host}:11311"
             found = cls(uri)

@@ -11,7 +11,7 @@ from reins_mcp.links.rosbridge import goals
 from reins_mcp.links.rosbridge.control import Control
 from reins_mcp.links.rosbridge.master import PROVENANCE
 from reins_mcp.links.rosbridge.rosapi import Rosapi
-from reins_mcp.links.rosbridge.socket import Address, Socket, call_apart
+from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.rosbridge.subscriptions import Subscriptions
 from reins_mcp.links.scope import own_names, own_topics
 from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session, Snapshot
@@ -27,7 +27,7 @@ class RosbridgeSession(Session):
     """A session through rosbridge and rosapi. The guard process holds its lease."""
 
     chooses_goal_ids = False
-    asks_sides_apart = True
+    lists_publishers_separately = True
 
     def __init__(self, address: Address, rosapi: Rosapi, control: Control, feed: Socket) -> None:
         super().__init__()
@@ -147,11 +147,11 @@ class RosbridgeSession(Session):
 
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
         """Call a service on a new socket, so that a slow call blocks nothing else."""
-        return await call_apart(self._address, request.name, request.message, timeout_sec)
+        return await call_on_new_socket(self._address, request.name, request.message, timeout_sec)
 
-    async def pursue(self, track: Track) -> Outcome:
+    async def run_goal(self, track: Track) -> Outcome:
         """Run a ROS 2 goal on a new socket. rosbridge chooses the goal's id."""
-        return await goals.pursue(self, self._address, track)
+        return await goals.run_goal(self, self._address, track)
 
     async def set_parameter(self, assignment: Assignment, command: str) -> None:
         """Set a value on ROS 1's parameter server, through rosapi."""
@@ -161,11 +161,11 @@ class RosbridgeSession(Session):
         """Send the steps after all earlier publishes of the control socket."""
         await self._control.send_stop(steps)
 
-    async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+    async def set_stop(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         """Advertise the stop's topics, then register the stop with the guard."""
         await asyncio.gather(*(self.advertise(s.name, s.type) for s in steps if isinstance(s, Publish)))
         self._patience_sec, self._control.lease_sec = max(_SILENCE_SEC, lease_sec), lease_sec
-        await self._guard.arm(command, steps, lease_sec)
+        await self._guard.set_stop(command, steps, lease_sec)
 
     def renew(self) -> None:
         """Renew the guard's lease. If rosbridge no longer answers pings, report the commands as lapsed."""
@@ -173,9 +173,9 @@ class RosbridgeSession(Session):
         if self._control.unanswered_sec() > self._patience_sec:
             self.on_lapse(list(self._guard.armed))
 
-    def disarm(self, command: str) -> None:
+    def clear_stop(self, command: str) -> None:
         """Remove a command's stop from the guard."""
-        self._guard.disarm(command)
+        self._guard.clear_stop(command)
 
     async def _listen_first(self, topic: str, type_name: str) -> None:
         """On ROS 2 rosbridge's publisher latches. A subscription that it makes afterwards asks for that too,

@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed, WebSocketException
 from websockets.frames import CloseCode
 
 from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
-from reins_mcp.links.fairness import Turns
+from reins_mcp.links.fairness import LoopYielder
 from reins_mcp.links.rosbridge.frames import decode_frame
 from reins_mcp.links.writes import Message
 from reins_mcp.relay.frames import MAX_FRAME_BYTES
@@ -142,7 +142,7 @@ class Socket:
         return UnreachableError(f"The connection to {self._label} was lost.")
 
     async def _read(self) -> None:
-        turns = Turns()
+        turns = LoopYielder()
         try:
             async for data in self._connection:
                 try:
@@ -169,7 +169,7 @@ class Socket:
             reply.set_result(frame)
 
 
-async def call_apart(address: Address, service: str, args: Message, timeout_sec: float) -> Message:
+async def call_on_new_socket(address: Address, service: str, args: Message, timeout_sec: float) -> Message:
     """Call a service on a socket of its own: on ROS 2 a call blocks everything else on its socket."""
     socket = await Socket.open(address, watched=False)
     try:

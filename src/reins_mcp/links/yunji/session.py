@@ -150,17 +150,17 @@ class YunjiSession(Session):
         """Send the steps on the control socket, after any write that is in progress."""
         await self._control.send_stop(steps)
 
-    async def arm(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
+    async def set_stop(self, command: str, steps: Sequence[StopStep], lease_sec: float) -> None:
         """Register the stop with the guard, which opens its own connection to the chassis."""
-        await self._guard.arm(command, steps, lease_sec)
+        await self._guard.set_stop(command, steps, lease_sec)
 
     def renew(self) -> None:
         """Renew the guard's lease, without waiting."""
         self._guard.renew()
 
-    def disarm(self, command: str) -> None:
+    def clear_stop(self, command: str) -> None:
         """Remove a command's stop from the guard."""
-        self._guard.disarm(command)
+        self._guard.clear_stop(command)
 
     def _depend_on(self, socket: Socket) -> None:
         socket.on_malformed = lambda reason: self.on_malformed(reason)

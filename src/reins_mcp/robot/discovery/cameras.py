@@ -85,7 +85,7 @@ async def depth_topic(survey: Survey, image_topic: str) -> str | None:
     return max(
         near,
         key=lambda topic: (
-            kinship(topic, image_topic),
+            shared_namespace_length(topic, image_topic),
             bool(re.search("aligned|registered|to_rgb", topic)),
             survey.topics[topic] != COMPRESSED_TYPE,
         ),
@@ -101,10 +101,10 @@ def info_topic(survey: Survey, image_topic: str) -> str | None:
 
 def nearest_by_name(topics: Iterable[str], topic: str) -> str | None:
     """The one of `topics` that shares the longest namespace with `topic`. None if there are none."""
-    return max(topics, key=lambda other: kinship(other, topic), default=None)
+    return max(topics, key=lambda other: shared_namespace_length(other, topic), default=None)
 
 
-def kinship(one: str, other: str) -> int:
+def shared_namespace_length(one: str, other: str) -> int:
     """The length of the namespace that two names have in common."""
     return len(commonpath([f"/{one}", f"/{other}"]))
 

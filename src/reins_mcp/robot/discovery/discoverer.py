@@ -143,7 +143,7 @@ class Discoverer:
             return last
         async with self._looking:
             if not (last := self.last) or last.survey.reader is not reader or last.taken < oldest:
-                before, last = last, await self.glance()
+                before, last = last, await self.survey_now()
                 self._note_departures(last)
                 self.last = last
                 if before is None or (before.findings, before.services) != (last.findings, last.services):
@@ -159,7 +159,7 @@ class Discoverer:
             each: left for each, left in known.items() if each.commands and present.isdisjoint(each.commands)
         }
 
-    async def glance(self) -> Discovered:
+    async def survey_now(self) -> Discovered:
         """Survey the graph now, even if ROS is still discovering it. This does not change `last`."""
         taken = time.monotonic()
         survey = Survey(await self._link.reader(), await self._link.topics(), self._settings, self.entries)

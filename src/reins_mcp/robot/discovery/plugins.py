@@ -10,7 +10,7 @@ from reins_mcp.robot.discovery.capability import Finding
 from reins_mcp.robot.discovery.kinds import Kind, is_built_in
 from reins_mcp.robot.discovery.survey import Survey
 from reins_mcp.safety.actuator import Actuator
-from reins_mcp.safety.fixed_stops import ANSWER_SEC, fix_stops
+from reins_mcp.safety.cached_stops import ANSWER_SEC, cache_stops
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ async def discover(
     found = await _guarded(kind, survey, lambda: kind.discover(robot, survey))
     if found is None:
         return list(before.values())
-    await asyncio.gather(*(fix_stops(each, before.get(each.commands)) for each in found))
+    await asyncio.gather(*(cache_stops(each, before.get(each.commands)) for each in found))
     return found
 
 

@@ -123,7 +123,7 @@ class Survey:
 
     async def publishers_of(self, topics: Sequence[str]) -> dict[str, set[str]]:
         """The nodes that publish each topic."""
-        is_apart = self.reader.asks_sides_apart
+        is_apart = self.reader.lists_publishers_separately
         whole = await self.endpoints_of(
             [topic for topic in topics if topic in self._endpoints or not is_apart]
         )
@@ -135,7 +135,7 @@ class Survey:
 
     async def ask_about(self, types: Collection[str]) -> None:
         """Prefetch the endpoints of all topics of these types. For sensors the publishers are enough."""
-        is_apart = self.reader.asks_sides_apart
+        is_apart = self.reader.lists_publishers_separately
         sensors = {name for name in types if is_apart and name.startswith(_SENSOR_PACKAGES)}
         await asyncio.gather(
             self.endpoints_of(self.of_type(set(types) - sensors)), self.publishers_of(self.of_type(sensors))

@@ -20,7 +20,7 @@ _KEPT = 2000
 _FIRST_WAIT_SEC = 1.3
 
 
-class LogBook:
+class RecentLogs:
     """Keeps the latest lines of /rosout and the latest diagnostics, from the first call of `follow`."""
 
     def __init__(self, robot: Robot) -> None:

@@ -6,7 +6,7 @@ import time
 
 from reins_mcp.errors import ReinsError, UnreachableError
 from reins_mcp.links.launches import host_of
-from reins_mcp.robot.ops.infrastructure import Ensure, is_bridged
+from reins_mcp.robot.ops.infrastructure import StartInfrastructure, is_bridged
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.caller import Caller
 from reins_mcp.safety.policy import decide
@@ -14,7 +14,7 @@ from reins_mcp.safety.policy import decide
 COOL_DOWN_SEC = 30
 
 
-class Healer:
+class RosbridgeStarter:
     """Starts rosbridge on the robot's host after a failed call, with `COOL_DOWN_SEC` between attempts."""
 
     def __init__(self, robot: Robot) -> None:
@@ -52,8 +52,8 @@ class Healer:
             return str(refusal)
         return None if decision.needs == "nothing" else "it needs approval. Call ensure_infrastructure."
 
-    def _job(self) -> Ensure:
-        return Ensure(self._robot, ["rosbridge_websocket"])
+    def _job(self) -> StartInfrastructure:
+        return StartInfrastructure(self._robot, ["rosbridge_websocket"])
 
     async def _try(self) -> str | None:
         try:

@@ -41,7 +41,7 @@ async def is_running(robot: Robot, service: Service) -> bool:
     return False
 
 
-class Ensure(Job):
+class StartInfrastructure(Job):
     """Starts whichever of the requested nodes is not running, rosbridge first: its launch includes rosapi."""
 
     needs_robot = False
@@ -59,7 +59,7 @@ class Ensure(Job):
             names=tuple(gate_name("infrastructure", service) for service in self._services),
             resources=frozenset({"infrastructure"}),
             moves=False,
-            singly=True,
+            never_granted=True,
             while_latched=True,
         )
 

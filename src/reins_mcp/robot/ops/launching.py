@@ -85,7 +85,7 @@ class EndLaunch(Job):
             names=(gate_name(self._launch.package, self._launch.launch_file),),
             resources=frozenset({self._launch.handle}),
             moves=False,
-            singly=True,
+            never_granted=True,
             while_latched=True,
         )
 

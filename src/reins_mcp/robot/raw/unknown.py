@@ -11,7 +11,7 @@ from reins_mcp.messages.paths import leaves
 from reins_mcp.messages.velocity import VELOCITY_TYPES, Velocity
 from reins_mcp.robot.component import Component, kinds
 from reins_mcp.robot.discovery.kinds import INERT
-from reins_mcp.robot.injection import Driven, Template
+from reins_mcp.robot.injection import DrivenField, Template
 from reins_mcp.robot.raw.calling import ServiceCall
 from reins_mcp.robot.raw.goals import ActionGoal
 from reins_mcp.robot.raw.publishing import DEFAULT_HOLD_SEC, HeldMessage, caveats, quote
@@ -74,7 +74,7 @@ class UnknownTarget(Component):
         assert isinstance(write, Publish)
         return self._message(write, duration_sec)
 
-    async def drive_field(self, template: Template, rest: float) -> Driven:
+    async def drive_field(self, template: Template, rest: float) -> DrivenField:
         """Let a signal drive the field, unless the topic carries action goals or a kind takes the write.
 
         Without a stop of its own, the signal ends with the value `rest`.
@@ -93,7 +93,7 @@ class UnknownTarget(Component):
         if target._stop is None:
             sentences.append("If it is stopped early, its last value stays: it has no stop in safety.bounds.")
         ending = " ".join([*sentences, *([] if is_limited else [UNLIMITED])])
-        return Driven(target, template, ending, is_limited, last=None if self._stop else last)
+        return DrivenField(target, template, ending, is_limited, last=None if self._stop else last)
 
     async def _by_a_kind(self, write: Write, duration_sec: float | None) -> Job | None:
         for kind in kinds():

@@ -13,7 +13,7 @@ from reins_mcp.messages.names import resolve_name
 from reins_mcp.robot.feeds import Reading
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.sight.image_worker import ImageWorker
-from reins_mcp.vision.scene import Shot
+from reins_mcp.vision.scene import SensorReading
 
 DEFAULT_WIDTH_PX = 640
 FRAME_WAIT_SEC = 5
@@ -37,7 +37,7 @@ class ImageRenderer(ImageWorker):
     def __init__(self, robot: Robot) -> None:
         super().__init__(robot)
         self._is_ready = False
-        self._prints: dict[tuple[str, int], tuple[Reading, asyncio.Task[Any]]] = {}
+        self._jpegs: dict[tuple[str, int], tuple[Reading, asyncio.Task[Any]]] = {}
 
     async def ready(self) -> None:
         """Start the worker. A frame is chosen only after this, or it would grow old meanwhile."""
@@ -45,15 +45,15 @@ class ImageRenderer(ImageWorker):
             await self.run("pictures:warm_up")
             self._is_ready = True
 
-    async def develop(self, topic: str, reading: Reading, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
+    async def to_jpeg(self, topic: str, reading: Reading, max_width_px: int) -> tuple[bytes, dict[str, Any]]:
         """Return a frame as a JPEG at most `max_width_px` wide, and facts about it. Callers share
         the work.
         """
         key = topic, max_width_px
-        source, task = self._prints.pop(key, (None, None))
+        source, task = self._jpegs.pop(key, (None, None))
         if task is None or source is not reading:
-            task = self.start("pictures:photograph", reading.message, topic, max_width_px)
-        self._prints = dict([*self._prints.items(), (key, (reading, task))][-_KEPT:])
+            task = self.start("pictures:frame_to_jpeg", reading.message, topic, max_width_px)
+        self._jpegs = dict([*self._jpegs.items(), (key, (reading, task))][-_KEPT:])
         jpeg, facts = await asyncio.shield(task)
         return jpeg, facts
 
@@ -77,7 +77,7 @@ async def latest_picture(
         raise await silent_camera(robot, topic, timeout_sec)
     if not is_chosen and (raw := await colour_source(robot, topic, reading)):
         return await latest_picture(robot, raw, max_width_px, timeout_sec)
-    jpeg, facts = await robot.part(ImageRenderer).develop(topic, reading, max_width_px)
+    jpeg, facts = await robot.part(ImageRenderer).to_jpeg(topic, reading, max_width_px)
     freshness = reading.freshness(robot.settings.safety.sensor_stale_sec)
     facts = {"topic": topic, "frame": frame_of(reading), **facts, **freshness}
     if size:
@@ -137,7 +137,7 @@ async def silent_camera(robot: Robot, topic: str, waited_sec: float) -> SensorSt
     )
 
 
-def frame_of(reading: Reading | Shot) -> str:
+def frame_of(reading: Reading | SensorReading) -> str:
     """The `frame_id` in a message's header, without a leading slash. Empty if there is none."""
     return str(reading.message.get("header", {}).get("frame_id", "")).lstrip("/")
 

@@ -15,7 +15,7 @@ from reins_mcp.robot.odometry import Odometry
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.sight.camera import FRAME_WAIT_SEC, frame_of
 from reins_mcp.robot.transforms import TransformTree
-from reins_mcp.vision.scene import Scene, Shot
+from reins_mcp.vision.scene import Scene, SensorReading
 
 _COMPANION_WAIT_SEC = 1.5
 _TF_WAIT_SEC = 1
@@ -177,13 +177,13 @@ class Capture:
 
     def _shot(
         self, feed: Feed | None, reading: Reading | None, pose: Transform | None, info: Reading | None
-    ) -> Shot | None:
+    ) -> SensorReading | None:
         if feed is None or reading is None:
             return None
         if pose is None:
             self.warnings.append(f"TF does not connect {feed.topic} to the camera, so it was not used.")
             return None
-        return Shot(feed.topic, reading.message, pose, info.message if info else None)
+        return SensorReading(feed.topic, reading.message, pose, info.message if info else None)
 
 
 def _is_no_older(other: Reading, reading: Reading) -> bool:

@@ -33,7 +33,7 @@ _MODEL_SEC = 10
 
 
 @dataclasses.dataclass
-class Sighting:
+class FrameDetections:
     """The detections in one frame, with their source and the sensor data needed to locate them."""
 
     source: dict[str, str]
@@ -43,7 +43,7 @@ class Sighting:
     warnings: list[str]
 
 
-async def look(robot: Robot, topic: str | None, labels: Sequence[str]) -> Sighting:
+async def look(robot: Robot, topic: str | None, labels: Sequence[str]) -> FrameDetections:
     """Everything that the detector finds in a new frame."""
     detector, camera = await _choose(robot, resolve_name(topic) if topic else None)
     if detector:
@@ -127,7 +127,7 @@ async def _watched_by(found: Discovered, detector: str) -> str | None:
     return main.topic if main and not is_depth(main.topic) else None
 
 
-async def _by_robot(robot: Robot, topic: str, camera: str | None) -> Sighting:
+async def _by_robot(robot: Robot, topic: str, camera: str | None) -> FrameDetections:
     found = await robot.discovery.current(math.inf)
     sensors, feed = await Sensors.open(robot, found, camera), await robot.feeds.open(topic)
     async with robot.transforms() as tree:
@@ -159,10 +159,10 @@ async def _by_robot(robot: Robot, topic: str, camera: str | None) -> Sighting:
             warnings.append(
                 "The detector numbers its classes. Their names can be set in vision.class_labels."
             )
-    return Sighting({"source": "robot", "topic": topic}, reading, scene, detections, warnings)
+    return FrameDetections({"source": "robot", "topic": topic}, reading, scene, detections, warnings)
 
 
-async def _by_model(robot: Robot, camera: str, labels: Sequence[str]) -> Sighting:
+async def _by_model(robot: Robot, camera: str, labels: Sequence[str]) -> FrameDetections:
     model = robot.part(Model)
     known, _ = await asyncio.gather(model.labels(), robot.part(ImageRenderer).ready())
     unknown = [label for label in labels if not any(is_asked(name, [label]) for name in known)]
@@ -180,4 +180,4 @@ async def _by_model(robot: Robot, camera: str, labels: Sequence[str]) -> Sightin
         scene = await capture.scene(reading, is_frame=True)
     detections = await model.detect(camera, reading.message)
     source = {"source": "model", "model": robot.settings.vision.model, "topic": camera}
-    return Sighting(source, reading, scene, detections, warnings + capture.warnings)
+    return FrameDetections(source, reading, scene, detections, warnings + capture.warnings)

@@ -24,7 +24,7 @@ T = TypeVar("T")
 _REPEAT_SEC = 0.05
 
 
-class Bench:
+class StepTester:
     """Publishes a loop's setpoint steps during tuning, and watches the response.
 
     The setpoint is repeated all the time, for a controller that has a command timeout.

@@ -54,7 +54,7 @@ class Switch(Job):
             names=(self._request.name, *(name for each in self._latent for name in each.commands)),
             writes=(self._request,),
             resources=frozenset({self._manager}).union(*(each.resources for each in self._latent)),
-            singly=True,
+            never_granted=True,
             basis={"actions": " ".join(actions)},
         )
 

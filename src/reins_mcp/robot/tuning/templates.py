@@ -5,7 +5,7 @@ import dataclasses
 from reins_mcp.errors import BusyError, InvalidArgumentError
 from reins_mcp.links.writes import Message
 from reins_mcp.messages.paths import leaves, set_path, split_path
-from reins_mcp.robot.injection import Driven, Template, is_unset, other_publishers
+from reins_mcp.robot.injection import DrivenField, Template, is_unset, other_publishers
 from reins_mcp.robot.raw.publishing import resolve_publish
 from reins_mcp.robot.raw.routing import owner_of
 from reins_mcp.robot.robot import Robot
@@ -47,6 +47,6 @@ async def require_alone(robot: Robot, topic: str, remediation: str) -> None:
         )
 
 
-async def driven_by(robot: Robot, template: Template, rest: float) -> Driven:
+async def driven_by(robot: Robot, template: Template, rest: float) -> DrivenField:
     """Ask the topic's component for the limits on a signal that varies around the value `rest`."""
     return await (await owner_of(robot, template.write(rest))).drive_field(template, rest)

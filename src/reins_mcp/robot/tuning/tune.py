@@ -15,7 +15,7 @@ from reins_mcp.messages.paths import get_path
 from reins_mcp.robot.injection import Span, token_for
 from reins_mcp.robot.loop_wiring import LoopWiring, split_field
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.tuning.bench import Bench
+from reins_mcp.robot.tuning.bench import StepTester
 from reins_mcp.robot.tuning.captures import Captures, Listener
 from reins_mcp.robot.tuning.divergence import Divergence
 from reins_mcp.robot.tuning.loops import OldGains, as_yaml, read_pids
@@ -24,7 +24,7 @@ from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.step import Step, Trace
 from reins_mcp.safety.stop import Stop
-from reins_mcp.signals.trial import REST, SHAKE, TEST, Brief, is_better, length, level_at
+from reins_mcp.signals.trial import REST, SHAKE, TEST, TuningConstraints, is_better, length, level_at
 
 _COMPUTING_SEC = 120
 _BOOST, _MOST_BOOSTS = 2.0, 3
@@ -32,7 +32,7 @@ _WORK = "reins_mcp.signals.tuning"
 
 
 @dataclass(frozen=True)
-class Wishes:
+class TuneOptions:
     """The caller's options for `tune_pid`: the steps' size and length, and the targets for the result."""
 
     amplitude: float
@@ -44,11 +44,11 @@ class Wishes:
 class Tune(Job):
     """The job of `tune_pid`. Its stop restores the old gains, unless it ends normally with better ones."""
 
-    def __init__(self, robot: Robot, wiring: LoopWiring, wishes: Wishes) -> None:
-        self._robot, self._wiring, self._wishes = robot, wiring, wishes
+    def __init__(self, robot: Robot, wiring: LoopWiring, tune_options: TuneOptions) -> None:
+        self._robot, self._wiring, self._wishes = robot, wiring, tune_options
         self._listener = Listener(robot, wiring.fields())
         self._tries = 3 if wiring.cycle_sec else 2
-        self._seconds = wishes.step_sec * length(
+        self._seconds = tune_options.step_sec * length(
             TEST + (3 + 2 * _MOST_BOOSTS) * SHAKE + self._tries * (REST + TEST)
         )
         self.timeout_sec = 1.5 * self._seconds + _COMPUTING_SEC
@@ -137,7 +137,9 @@ class Tune(Job):
         """Test the loop as it is, fit a model, set the gains computed from it, and test again."""
         self._handle = handle
         stale_sec = self._robot.settings.safety.sensor_stale_sec
-        bench = Bench(handle, self._driven.template, self._listener, self._clock, self._divergence, stale_sec)
+        bench = StepTester(
+            handle, self._driven.template, self._listener, self._clock, self._divergence, stale_sec
+        )
         warming = asyncio.ensure_future(self._robot.worker.run(f"{_WORK}:warm_up"))
         warming.add_done_callback(lambda done: done.cancelled() or done.exception())
         with bench.watching(self._wiring.signals):
@@ -148,7 +150,7 @@ class Tune(Job):
             await handle.publish(self._driven.template.stamped(last, self._clock.now()))
         self._old.is_replaced = self._keep
 
-    async def _tune(self, handle: Handle, bench: Bench) -> None:
+    async def _tune(self, handle: Handle, bench: StepTester) -> None:
         step_sec = self._wishes.step_sec
         handle.progress(0.02, "Measuring the loop as it is")
         with self._listener.listening():
@@ -176,7 +178,7 @@ class Tune(Job):
         await self._test(bench, before)
 
     async def _apply_first(
-        self, handle: Handle, bench: Bench, data: Capture, before: Mapping[str, Any]
+        self, handle: Handle, bench: StepTester, data: Capture, before: Mapping[str, Any]
     ) -> Capture:
         """Give the data that a model was found from.
 
@@ -204,7 +206,7 @@ class Tune(Job):
                 data = await bench.play(SHAKE + SHAKE, self._wishes.step_sec)
             self._d = gains["d"]
 
-    async def _test(self, bench: Bench, before: Mapping[str, Any]) -> dict[str, Any]:
+    async def _test(self, bench: StepTester, before: Mapping[str, Any]) -> dict[str, Any]:
         await bench.play(REST, self._wishes.step_sec)
         with self._listener.listening():
             capture = await bench.play(TEST, self._wishes.step_sec)
@@ -212,20 +214,20 @@ class Tune(Job):
         self._keep = is_better(after, before)
         return after
 
-    async def _judge(self, bench: Bench, when: str, capture: Capture) -> dict[str, Any]:
+    async def _judge(self, bench: StepTester, when: str, capture: Capture) -> dict[str, Any]:
         if self._listener.truncated:
             raise RobotError("The test is too long for a capture of this loop.", "Give a shorter step_sec.")
-        self._captures[when], wishes = capture, self._wishes
+        self._captures[when], tune_options = capture, self._wishes
         work = self._robot.worker.run(
-            f"{_WORK}:judge", capture, self._wiring.signals, wishes.amplitude, wishes.threshold
+            f"{_WORK}:judge", capture, self._wiring.signals, tune_options.amplitude, tune_options.threshold
         )
         figures: dict[str, Any] = await bench.hold_during(work)
         self._outcome[when] = figures | {"capture_id": self._robot.part(Captures).add(capture)}
         return figures
 
-    async def _apply(self, handle: Handle, bench: Bench, data: Capture, *, firmer: bool = False) -> None:
+    async def _apply(self, handle: Handle, bench: StepTester, data: Capture, *, firmer: bool = False) -> None:
         robot, wiring = self._robot, self._wiring
-        brief = Brief(
+        brief = TuningConstraints(
             self._wishes.max_sensitivity,
             tuple(pid.ceilings for pid in self._pids),
             2 * self._wishes.amplitude,
@@ -243,7 +245,7 @@ class Tune(Job):
         self._outcome |= {"model": found["model"], "fit": found["fit"]}
         await self._change(handle, bench, tried)
 
-    async def _change(self, handle: Handle, bench: Bench, tried: list[dict[str, Any]]) -> None:
+    async def _change(self, handle: Handle, bench: StepTester, tried: list[dict[str, Any]]) -> None:
         """Set the gains of the innermost loops."""
         robot = self._robot
         self._outcome.pop("after", None)

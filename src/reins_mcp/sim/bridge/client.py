@@ -16,7 +16,7 @@ from reins_mcp.messages.names import resolve_name
 from reins_mcp.sim.bridge.calls import CallOwner, Calls
 from reins_mcp.sim.bridge.connection import Connection
 from reins_mcp.sim.bridge.feeds import Feed, FeedOwner, Tap
-from reins_mcp.sim.bridge.outlets import Outlet
+from reins_mcp.sim.bridge.outlets import SharedPublisher
 from reins_mcp.sim.ros.graph import Topic
 from reins_mcp.sim.ros.payloads import Message
 
@@ -161,8 +161,10 @@ class Client(Connection):
         outlet = self._outlet({**frame, "type": None})
         outlet.publish(self.bridge.decoder.message(outlet.topic.type, frame.get("msg", {})))
 
-    def _outlet(self, frame: Message) -> Outlet:
+    def _outlet(self, frame: Message) -> SharedPublisher:
         topic = self._topic(frame)
-        outlet = self.bridge.outlets.get(topic.name) or Outlet(self.bridge, topic, bool(frame.get("latch")))
+        outlet = self.bridge.outlets.get(topic.name) or SharedPublisher(
+            self.bridge, topic, bool(frame.get("latch"))
+        )
         outlet.join(self)
         return outlet

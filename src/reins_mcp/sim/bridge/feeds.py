@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 from reins_mcp.sim.bridge import encoding
 from reins_mcp.sim.bridge.connection import Connection
-from reins_mcp.sim.bridge.outlets import OutletOwner
+from reins_mcp.sim.bridge.outlets import SharedPublisherOwner
 from reins_mcp.sim.ros.graph import Subscription, Topic
 from reins_mcp.sim.ros.payloads import Message
 
 
-class FeedOwner(OutletOwner, Protocol):
+class FeedOwner(SharedPublisherOwner, Protocol):
     """What a feed uses of `Rosbridge`."""
 
     feeds: dict[str, "Feed"]

@@ -20,18 +20,18 @@ _ROS2_MATCH_SEC = 0.05
 _ROS2_LOSS_CHANCE = 0.2
 
 
-class OutletOwner(Protocol):
+class SharedPublisherOwner(Protocol):
     """What an outlet uses of `Rosbridge`."""
 
     sim: Context
     node: Node
-    outlets: dict[str, "Outlet"]
+    outlets: dict[str, "SharedPublisher"]
 
 
-class Outlet:
+class SharedPublisher:
     """The bridge's publisher on one topic, shared by all clients that advertise it."""
 
-    def __init__(self, bridge: OutletOwner, topic: Topic, latch: bool) -> None:
+    def __init__(self, bridge: SharedPublisherOwner, topic: Topic, latch: bool) -> None:
         self.topic = topic
         self.clients: set[Connection] = set()
         self._bridge, sim = bridge, bridge.sim

@@ -15,7 +15,7 @@ from websockets.http11 import Request, Response
 from reins_mcp.sim.bridge.client import Client
 from reins_mcp.sim.bridge.decoding import Decoder
 from reins_mcp.sim.bridge.feeds import Feed
-from reins_mcp.sim.bridge.outlets import Outlet
+from reins_mcp.sim.bridge.outlets import SharedPublisher
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.ros.actions import Goal
 from reins_mcp.sim.ros.payloads import Message
@@ -44,7 +44,7 @@ class Rosbridge(Part):
         self.node = self.sim.node("/rosbridge_websocket")
         self.decoder = Decoder(self.sim.graph.definitions, self.now)
         self.feeds: dict[str, Feed] = {}
-        self.outlets: dict[str, Outlet] = {}
+        self.outlets: dict[str, SharedPublisher] = {}
         self.goals: dict[tuple[str, Any], Goal] = {}
         self.frames: deque[Message] = deque(maxlen=20_000)
         self._clients: list[Client] = []

@@ -101,7 +101,7 @@ class Camera(Part):
             self._drawing = asyncio.create_task(self._publish(self._node.header(FRAME), *pose))
 
     async def _publish(self, header: Message, origin: NDArray[np.float64], axes: NDArray[np.float64]) -> None:
-        pose = np.append(origin, axes).round(5).tobytes() + self.sim.physics.still_scenery()
+        pose = np.append(origin, axes).round(5).tobytes() + self.sim.physics.snapshot_scene()
         if self._last is None or self._last[0] != pose:
             self._last = pose, await asyncio.to_thread(self._draw, origin, axes)
         for publisher, make in self._outputs:

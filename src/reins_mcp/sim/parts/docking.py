@@ -9,7 +9,7 @@ from reins_mcp.sim.parts.battery import Battery
 from reins_mcp.sim.parts.driver import send_twist, twist_type
 from reins_mcp.sim.parts.lifecycle import Lifecycle
 from reins_mcp.sim.parts.localization import Localization
-from reins_mcp.sim.parts.pilot import Pilot
+from reins_mcp.sim.parts.pilot import PathFollower
 from reins_mcp.sim.places import STATIONS
 from reins_mcp.sim.ros.actions import Goal
 from reins_mcp.sim.ros.geometry import Pose
@@ -35,7 +35,7 @@ class Docking(Part):
         """Declare the dock's parameters, and offer the `dock_robot` and `undock_robot` actions."""
         sim, node = self.sim, self.sim.node("docking_server")
         self._pilot, self._battery, self._localization = (
-            sim.part(Pilot),
+            sim.part(PathFollower),
             sim.part(Battery),
             sim.part(Localization),
         )
@@ -73,7 +73,7 @@ class Docking(Part):
                 path = await self._pilot.plan(self._locate(), dock.then(STAGING))
                 await self._pilot.follow(path, dock.yaw, self._locate, self._drive, lambda *_: None)
             code = _FAILED_TO_CONTROL
-            await self._pilot.creep(dock, self._locate, self._drive)
+            await self._pilot.approach_slowly(dock, self._locate, self._drive)
         except NoSolutionError as error:
             raise RobotError(str(error), error_code=code) from error
         if not self._battery.is_charging:
@@ -85,7 +85,7 @@ class Docking(Part):
         if not (self._battery.is_docked and (pose := self._locate())):
             raise RobotError("The robot is on no dock.")
         try:
-            await self._pilot.creep(pose.then(STAGING), self._locate, self._drive)
+            await self._pilot.approach_slowly(pose.then(STAGING), self._locate, self._drive)
         except NoSolutionError as error:
             raise RobotError(str(error), error_code=_FAILED_TO_CONTROL) from error
         return {"success": True}

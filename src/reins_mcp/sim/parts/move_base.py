@@ -7,7 +7,7 @@ from reins_mcp.sim.ros.payloads import Message
 
 
 class MoveBase(NavigationServer):
-    """The `move_base` node, which plans and drives with `Pilot`."""
+    """The `move_base` node, which plans and drives with `PathFollower`."""
 
     dialects = ("ros1",)
 

@@ -20,7 +20,7 @@ _CODES = {
 
 
 class Nav2(NavigationServer):
-    """Nav2's navigator, planner and controller nodes, which plan and drive with `Pilot`."""
+    """Nav2's navigator, planner and controller nodes, which plan and drive with `PathFollower`."""
 
     dialects = ("ros2",)
 

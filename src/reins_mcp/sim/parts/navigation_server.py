@@ -8,7 +8,7 @@ from reins_mcp.sim.floorplan import Points
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.driver import send_twist, twist_type
 from reins_mcp.sim.parts.localization import Localization
-from reins_mcp.sim.parts.pilot import Pilot
+from reins_mcp.sim.parts.pilot import PathFollower
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.ros.node import Node
 from reins_mcp.sim.ros.payloads import Message
@@ -27,7 +27,7 @@ class NavigationServer(Part):
 
     def wire(self, controller: Node, planner: Node, plan_topic: str) -> None:
         """Create the controller's velocity publisher and the planner's path publisher. Call it in `start`."""
-        self.pilot, self.localization = self.sim.part(Pilot), self.sim.part(Localization)
+        self.pilot, self.localization = self.sim.part(PathFollower), self.sim.part(Localization)
         self._plans = planner.publisher(plan_topic, "nav_msgs/msg/Path")
         output = controller.publisher(
             "nav_vel" if self.sim.options.twist_mux else "cmd_vel", twist_type(self.sim)

@@ -22,7 +22,7 @@ _PATIENCE_SEC, _PROGRESS = 4.0, 0.05
 _CREEP_MPS, _CREEP_SEC, _CREPT_M = 0.25, 30.0, 0.015
 
 
-class Pilot(Part):
+class PathFollower(Part):
     """The path planner and follower behind Nav2, move_base and the Yunji chassis. Poses are in the map frame.
 
     A failure raises `NoSolutionError`, whose `why` is Nav2's name for it.
@@ -98,7 +98,7 @@ class Pilot(Part):
         finally:
             drive(0.0, 0.0)
 
-    async def creep(
+    async def approach_slowly(
         self, goal: Pose, locate: Callable[[], Pose | None], drive: Callable[[float, float], None]
     ) -> None:
         """Drive slowly onto a pose along its heading, forward or backward, as onto a dock or off it."""

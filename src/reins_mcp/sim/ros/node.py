@@ -68,7 +68,7 @@ class Node:
             if not publisher.wanted:
                 publisher.last, ticking = None, False
                 return
-            clock.on_beat(1 / rate_hz, tick)
+            clock.at_next_period(1 / rate_hz, tick)
             if clock.lag() < _SKIP_WHEN_BEHIND_SEC and (message := read()) is not None:
                 publisher.publish(message)
 
@@ -76,7 +76,7 @@ class Node:
             nonlocal ticking
             if publisher.wanted and not ticking:
                 ticking = True
-                clock.on_beat(1 / rate_hz, tick)
+                clock.at_next_period(1 / rate_hz, tick)
 
         publisher.topic.on_subscribed.append(resume)
         resume()

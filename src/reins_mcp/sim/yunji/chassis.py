@@ -12,7 +12,7 @@ from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.base import Base
 from reins_mcp.sim.parts.battery import Battery
 from reins_mcp.sim.parts.docking import STAGING
-from reins_mcp.sim.parts.pilot import Pilot
+from reins_mcp.sim.parts.pilot import PathFollower
 from reins_mcp.sim.places import PLACES
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.yunji.replies import Parameters, RefusedError, Reply, number
@@ -49,7 +49,7 @@ class Chassis(Part):
     def start(self) -> None:
         """Look up the base, the pilot and the battery, and start the timer of the `rival` order."""
         self.notify: Callable[[Reply], None] = lambda notification: None
-        self._base, self._pilot = self.sim.part(Base), self.sim.part(Pilot)
+        self._base, self._pilot = self.sim.part(Base), self.sim.part(PathFollower)
         self._battery = self.sim.part(Battery)
         self._driving: asyncio.Task[None] | None = None
         self._resets = 0
@@ -212,13 +212,13 @@ class Chassis(Part):
 
         try:
             if self._battery.is_docked:
-                await self._pilot.creep(self.pose.then(STAGING), lambda: self.pose, self._drive)
+                await self._pilot.approach_slowly(self.pose.then(STAGING), lambda: self.pose, self._drive)
             end = goal.then(STAGING) if self._docks else goal
             await self._pilot.follow(
                 await self._pilot.plan(self.pose, end), end.yaw, lambda: self.pose, self._drive, report
             )
             if self._docks:  # It reports success whether or not it then charges.
-                await self._pilot.creep(goal, lambda: self.pose, self._drive)
+                await self._pilot.approach_slowly(goal, lambda: self.pose, self._drive)
         except NoSolutionError as error:
             if error.data["why"] == "FAILED_TO_MAKE_PROGRESS":
                 self._tell("01006", "warning", "The robot may be trapped.")

@@ -7,7 +7,7 @@ from typing import Any
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.sim.part import Context
 from reins_mcp.sim.parts.battery import Battery
-from reins_mcp.sim.parts.pilot import Pilot, length
+from reins_mcp.sim.parts.pilot import PathFollower, length
 from reins_mcp.sim.parts.room import Room
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.yunji.chassis import FLOOR, Chassis
@@ -55,7 +55,11 @@ class Queries:
         if {number(given.get("start_floor")), number(given.get("goal_floor"))} != {FLOOR}:
             raise RefusedError("GOAL_CAN_NOT_BE_REACHED")
         try:
-            return {"results": {"distance": round(length(await self._sim.part(Pilot).plan(start, goal)), 3)}}
+            return {
+                "results": {
+                    "distance": round(length(await self._sim.part(PathFollower).plan(start, goal)), 3)
+                }
+            }
         except NoSolutionError:
             raise RefusedError("GOAL_CAN_NOT_BE_REACHED") from None
 

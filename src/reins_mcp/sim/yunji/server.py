@@ -103,12 +103,12 @@ class Server(Part):
         try:
             with suppress(OSError, asyncio.CancelledError):  # asyncio would log a cancelled handler.
                 while data := await reader.read(65536):
-                    await self._obey(client, data.decode(errors="replace"))
+                    await self._handle_request(client, data.decode(errors="replace"))
         finally:
             self._clients.remove(client)
             client.close()
 
-    async def _obey(self, client: Client, request: str) -> None:
+    async def _handle_request(self, client: Client, request: str) -> None:
         path, _, query = request.partition("?")
         given = dict(pair.partition("=")[::2] for pair in query.split("&") if pair)
         reply = {"type": "response", "command": path, "uuid": given.pop("uuid", "")}

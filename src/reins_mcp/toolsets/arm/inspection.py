@@ -5,7 +5,7 @@ from typing import Any
 
 from reins_mcp.components.arm.frames import targets
 from reins_mcp.components.arm.manipulator import Manipulator, may_execute, open_manipulator
-from reins_mcp.components.arm.planning import Options, pose_problem, require_moves
+from reins_mcp.components.arm.planning import Options, build_problem, require_moves
 from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.poses import angle_between, link_pose
@@ -104,7 +104,7 @@ async def compute_inverse_kinematics(
     arm = await open_manipulator(call.robot, component)
     group = arm.group(planning_group)
     require_moves(arm, group, link := arm.tip(group, target_link))
-    problem, _ = await pose_problem(arm, group, Options(seed), planning=avoid_collisions)
+    problem, _ = await build_problem(arm, group, Options(seed), planning=avoid_collisions)
     (target,) = await targets(call.robot, problem, link, [pose.place()], relative=False)
     found = await arm.backend.solve(problem, group.name, link, target, avoid_collisions)
     reached = link_pose(arm.model.urdf, link, {**problem.start, **found})
@@ -126,7 +126,7 @@ async def check_robot_state_validity(
         if planning_group
         else Group("", tuple(joints | dict.fromkeys(positions)), None)
     )
-    problem, scene = await pose_problem(arm, group, Options(positions))
+    problem, scene = await build_problem(arm, group, Options(positions))
     beyond = arm.model.beyond_limits({name: problem.start[name] for name in (*group.joints, *positions)})
     contacts = await arm.backend.contacts(problem, group.name)
     return {

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from reins_mcp.components.base.way import Way
+from reins_mcp.components.base.way import PredictedMotion
 from reins_mcp.components.navigation.approach import Approach
 from reins_mcp.components.navigation.backend import Backend, Destination, open_backend
 from reins_mcp.components.navigation.docking import Dock, Undock
@@ -91,7 +91,7 @@ async def _waypoint(backend: Backend, given: str | Waypoint, frame: str) -> Dest
 
 
 async def _preview(job: Navigate) -> dict[str, Any]:
-    await job.plan(Way())
+    await job.plan(PredictedMotion())
     backend, start, routes = job.backend, job.routes[0].start, job.routes
     result = {
         "dry_run": True,

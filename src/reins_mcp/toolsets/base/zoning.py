@@ -38,7 +38,7 @@ class _Loosen(Job):
             category="changes of keep-out zones",
             plan=(old, new),
             moves=False,
-            singly=True,
+            never_granted=True,
             needs_person="Only a person may remove or shrink a keep-out zone.",
             in_readonly=True,
             while_latched=True,

@@ -8,7 +8,7 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.stopping import stop_everything
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
-from reins_mcp.safety.retargeting import retarget, why_a_person
+from reins_mcp.safety.retargeting import approval_reason, retarget
 from reins_mcp.safety.step import Step
 from reins_mcp.settings.sections import Settings
 from reins_mcp.toolsets.call import Call
@@ -43,7 +43,7 @@ async def configure_target(
     Shell.of(wanted.target)  # A bad address is refused before anybody is asked.
     if _identity(wanted) == _identity(old.settings):
         return {**_identity(wanted), "changed": False, "connected": old.link.connected}
-    if reason := _OWED if old.link.owes_stop else why_a_person(old.settings, wanted):
+    if reason := _OWED if old.link.owes_stop else approval_reason(old.settings, wanted):
         approval = await call.run(_Approval(old.settings, wanted, reason))
         if not approval["success"]:
             return approval
@@ -102,7 +102,7 @@ class _Approval(Job):
             summary=summary,
             category="changes of target",
             moves=False,
-            singly=True,
+            never_granted=True,
             needs_person=reason,
             in_readonly=True,
             while_latched=True,

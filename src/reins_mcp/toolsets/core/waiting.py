@@ -42,7 +42,7 @@ async def wait_for(
         for reading in reversed(feed.recent) if feed.period_sec is None else ():
             if watch.latest is None:  # Each publisher of a latched topic has its own frames.
                 watch.take(reading)
-    with feed.listening(watch.take), call.off_the_clock():
+    with feed.listening(watch.take), call.deadline_paused():
         while (
             not (has_held := watch.has_held(for_sec)) and (left := began + timeout_sec - time.monotonic()) > 0
         ):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from reins_mcp.errors import CapabilityUnavailableError
-from reins_mcp.robot.graph.logs import LogBook
+from reins_mcp.robot.graph.logs import RecentLogs
 from reins_mcp.toolsets.arguments import FreeText
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
@@ -33,7 +33,7 @@ async def get_logs(
     Args:
         level: The lowest severity.
     """
-    book = call.robot.part(LogBook)
+    book = call.robot.part(RecentLogs)
     await book.follow()
     if not book.topics:
         raise CapabilityUnavailableError(

@@ -6,7 +6,7 @@ from pydantic import Field, WithJsonSchema
 
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.links.launches import launch_arguments
-from reins_mcp.robot.ops.infrastructure import SERVICES, Ensure, Service, is_bridged, is_running
+from reins_mcp.robot.ops.infrastructure import SERVICES, Service, StartInfrastructure, is_bridged, is_running
 from reins_mcp.robot.ops.launching import EndLaunch, StartLaunch, launcher_of
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
@@ -57,4 +57,4 @@ async def ensure_infrastructure(call: Call, target_services: list[Service] | Non
     services = target_services or (SERVICES[:2] if is_bridged(robot) else SERVICES[2:])
     if all([await is_running(robot, service) for service in services]):
         return {"services": {service: {"status": "running"} for service in services}}
-    return await call.run(Ensure(robot, services))
+    return await call.run(StartInfrastructure(robot, services))

@@ -40,7 +40,7 @@ async def call_service(
         return await call.run(await prepare_write(robot, request, duration_sec))
     for kind in kinds():
         await kind.check_query(robot, request)
-    with call.off_the_clock():
+    with call.deadline_paused():
         values = await robot.link.query(request, timeout_sec or calling.DEFAULT_TIMEOUT_SEC)
     return calling.describe_call(request, values)
 
@@ -62,7 +62,7 @@ async def send_action_goal(
     write = await goals.resolve_goal(robot, action_name, goal or {}, action_type)
     if write.type not in READ_ACTIONS:
         return await call.run(await prepare_write(robot, write))
-    with call.off_the_clock():
+    with call.deadline_paused():
         outcome = await query_action(robot.link, write, timeout_sec or call.wait_sec or 1)
     goals.require_succeeded(write, outcome)
     return describe_goal(write, outcome, None)

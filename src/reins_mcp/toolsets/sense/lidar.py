@@ -69,21 +69,21 @@ def describe_scan(scan: list[Beam]) -> dict[str, Any]:
     warnings = []
     if echoes[Echo.TOO_CLOSE]:
         warnings.append(f"Something is too close to measure, in {echoes[Echo.TOO_CLOSE]} of the beams.")
-    if echoes[Echo.UNTOLD]:
+    if echoes[Echo.UNKNOWN]:
         warnings.append(
-            f"The carrier sent {echoes[Echo.UNTOLD]} beams as null, so it cannot tell too close "
+            f"The carrier sent {echoes[Echo.UNKNOWN]} beams as null, so it cannot tell too close "
             "from clear or invalid. Something may be touching the lidar."
         )
-    if echoes[Echo.INVALID] + echoes[Echo.UNTOLD] == len(scan):
+    if echoes[Echo.INVALID] + echoes[Echo.UNKNOWN] == len(scan):
         warnings.append("No beam is valid: the surroundings are unknown, not clear.")
     return {
         "nearest": _describe_beam(_nearest(scan)),
         "farthest": _describe_beam(max(hits, key=lambda beam: beam.range_m, default=None)),
         "sectors": {name: _describe_sector(sector) for name, sector in by_sector.items()},
         "beam_count": len(scan),
-        "too_close_count": None if echoes[Echo.UNTOLD] else echoes[Echo.TOO_CLOSE],
+        "too_close_count": None if echoes[Echo.UNKNOWN] else echoes[Echo.TOO_CLOSE],
         "no_return_count": echoes[Echo.NOTHING],
-        "invalid_beam_count": echoes[Echo.INVALID] + echoes[Echo.UNTOLD],
+        "invalid_beam_count": echoes[Echo.INVALID] + echoes[Echo.UNKNOWN],
         **({"warnings": warnings} if warnings else {}),
     }
 
@@ -112,7 +112,7 @@ def _describe_sector(scan: list[Beam]) -> dict[str, Any]:
     nearest, echoes = _nearest(scan), {beam.echo for beam in scan}
     if Echo.TOO_CLOSE in echoes:
         status = "too_close"
-    elif Echo.UNTOLD in echoes or not echoes - {Echo.INVALID}:
+    elif Echo.UNKNOWN in echoes or not echoes - {Echo.INVALID}:
         status = "unknown"
     else:
         status = "obstacle" if nearest else "clear"

@@ -12,7 +12,7 @@ from reins_mcp.robot.loop_wiring import LoopWiring, split_field
 from reins_mcp.robot.raw.routing import owner_of
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.tuning.gains import SetGroup
-from reins_mcp.robot.tuning.tune import Tune, Wishes
+from reins_mcp.robot.tuning.tune import Tune, TuneOptions
 from reins_mcp.safety.policy import check_limits, check_mode
 from reins_mcp.signals.gimbal_names import THRESHOLD_RAD
 from reins_mcp.signals.trial import Signals
@@ -74,7 +74,7 @@ async def tune_pid(
     if threshold > amplitude / 2:
         raise InvalidArgumentError(f"Steps of {amplitude:g} cannot test a threshold of {threshold:g}.")
     wiring = await (_wiring(robot, loop) if loop else _axis_wiring(robot, axis or "", component))
-    job = Tune(robot, wiring, Wishes(amplitude, threshold, max_sensitivity, step_sec))
+    job = Tune(robot, wiring, TuneOptions(amplitude, threshold, max_sensitivity, step_sec))
     await job.check()
     result = await call.run(job)
     picture = robot.gate.commands.get(result["command_id"]).picture

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from typing import TypeVar, get_args
 
 from reins_mcp.errors import RobotError
-from reins_mcp.safety.actuator import Actuator, FixedStop, Occasion
+from reins_mcp.safety.actuator import Actuator, CachedStop, Occasion
 from reins_mcp.safety.stop import Stop
 
 T = TypeVar("T")
@@ -18,15 +18,15 @@ _asking: dict[tuple[type, str], threading.Thread] = {}
 """The threads that have not returned. A component that hangs is not given a second one."""
 
 
-async def fix_stops(component: Actuator, before: Actuator | None) -> None:
-    """Ask a plug-in's component for its stops, in a thread, and store them in its `fixed_stops`.
+async def cache_stops(component: Actuator, before: Actuator | None) -> None:
+    """Ask a plug-in's component for its stops, in a thread, and store them in its `cached_stops`.
 
     If it raises or hangs, the fault is stored, with the writes of `before`, its instance in the last survey.
     """
 
-    def ask() -> dict[Occasion, FixedStop]:
+    def ask() -> dict[Occasion, CachedStop]:
         stops = {occasion: Stop(component, occasion=occasion) for occasion in get_args(Occasion)}
-        return {occasion: FixedStop(stop.writes, stop.refusals) for occasion, stop in stops.items()}
+        return {occasion: CachedStop(stop.writes, stop.refusals) for occasion, stop in stops.items()}
 
     key = (type(component), component.name)
     try:
@@ -36,11 +36,11 @@ async def fix_stops(component: Actuator, before: Actuator | None) -> None:
             f"The plug-in of the {component.name} did not give its stop within {ANSWER_SEC:g} s.",
             "Ask the person to mend or remove that plug-in.",
         )
-        fixed = dict.fromkeys(get_args(Occasion), FixedStop((), (fault,)))
-    for occasion, earlier in ((before and before.fixed_stops) or {}).items():
+        fixed = dict.fromkeys(get_args(Occasion), CachedStop((), (fault,)))
+    for occasion, earlier in ((before and before.cached_stops) or {}).items():
         if fixed[occasion].refusals:
-            fixed[occasion] = FixedStop(fixed[occasion].writes or earlier.writes, fixed[occasion].refusals)
-    component.fixed_stops = fixed
+            fixed[occasion] = CachedStop(fixed[occasion].writes or earlier.writes, fixed[occasion].refusals)
+    component.cached_stops = fixed
 
 
 async def _in_thread(key: tuple[type, str], function: Callable[[], T]) -> T:

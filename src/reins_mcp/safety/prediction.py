@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-class Outlook:
+class Prediction:
     """The predicted state of one robot after the steps that have been checked so far.
 
     Each kind of component defines a class for its prediction, and keeps one instance here for each component.
