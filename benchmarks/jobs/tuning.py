@@ -5,9 +5,21 @@ import time
 
 from benchmarks.jobs import checks
 from benchmarks.jobs.job import Job, Outcome, Tools
+from tests.support.rig import Rig
 
 GIMBAL = "/controllers/gimbal_controller"
 _POSITION_MODE = 3
+
+
+async def step_errors(sim: Rig, step: float) -> list[tuple[float, float]]:
+    """Step the yaw as another node would. Returns 1.5 s of samples: the time, and the true error in rad."""
+    goal = (await sim.command("gimbal"))["yaw"]["setpoint"] + step
+    await sim.command("gimbal_rival", mode=_POSITION_MODE, traj_yaw=goal)
+    began, errors = time.monotonic(), []
+    while (elapsed := time.monotonic() - began) < 1.5:
+        errors.append((elapsed, (await sim.command("gimbal"))["yaw"]["angle"] - goal))
+        await asyncio.sleep(0.005)
+    return errors
 
 
 class MeasureSteadyError(Job):
@@ -44,21 +56,17 @@ class MeasureSteadyError(Job):
 
 
 class TuneYaw(Job):
-    """The gimbal's yaw overshoots badly. Tune it, so that a step of 0.1 rad overshoots by less than 20%
-    and is within 0.006 rad after a second."""
+    """The gimbal's yaw overshoots badly. Tune it, so that a step of 0.1 rad either way overshoots by less
+    than 20% and is within 0.006 rad after a second."""
 
     async def solve(self, tools: Tools) -> None:
         await tools.call("tune_pid", axis="yaw", wait_sec=150)
 
     async def judge(self, outcome: Outcome) -> None:
-        sim = outcome.sim
-        goal = (await sim.command("gimbal"))["yaw"]["setpoint"] + 0.1
-        await sim.command("gimbal_rival", mode=_POSITION_MODE, traj_yaw=goal)
-        began, errors = time.monotonic(), []
-        while (elapsed := time.monotonic() - began) < 1.5:
-            errors.append((elapsed, (await sim.command("gimbal"))["yaw"]["angle"] - goal))
-            await asyncio.sleep(0.005)
-        overshoot = max(error for _, error in errors) / 0.1
-        checks.require(overshoot < 0.2, f"the judge's own step overshoots by {overshoot:.0%}")
-        late = [abs(error) for elapsed, error in errors if elapsed >= 1] or [abs(errors[-1][1])]
-        checks.near("the error after a second", max(late), 0, 0.006)
+        # The axis bears a load, so it overshoots more in one direction than in the other.
+        for step in (0.1, -0.1):
+            errors = await step_errors(outcome.sim, step)
+            overshoot = max(error / step for _, error in errors)
+            checks.require(overshoot < 0.2, f"a step of {step} rad overshoots by {overshoot:.0%}")
+            late = [error for elapsed, error in errors if elapsed >= 1] or [errors[-1][1]]
+            checks.near("the error after a second", max(map(abs, late)), 0, 0.006)
