@@ -32,6 +32,7 @@ class RosDecoder:
         self._generated = self.store.get_msgdef(name)
 
     def __call__(self, data: bytes) -> Any:
+        """Decode one serialized message."""
         generated = self._generated
         if not self.is_cdr:
             message, end = generated.deserialize_ros1(data, 0, generated.cls, self.store)
