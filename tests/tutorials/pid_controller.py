@@ -55,7 +55,7 @@ class PidController(Part):
         return {"header": self.node.header(), "name": [JOINT], "position": [0.0], "velocity": [self.speed]}
 
     def cycle(self):
-        self.sim.clock.on_beat(CYCLE_SEC, self.cycle)
+        self.sim.clock.at_next_period(CYCLE_SEC, self.cycle)
         p, i, d = (self.gains[name].value for name in "pid")
         before, self.error = self.error, self.reference - self.speed
         self.integral += i * self.error * CYCLE_SEC
