@@ -47,6 +47,10 @@ def run(args: argparse.Namespace) -> int:
         for number, picture in enumerate(reply.pictures if args.picture else (), 1):
             stem = args.picture.stem + (f"-{number}" if number > 1 else "")
             args.picture.with_stem(stem).write_bytes(picture.data)
+        if args.picture and not reply.pictures:
+            print(
+                f"reins-mcp: The result has no picture, so {args.picture} was not written.", file=sys.stderr
+            )
         return 0 if reply.data["success"] else 1
 
     run_and_exit(robots, call, on_signal=130)

@@ -83,7 +83,8 @@ def _decide(server: RunningServer, target: str, ticket: dict[str, Any], grant_se
     if not answer["success"]:
         print(printable(answer["error"]), file=sys.stderr)
         return 1
-    print("Approved. Nothing moves until the agent repeats its call." if is_yes else "Denied.")
+    approved = "Approved. It starts when the agent repeats its call, or at once if a program is waiting."
+    print(approved if is_yes else "Denied.")
     return 0 if is_yes else 1
 
 
