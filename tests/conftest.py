@@ -1,10 +1,13 @@
 import os
+import re
+from collections import Counter
 
 import mcp.client.stdio
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support import client
+from tests.support.shared import SHARED
 from tests.support.waiting import PATIENCE_SEC
 
 # The client would kill a server that takes over 2 s to end, before it has saved its coverage.
@@ -21,10 +24,14 @@ settings.load_profile("seeded")
 # Container images set this and uv compiles nothing, so every simulator would compile numpy afresh.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+# Parts of the reasons for a skip that a missing ../shared causes. Real ROS is built with its interfaces.
+_NEED_SHARED = ("../shared", "real ROS")
+
 # Tracing doubles the processor time of a test and of its servers. These take long, and every branch that they
 # reach has other tests, so they do not count towards the coverage.
 _UNTRACED = (
     "bags/test_bag",
+    "cli/test_init",
     "components/test_jog_topics",
     "components/test_owed_stops",
     "console/test_truth",
@@ -81,11 +88,49 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
+def _fail_if_skipped_in_ci(report):
+    """In CI a skip is a failure: it would hide a missing install step. Only ../shared may be missing."""
+    if report.skipped and os.environ.get("CI"):
+        is_excused = not SHARED.exists() and any(reason in str(report.longrepr) for reason in _NEED_SHARED)
+        if not is_excused:
+            report.outcome = "failed"
+            report.longrepr = f"Skipped in CI: {report.longrepr}"
+    return report
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """In CI a skip is a failure: it would hide a missing install step."""
-    report = yield
-    if report.skipped and os.environ.get("CI"):
-        report.outcome = "failed"
-        report.longrepr = f"Skipped in CI: {report.longrepr}"
-    return report
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))
+
+
+class _Skips:
+    """Full coverage is required only of a run in which no test was skipped."""
+
+    def __init__(self, config):
+        self.coverage, self.reasons = config.pluginmanager.get_plugin("_cov"), Counter()
+
+    def pytest_runtest_logreport(self, report):
+        if report.skipped and not hasattr(report, "wasxfail"):
+            reason = report.longrepr[2].removeprefix("Skipped: ")
+            self.reasons[re.sub(r"\.\./shared/\S+", "../shared", reason)] += 1
+            if self.coverage:
+                self.coverage.options.cov_fail_under = 0
+
+    pytest_collectreport = pytest_runtest_logreport
+
+    def pytest_terminal_summary(self, terminalreporter):
+        for reason, count in self.reasons.most_common():
+            terminalreporter.line(f"{count} skipped: {reason}")
+        if self.reasons and not SHARED.exists():
+            terminalreporter.line("The tests on real ROS need ../shared too. See CONTRIBUTING.md.")
+        if self.reasons and self.coverage:
+            terminalreporter.line("Full coverage is not required, because tests were skipped.")
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(_Skips(config))

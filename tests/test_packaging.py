@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from importlib.metadata import version
 
@@ -22,6 +23,8 @@ from tests.support.client import PATIENT, reins, write_configuration
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.timeout(400)
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def run(*argv, cwd, env=None):
@@ -173,11 +176,38 @@ def test_uvx_runs_the_demo_from_a_repository(tmp_path, home):
 def test_the_registrys_entry_describes_this_package():
     entry = json.loads((ROOT / "server.json").read_text())
     (package,) = entry["packages"]
-    assert entry["version"] == package["version"] == version(package["identifier"])
-    assert len(entry["description"]) <= 100
+    assert entry["version"] == package["version"] == PROJECT["version"]
+    assert package["identifier"] == PROJECT["name"]
+    assert package["identifier"] in PROJECT["scripts"], "uvx runs the command that has the package's name"
     # The registry takes this line in a package's description as proof that they belong together.
     assert f"mcp-name: {entry['name']} " in (ROOT / "README.md").read_text()
     arguments = {argument["name"]: argument for argument in package["packageArguments"]}
     assert set(arguments["--mode"]["choices"]) == set(MODES_BY_STRICTNESS)
     parsed = make_parser().parse_args(["serve", *(f"{name}=given" for name in arguments)])
     assert (*parsed.target, parsed.mode, parsed.config) == ("given",) * 3
+
+
+def test_the_registrys_entry_keeps_the_registrys_rules():
+    """The rules that the schema of this date has for the keys that the entry uses."""
+    entry = json.loads((ROOT / "server.json").read_text())
+    assert "/2025-12-11/" in entry["$schema"], "compare this test with the new schema"
+    assert entry.keys() == {"$schema", "name", "title", "description", "version", "packages"}
+    for key, longest in {"name": 200, "title": 100, "description": 100, "version": 255}.items():
+        assert 0 < len(entry[key]) <= longest, key
+    assert re.fullmatch(r"[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+", entry["name"])
+    (package,) = entry["packages"]
+    assert (package["registryType"], package["transport"]) == ("pypi", {"type": "stdio"})
+    assert re.fullmatch(r"\d+\.\d+\.\d+\S*", package["version"]), "the registry refuses a range"
+    for argument in package["packageArguments"]:
+        assert argument["type"] == "named"
+        assert argument.get("format", "string") in ("string", "number", "boolean", "filepath")
+        assert isinstance(argument.get("isRequired", False), bool)
+        texts = [argument["name"], argument["description"], argument.get("default", "")]
+        assert all(isinstance(text, str) for text in [*texts, *argument.get("choices", ())])
+
+
+def test_the_classifiers_name_every_python_from_the_oldest_on():
+    """`.ci/newest-python` tests the last of them."""
+    minors = [int(minor) for minor in re.findall(r"Python :: 3\.(\d+)", " ".join(PROJECT["classifiers"]))]
+    assert PROJECT["requires-python"] == f">=3.{minors[0]}"
+    assert minors == list(range(minors[0], minors[-1] + 1))

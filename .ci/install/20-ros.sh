@@ -4,6 +4,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/reins-tests
+if [ ! -d ../shared ]; then
+    echo "../shared is not beside the checkout. It holds the test robots' interfaces, so the tests on real ROS will be skipped." >&2
+    exit
+fi
 interfaces=$(realpath ../shared/interfaces)
 # Debian has no ackermann_msgs. Its field lists are here, and serve both versions of ROS.
 own=.ci/install/interfaces

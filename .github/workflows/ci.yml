@@ -23,13 +23,15 @@ jobs:
           path: reins
           persist-credentials: false
       # Recordings and interfaces that other people made are kept out of this repository: see CONTRIBUTING.md.
-      - uses: actions/checkout@v4
+      # Without them, the tests that need them are skipped.
+      - if: vars.SHARED_REPOSITORY != ''
+        uses: actions/checkout@v4
         with:
           repository: ${{ vars.SHARED_REPOSITORY }}
           path: shared
           persist-credentials: false
       - run: apt-get update -qq && apt-get install -y -qq python3-venv python3-dev
-      # For Gazebo.
+      # For Gazebo and the newest Python.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
