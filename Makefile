@@ -2,7 +2,7 @@
 UV := $(shell command -v uv 2>/dev/null || echo .tools/uv/bin/uv)
 RUN := $(UV) run --locked
 
-.PHONY: demo test stacks lint format reference screenshot
+.PHONY: demo test stacks lint format reference site screenshot
 
 demo: | $(UV)
 	$(RUN) reins-mcp demo
@@ -28,6 +28,10 @@ format: | $(UV)
 # docs/tools.md, docs/settings.md and the Python API's methods. A test fails while they differ from the code.
 reference: | $(UV)
 	$(RUN) python -m scripts.reference
+
+# The manual as a searchable site, in site/. A broken link or a page outside the navigation fails it.
+site: | $(UV)
+	$(RUN) mkdocs build
 
 screenshot: | $(UV)
 	$(RUN) python -m scripts.screenshot docs/console.png

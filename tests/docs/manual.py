@@ -5,6 +5,8 @@ from markdown_it import MarkdownIt
 from tests.support.checkout import ROOT
 
 PAGES = sorted(str(path.relative_to(ROOT)) for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+TUTORIALS = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/tutorials/*.md"))
+"""`tests/tutorials` runs their commands."""
 
 
 def tokens(page):

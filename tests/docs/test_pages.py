@@ -2,7 +2,11 @@
 
 import functools
 import itertools
+import json
+import posixpath
 import re
+import subprocess
+import sys
 from importlib.metadata import requires
 from urllib.parse import urlsplit
 
@@ -10,7 +14,7 @@ import pytest
 
 from reins_mcp.settings.sections import Settings
 from scripts.reference import PAGES as GENERATED
-from tests.docs.manual import PAGES, spans, tokens
+from tests.docs.manual import PAGES, TUTORIALS, spans, tokens
 from tests.support.checkout import ROOT
 
 
@@ -32,7 +36,7 @@ def test_a_reference_is_what_the_code_makes(page):
     assert (ROOT / page).read_text(encoding="utf-8") == GENERATED[page](), "run `make reference`"
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES + TUTORIALS)
 def test_its_links_lead_somewhere(page):
     for link in links(page):
         target = (ROOT / page).parent / link.path if link.path else ROOT / page
@@ -40,7 +44,7 @@ def test_its_links_lead_somewhere(page):
         assert not link.fragment or link.fragment in anchors(target), link.geturl()
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", PAGES + TUTORIALS)
 def test_the_settings_that_it_names_exist(page):
     sections = {name: type(section).model_fields for name, section in Settings() if section != {}}
     named = [
@@ -50,8 +54,18 @@ def test_the_settings_that_it_names_exist(page):
     assert unknown == []
 
 
-def test_the_readme_links_every_page():
-    assert set(PAGES) - {link.path for link in links("README.md")} == {"README.md"}
+def test_the_index_links_every_page():
+    linked = {posixpath.normpath(f"docs/{link.path}") for link in links("docs/index.md")}
+    assert {*PAGES, *TUTORIALS} - linked == {"README.md", "docs/index.md"}
+
+
+def test_the_site_builds_strictly_and_can_be_searched(tmp_path):
+    subprocess.run([sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path], cwd=ROOT, check=True)
+    entries = json.loads((tmp_path / "search" / "search_index.json").read_text())["docs"]
+    assert {entry["location"].partition("#")[0] for entry in entries if "lease" in entry["text"]} >= {
+        "glossary.html",
+        "safety.html",
+    }
 
 
 def test_every_dependency_has_its_licence_stated():
