@@ -267,14 +267,23 @@ async def test_an_arm_that_is_moving_is_not_jogged(graph, server):
     assert not commands(graph)
 
 
+@scenario(BUILTIN, arm={"controllers": {"/scaled/follow_joint_trajectory": ["arm1", "arm2", "arm3"]}})
+async def test_another_controller_does_not_stand_in_for_the_one_that_the_settings_name(graph, server):
+    plan_id = await planned(server)
+    await server.fails("CAPABILITY_UNAVAILABLE", "names /scaled/", "execute_motion_plan", plan_id=plan_id)
+    assert not commands(graph)
+    (check,) = (each for each in (await server.call("preflight", {}))["checks"] if each["name"] == "arm")
+    assert (check["status"], "/scaled/" in check["detail"]) == ("warn", True)
+
+
 @scenario(BUILTIN)
 async def test_a_plan_whose_stop_cannot_be_leased_is_not_sent_and_stays_ready(graph, server):
     async def refuse(*_):
         raise RobotError("The guard did not start.")
 
     plan_id, session = await planned(server), graph.networks["server"].session
-    session.arm = refuse
+    session.set_stop = refuse
     await server.fails("ROBOT_ERROR", "guard", "execute_motion_plan", plan_id=plan_id)
     assert not commands(graph)
-    del session.arm
+    del session.set_stop
     await server.ok("execute_motion_plan", plan_id=plan_id)

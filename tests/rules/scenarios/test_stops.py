@@ -102,7 +102,7 @@ async def test_a_lease_s_holder_that_answers_late_is_asked_one_thing_at_a_time(g
         raise DeadlineError("The holder did not answer.")
 
     started = await server.ok("publish_message", **RAISING, wait_sec=0.5)
-    session.arm = slow
+    session.set_stop = slow
     await asyncio.sleep(0.2)
     await server.call("cancel_command", {"command_id": started["command_id"]})
     await server.fails("CANCELLED", "", "get_command_status", command_id=started["command_id"])

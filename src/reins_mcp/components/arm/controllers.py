@@ -1,5 +1,6 @@
 """Which controller moves which joints, and the goal that it takes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from reins_mcp.components.arm.wiring import FOLLOW, GRIP, PARALLEL_GRIP, ArmWiring, read_arms
@@ -37,6 +38,12 @@ async def own_joints(robot: Robot, wiring: ArmWiring) -> set[str]:
     return set[str]().union(*told) if all(told) else set()
 
 
+def absent_controllers(robot: Robot, arms: Sequence[ArmWiring]) -> dict[str, tuple[str, ...]]:
+    """The entries of `arm.controllers` whose action no arm has."""
+    present = {action for each in arms for action in each.controllers}
+    return {a: joints for a, joints in robot.settings.arm.controllers.items() if a not in present}
+
+
 async def controller_goal(
     robot: Robot, arm: str, state: Positions, trajectory: Trajectory, effort: float | None = None
 ) -> Goal:
@@ -50,7 +57,15 @@ async def controller_goal(
     wanted, kinds = set(trajectory.joints), {a: kind for each in own for a, kind in each.controllers.items()}
     owned = {action: await joints_of(robot, action) for action in kinds}
     fitting = [action for action, joints in owned.items() if wanted <= set(joints)]
-    fitting = [action for action in fitting if action in robot.settings.arm.controllers] or fitting
+    chosen = [action for action in fitting if action in robot.settings.arm.controllers]
+    for action, joints in absent_controllers(robot, arms).items():
+        # Another controller of the same joints may lack what this one was chosen for, such as speed scaling.
+        if wanted <= set(joints) and not chosen:
+            raise CapabilityUnavailableError(
+                f"arm.controllers names {action} for these joints, but the robot has no such action.",
+                f"Start it, or correct the setting. The actions are: {', '.join(kinds) or 'none'}.",
+            )
+    fitting = chosen or fitting
     # A controller that does not say which joints it has will reject a trajectory of others. A gripper's
     # goal names no joint, so there is no such safety in guessing one.
     fitting = fitting or [

@@ -1,5 +1,6 @@
 """The `preflight` check of an arm."""
 
+from reins_mcp.components.arm.controllers import absent_controllers
 from reins_mcp.components.arm.manipulator import manipulator_of, may_execute
 from reins_mcp.components.arm.wiring import ArmWiring, read_arms
 from reins_mcp.errors import ReinsError
@@ -12,7 +13,12 @@ async def arm(robot: Robot) -> Finding | None:
     found = await robot.discovery.current()
     if "arm" not in found.present():
         return None
-    return Finding.worst([await _examine(robot, wiring) for wiring in await read_arms(found.survey)])
+    arms = await read_arms(found.survey)
+    findings = [await _examine(robot, wiring) for wiring in arms]
+    if absent := absent_controllers(robot, arms):
+        detail = f"arm.controllers names {', '.join(absent)}, which the robot does not have."
+        findings.append(Finding.warning(detail, "Start that controller, or correct the setting."))
+    return Finding.worst(findings)
 
 
 async def _examine(robot: Robot, wiring: ArmWiring) -> Finding:

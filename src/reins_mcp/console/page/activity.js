@@ -81,7 +81,7 @@ function tell(entry, command) {
     case "stop_confirmed":
       return ["good", "At rest", `After an earlier stop, ${entry.component} was measured at rest.`];
     case "step":
-      return [error ? "bad" : "good", "Step", error ?? entry.summary];
+      return [error ? "bad" : "good", "Step ended", error ?? entry.summary];
     case "outcome":
       return [error ? "bad" : "good", words(entry.state), error ? `${tool}: ${error}` : tool];
     case "stop":
