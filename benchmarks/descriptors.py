@@ -28,7 +28,8 @@ AT_ONCE = 5
 async def run(calls, folder):
     async with ros_robot(1, folder / "ros") as rig, reins(rig, folder) as server:
         await server.ok("get_state")
-        (relay,) = (each for each in server.process.children(True) if each.cmdline()[1:2] == ["-c"])
+        children = server.process.children(recursive=True)
+        (relay,) = (each for each in children if each.cmdline()[1:2] == ["-c"] and "python" in each.name())
         made, shown = 0, -1
         print(f"{'calls':>8}{'descriptors':>14}{'threads':>10}{'MB':>8}")
         while made < calls:
