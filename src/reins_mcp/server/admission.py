@@ -32,13 +32,10 @@ class Admission:
 
     def is_stop(self, message: Mapping[str, Any]) -> bool:
         """Whether a JSON-RPC message calls a tool that stops or cancels."""
-        return message.get("method") == "tools/call" and self.names_stop(
-            message.get("params", {}).get("name")
+        name = message.get("params", {}).get("name")
+        return (
+            message.get("method") == "tools/call" and isinstance(name, str) and self._catalogue.is_stop(name)
         )
-
-    def names_stop(self, name: object) -> bool:
-        """Whether `name` is the name of a tool that stops or cancels."""
-        return isinstance(name, str) and self._catalogue.is_stop(name)
 
     def hold(self) -> None:
         """Make the other work wait briefly, because a stop has come."""

@@ -120,7 +120,7 @@ class ReinsServer:
             params.name, params.arguments or {}, form.ask, on_progress, access_of(context), began
         )
         # Calls that waited for the same message all end at once.
-        if not (reply.data.get("done") is False or self.admission.names_stop(params.name)):
+        if not (reply.data.get("done") is False or self._catalogue.is_stop(params.name)):
             await self.admission.turn()
         return form.request or tool_result(reply)
 

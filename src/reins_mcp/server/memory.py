@@ -1,4 +1,4 @@
-"""Giving freed memory back to the system, so that a server that runs for days does not grow."""
+"""Giving freed memory back to the system between commands."""
 
 import asyncio
 import ctypes
