@@ -13,7 +13,7 @@ import pytest
 from reins_mcp.errors import BusyError, NotFoundError
 from reins_mcp.relay.frames import MARKER, take_whole
 from reins_mcp.relay.outbox import Outbox
-from reins_mcp.robot.sight.image_worker import ImageWorker
+from reins_mcp.robot.perception.image_worker import ImageWorker
 from reins_mcp.safety.commands import Command, Commands
 from tests.support.caps import cap_memory, capped
 from tests.support.client import reins

@@ -7,7 +7,7 @@ from reins_mcp.components.base.sensors import find_odometry, find_scan
 from reins_mcp.links.session import Endpoint, Endpoints
 from reins_mcp.messages.velocity import TWIST
 from reins_mcp.robot.discovery.capability import Absent
-from reins_mcp.robot.discovery.senses import SCAN_TYPE
+from reins_mcp.robot.discovery.common_capabilities import SCAN_TYPE
 from reins_mcp.robot.discovery.survey import Survey
 from reins_mcp.settings.sections import Settings
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from reins_mcp.components.base.surroundings import ScanInBaseFrame
+from reins_mcp.components.base.scan_in_base_frame import ScanInBaseFrame
 from reins_mcp.errors import SensorStaleError, TransformError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.scan import beams

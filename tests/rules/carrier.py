@@ -5,9 +5,9 @@ import math
 import time
 
 from reins_mcp.errors import DeadlineError, RobotError, SafetyStopError, UnreachableError
+from reins_mcp.links.goal_state import Outcome
 from reins_mcp.links.scope import own_names, own_topics
 from reins_mcp.links.session import Endpoint, Endpoints, NodeDetails, Session
-from reins_mcp.links.track import Outcome
 from reins_mcp.links.writes import Publish
 from reins_mcp.links.yunji.session import YunjiSession
 from tests.rules.record import Fault, Leased

@@ -7,8 +7,8 @@ import pytest
 
 from reins_mcp.messages.detections import Detection, read_detections
 from reins_mcp.messages.geometry import Transform
-from reins_mcp.robot.sight.labels import is_asked
-from reins_mcp.vision.lens import CameraModel
+from reins_mcp.robot.perception.labels import is_asked
+from reins_mcp.vision.camera_model import CameraModel
 from reins_mcp.vision.placing import place
 from reins_mcp.vision.scene import Scene, SensorReading
 from tests.support.images import card, raw

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from reins_mcp.bags.foreign import non_ros_decoder
+from reins_mcp.bags.non_ros_decoders import non_ros_decoder
 from reins_mcp.bags.ros2 import ZSTD_MAGIC, inflate
 from reins_mcp.bags.ros_types import Candidate, blank_message, candidates, full_name
 from reins_mcp.bags.scan import Channel

@@ -16,14 +16,14 @@ from reins_mcp.bags.log import Array, Column, Log, Series, missing_field, spelli
 from reins_mcp.bags.tabular import cells
 from reins_mcp.bags.tabular.cells import cell_at
 from reins_mcp.bags.tabular.formats import open_grid
+from reins_mcp.bags.tabular.incomplete_rows import whole_rows
 from reins_mcp.bags.tabular.layout import find_layout
 from reins_mcp.bags.tabular.named_items import Items, by_name, items_of
-from reins_mcp.bags.tabular.odd_cells import TextCells
+from reins_mcp.bags.tabular.text_cells import TextCells
 from reins_mcp.bags.tabular.time_axis import TimeReader
 from reins_mcp.bags.tabular.time_choice import choose_time
 from reins_mcp.bags.tabular.time_names import without_unit
 from reins_mcp.bags.tabular.time_units import usual_step
-from reins_mcp.bags.tabular.torn import whole_rows
 from reins_mcp.bags.timing import SECONDS, Timing
 from reins_mcp.errors import InvalidArgumentError, NotFoundError, not_found
 from reins_mcp.worker import Progress

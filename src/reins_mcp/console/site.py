@@ -20,7 +20,7 @@ from websockets.datastructures import Headers
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from reins_mcp.console.visit import HandleRequest, PageConnection
+from reins_mcp.console.page_connection import HandleRequest, PageConnection
 from reins_mcp.errors import BusyError
 from reins_mcp.toolsets.fleet import Fleet
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from reins_mcp.errors import DeadlineError, PermissionDeniedError, ReinsError
 from reins_mcp.links.actions.running import RunningGoal
+from reins_mcp.links.goal_state import Outcome, Track
 from reins_mcp.links.link import Link
 from reins_mcp.links.reads import READ_ACTIONS
-from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Goal
 
 

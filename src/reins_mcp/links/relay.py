@@ -10,6 +10,7 @@ from typing import Any
 
 from reins_mcp.errors import RobotError, SafetyStopError, UnreachableError
 from reins_mcp.links.actions import services
+from reins_mcp.links.goal_state import Outcome, Track
 from reins_mcp.links.relay_process import ANSWER_TIMEOUT_SEC
 from reins_mcp.links.scope import own_names, own_topics
 from reins_mcp.links.session import (
@@ -23,7 +24,6 @@ from reins_mcp.links.session import (
     Snapshot,
 )
 from reins_mcp.links.shared_relay import SharedRelay
-from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep, step_frame
 from reins_mcp.relay.frames import Frame
 from reins_mcp.settings.sections import Target

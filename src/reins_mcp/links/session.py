@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from reins_mcp.errors import CapabilityUnavailableError
+from reins_mcp.links.goal_state import Outcome, Track
 from reins_mcp.links.scope import own_names
-from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 
 OnMessage = Callable[[Message], None]

@@ -6,9 +6,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from reins_mcp.components.base.way import PredictedMotion
+from reins_mcp.components.base.predicted_motion import PredictedMotion
 from reins_mcp.errors import ReinsError
-from reins_mcp.missions import card
+from reins_mcp.missions import approval_summary
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.actuator import all_at_rest
 from reins_mcp.safety.commands import Command, State, ending_state, refusal_state
@@ -97,14 +97,14 @@ class Mission(Program):
             (robot, way) for robot in self._robots() for way in self.predictions[robot].all(PredictedMotion)
         ]
         if driving and self._draws and not approved:
-            picture = await card.draw_routes(driving)
+            picture = await approval_summary.draw_routes(driving)
         self.overview = dataclasses.replace(
             self.overview,
-            summary=card.summarize(steps, names, ways, self._rounds, goes_on=self._goes_on),
+            summary=approval_summary.summarize(steps, names, ways, self._rounds, goes_on=self._goes_on),
             plan=names,
             basis=basis,
             picture=picture or next((step.picture for step in steps if step.picture), None),
-            course=card.course_of(ways[0], steps) if len(ways) == 1 and not picture else None,
+            course=approval_summary.course_of(ways[0], steps) if len(ways) == 1 and not picture else None,
         )
 
     def robot_of(self, index: int) -> Robot:
@@ -125,7 +125,7 @@ class Mission(Program):
         return {
             "summary": self.overview.summary,
             "distance_m": round(sum(way.length_m for way in self._ways()), 2),
-            "duration_sec": card.total_sec(steps),
+            "duration_sec": approval_summary.total_sec(steps),
             "steps": [
                 {**entry.identity, "state": State.RECEIVED, "envelope": entry.job.step.envelope}
                 for entry in self._entries[: self._count]

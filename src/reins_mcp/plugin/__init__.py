@@ -17,9 +17,9 @@ from reins_mcp.errors import (
     SafetyStopError,
     SensorStaleError,
 )
-from reins_mcp.links.track import cancel_step
+from reins_mcp.links.goal_state import cancel_step
 from reins_mcp.links.writes import Goal, Message, Publish, Request, StopStep, Write
-from reins_mcp.plugin.helpers import choose_component, fresh_message, raw_job, stays_true
+from reins_mcp.plugin.component_functions import choose_component, fresh_message, raw_job, stays_true
 from reins_mcp.robot import health
 from reins_mcp.robot.component import Check, Component, names_for
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from reins_mcp.errors import CommandCancelledError, ReinsError, SafetyRejectedError, SafetyStopError
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.track import Track
+from reins_mcp.links.goal_state import Track
 from reins_mcp.links.types import W
 from reins_mcp.links.writer import Channel, Writer
 from reins_mcp.links.writes import Assignment, Goal, Message, Publish, Request, StopStep, UnretriedStop, Write

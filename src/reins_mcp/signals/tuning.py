@@ -13,10 +13,10 @@ from reins_mcp.bags.sources import CaptureLog
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals import design, proposal
 from reins_mcp.signals.analysis import analyze
+from reins_mcp.signals.derivative_kick import with_kicks, without_kicks
 from reins_mcp.signals.design import DesignConstraints, Pid
 from reins_mcp.signals.diagnosis import oscillation
 from reins_mcp.signals.friction import fit_motor
-from reins_mcp.signals.kicks import with_kicks, without_kicks
 from reins_mcp.signals.model import Fit
 from reins_mcp.signals.plots import response_plot
 from reins_mcp.signals.reports import finished, plain

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from reins_mcp.errors import DeadlineError, ReinsError, UnreachableError
-from reins_mcp.robot.ops.healing import RosbridgeStarter
+from reins_mcp.robot.ops.rosbridge_starter import RosbridgeStarter
 from reins_mcp.safety.approvals import Ticket
 from reins_mcp.safety.caller import Ask, Caller
 from reins_mcp.toolsets.call import Call, CallContext, OnProgress

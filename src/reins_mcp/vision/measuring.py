@@ -8,8 +8,8 @@ import numpy as np
 from reins_mcp.errors import SensorStaleError
 from reins_mcp.messages.detections import Box
 from reins_mcp.messages.geometry import Transform
+from reins_mcp.vision.camera_model import CameraModel
 from reins_mcp.vision.frames import decode_picture
-from reins_mcp.vision.lens import CameraModel
 from reins_mcp.vision.placing import depth_points, holds, moved
 from reins_mcp.vision.raw import Pixels
 from reins_mcp.vision.scene import Block, Measured, Scene

@@ -12,8 +12,8 @@ from reins_mcp.errors import ReinsError, RobotError
 from reins_mcp.messages.detections import Box, Detection
 from reins_mcp.messages.geometry import Transform, Vector
 from reins_mcp.messages.scan import Echo, beams
+from reins_mcp.vision.camera_model import CameraModel
 from reins_mcp.vision.frames import decode, decode_picture
-from reins_mcp.vision.lens import CameraModel
 from reins_mcp.vision.pictures import annotate
 from reins_mcp.vision.raw import Pixels
 from reins_mcp.vision.scene import Scene, SensorReading

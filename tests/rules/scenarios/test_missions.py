@@ -7,7 +7,7 @@ import pytest
 
 from reins_mcp.components.base.drive import Drive
 from reins_mcp.missions import mission
-from reins_mcp.robot.sight import camera
+from reins_mcp.robot.perception import camera
 from reins_mcp.safety import gate
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.sense import camera as camera_tool

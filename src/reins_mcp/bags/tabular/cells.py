@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from reins_mcp.bags.tabular.moments import moment
+from reins_mcp.bags.tabular.date_times import moment
 
 _BLANK = frozenset({"", "-", "--", "na", "n/a", "#n/a", "null", "none"})
 _TRUTH = {"true": 1.0, "false": 0.0}

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reins_mcp.bags.log import Array
-from reins_mcp.bags.tabular import cells, moments
+from reins_mcp.bags.tabular import cells, date_times
 from reins_mcp.bags.tabular.cells import cell_at
+from reins_mcp.bags.tabular.date_times import DAY_SEC
 from reins_mcp.bags.tabular.layout import Layout
-from reins_mcp.bags.tabular.moments import DAY_SEC
 from reins_mcp.errors import InvalidArgumentError
 
 
@@ -52,7 +52,7 @@ class TimeReader:
             is_data = any(cells.is_value(cell_at(row, column)) for column in self._layout.filled)
             time = float(len(self._times)) if is_data else None
         elif axis.is_clock:
-            date, time = moments.moment(cell_at(row, axis.column)) or ("", None)
+            date, time = date_times.moment(cell_at(row, axis.column)) or ("", None)
             if axis.date_column is not None:
                 # Some loggers write the date only when it changes.
                 date = cell_at(row, axis.date_column) or next(reversed(self._dates), "")
@@ -77,7 +77,7 @@ class TimeReader:
             passes_midnight = times.max() < DAY_SEC
             return np.unwrap(times, DAY_SEC - 3600, period=DAY_SEC) if passes_midnight else times
         dates, index = list(self._dates), np.array(self._date_of_row)
-        readings = [times + DAY_SEC * np.array(days)[index] for days in moments.readings(dates)]
+        readings = [times + DAY_SEC * np.array(days)[index] for days in date_times.readings(dates)]
         if len(readings) > 1:
             # 01/02 and then 02/02, with seconds between their times of day, are two days in a row.
             readings = [one for one in readings if np.abs(np.diff(one)).max() < DAY_SEC]

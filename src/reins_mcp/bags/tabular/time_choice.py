@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reins_mcp.bags.log import Array
-from reins_mcp.bags.tabular import moments
+from reins_mcp.bags.tabular import date_times
 from reins_mcp.bags.tabular.cells import cell_at, number
 from reins_mcp.bags.tabular.layout import Layout
 from reins_mcp.bags.tabular.lines import SAVE_AS_UTF8
@@ -127,19 +127,19 @@ def _head_times(axis: TimeAxis, layout: Layout) -> Array:
 
 def _is_clock(layout: Layout, column: int) -> bool:
     texts = [text for row in layout.body[:20] if (text := cell_at(row, column))]
-    clocks = [text for text in texts if number(text, layout.decimal_mark) is None and moments.moment(text)]
+    clocks = [text for text in texts if number(text, layout.decimal_mark) is None and date_times.moment(text)]
     return len(clocks) * 2 > len(texts)
 
 
 def _date_beside(layout: Layout, column: int) -> int | None:
     """The column of dates next to a column of times of day."""
     row = layout.body[0]
-    date, seconds = moments.moment(cell_at(row, column)) or ("", 0.0)
-    if date or seconds >= moments.DAY_SEC:
+    date, seconds = date_times.moment(cell_at(row, column)) or ("", 0.0)
+    if date or seconds >= date_times.DAY_SEC:
         return None
     for other in (column - 1, column + 1):
         text = cell_at(row, other) if other in layout.names else ""
-        if moments.is_date(text) and (not text.isdigit() or "dat" in layout.names[other].casefold()):
+        if date_times.is_date(text) and (not text.isdigit() or "dat" in layout.names[other].casefold()):
             return other
     return None
 

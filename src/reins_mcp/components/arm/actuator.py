@@ -9,7 +9,7 @@ from reins_mcp.components.arm.manipulator import ArmMemory, arm_resources, joint
 from reins_mcp.components.arm.wiring import EXECUTE, FOLLOW, JOINT_JOG, STOP_EVENT, ArmWiring
 from reins_mcp.errors import ReinsError
 from reins_mcp.kinematics.model import Model
-from reins_mcp.links.track import cancel_step
+from reins_mcp.links.goal_state import cancel_step
 from reins_mcp.links.writes import Publish, RepeatedStop, StopStep, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.messages.velocity import Velocity

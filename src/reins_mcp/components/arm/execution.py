@@ -7,18 +7,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
-from reins_mcp.components.arm import contract
+from reins_mcp.components.arm import preconditions
 from reins_mcp.components.arm.actuator import ArmActuator, stop_event
 from reins_mcp.components.arm.manipulator import Manipulator, joint_states_of, require_permitted
 from reins_mcp.components.arm.moveit_messages import PREEMPTED, SUCCESS, code_of, meaning
-from reins_mcp.components.arm.pace import TrajectoryProgress
 from reins_mcp.components.arm.plans import Plan, Plans
 from reins_mcp.components.arm.summary import describe, moves_only_fingers, own_speed, picture
+from reins_mcp.components.arm.trajectory_progress import TrajectoryProgress
 from reins_mcp.components.arm.wiring import EXECUTE, FOLLOW
 from reins_mcp.errors import ReinsError, RobotError, SafetyRejectedError, SafetyStopError, SensorStaleError
 from reins_mcp.kinematics.poses import link_pose
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.track import Outcome, describe_goal
+from reins_mcp.links.goal_state import Outcome, describe_goal
 from reins_mcp.links.writes import Goal, StopStep
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.clock import Clock
@@ -134,9 +134,11 @@ class Execution(Job):
         arm, plan = self._arm, self._plan
         require_permitted(arm.robot)
         self._plans.require_ready(plan.id)
-        await contract.require_still(arm, self._trajectory.joints)
-        scene, now = await contract.present(arm, plan)
-        for fault in contract.changes(arm, plan, scene, now) or await contract.path_faults(arm, plan, now):
+        await preconditions.require_still(arm, self._trajectory.joints)
+        scene, now = await preconditions.present(arm, plan)
+        for fault in preconditions.changes(arm, plan, scene, now) or await preconditions.path_faults(
+            arm, plan, now
+        ):
             raise fault
         self._states = await joint_states_of(arm.robot, arm.wiring)
         if arm.robot.settings.mode != "sim" and self.step.picture is None:
@@ -155,8 +157,8 @@ class Execution(Job):
         self._plans.reserve(plan.id)
         self._handle, self._earlier_goals = handle, len(handle.goals)
         # The check can be slow, and only now does this command own the arm.
-        scene, now = await contract.present(arm, plan)
-        for fault in contract.changes(arm, plan, scene, now):
+        scene, now = await preconditions.present(arm, plan)
+        for fault in preconditions.changes(arm, plan, scene, now):
             raise fault
         clock = await arm.robot.clock()
         running = await handle.send_goal(self._goal, cancel=self._stop_event())

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reins_mcp.components.arm import contract
+from reins_mcp.components.arm import preconditions
 from reins_mcp.components.arm.controllers import joints_of
 from reins_mcp.components.arm.execution import Execution, execution_of
 from reins_mcp.components.arm.manipulator import (
@@ -207,7 +207,7 @@ async def _planned_first(arm: Manipulator, goal: Goal) -> Job:
     memory.raw_plans = {k: plan_id for k, plan_id in memory.raw_plans.items() if plan_id in memory.plans}
     if key in memory.raw_plans and memory.plans.status(memory.raw_plans[key]) == "ready":
         plan = memory.plans.get(memory.raw_plans[key])
-        if not contract.changes(arm, plan, *await contract.present(arm, plan)):
+        if not preconditions.changes(arm, plan, *await preconditions.present(arm, plan)):
             return await execution_of(arm, plan, [goal.name])
     group = arm.model.group(request.get("group_name", ""))
     # To MoveIt a factor that is left out, or not between 0 and 1, means full speed.

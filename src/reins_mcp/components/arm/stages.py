@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from reins_mcp.components.arm import contract
+from reins_mcp.components.arm import preconditions
 from reins_mcp.components.arm.controllers import controller_goal
 from reins_mcp.components.arm.execution import REST_SEC, Execution, components_of
 from reins_mcp.components.arm.manipulator import Manipulator, joint_states_of, require_permitted
@@ -17,7 +17,7 @@ from reins_mcp.kinematics.poses import Positions
 from reins_mcp.kinematics.problem import Motion, Problem
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.track import Outcome
+from reins_mcp.links.goal_state import Outcome
 from reins_mcp.links.writes import Goal
 from reins_mcp.robot.component import whole_robot
 from reins_mcp.safety.handle import Handle
@@ -92,7 +92,7 @@ class Stages(Job):
     async def check(self) -> None:
         """Raise unless the arm may move and the job's joints are measured at rest."""
         require_permitted(self.arm.robot)
-        await contract.require_still(self.arm, self.joints)
+        await preconditions.require_still(self.arm, self.joints)
         self._states = await joint_states_of(self.arm.robot, self.arm.wiring)
 
     @contextmanager

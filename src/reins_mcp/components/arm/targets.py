@@ -10,9 +10,9 @@ from reins_mcp.errors import SensorStaleError
 from reins_mcp.kinematics.poses import Pose, Vector, about, rotate
 from reins_mcp.kinematics.scene import Obstacle, Shape, bounds
 from reins_mcp.messages.geometry import Transform
-from reins_mcp.robot.sight.camera import ImageRenderer
-from reins_mcp.robot.sight.labels import is_asked
-from reins_mcp.robot.sight.objects import look, not_seen
+from reins_mcp.robot.perception.camera import ImageRenderer
+from reins_mcp.robot.perception.labels import is_asked
+from reins_mcp.robot.perception.objects import look, not_seen
 from reins_mcp.vision.scene import Block, Measured
 
 SURROUNDINGS = "what the camera sees"

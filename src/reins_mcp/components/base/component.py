@@ -17,7 +17,7 @@ from reins_mcp.components.base.layout import (
     read_layouts,
 )
 from reins_mcp.components.base.mobile_base import MobileBase
-from reins_mcp.components.base.other_drivers import OtherPublishers
+from reins_mcp.components.base.other_publishers import OtherPublishers
 from reins_mcp.components.base.sensors import BATTERY_TYPE, find_battery, find_odometry, find_scan
 from reins_mcp.components.base.signal import VelocitySignal
 from reins_mcp.components.base.wiring import COMMAND_TYPES, read_wiring

@@ -13,9 +13,9 @@ from reins_mcp.components.base.control import slew
 from reins_mcp.components.base.feeds import open_base
 from reins_mcp.components.base.mobile_base import MobileBase
 from reins_mcp.components.base.monitors import BaseMonitors
-from reins_mcp.components.base.other_drivers import OtherPublishers
+from reins_mcp.components.base.other_publishers import OtherPublishers
+from reins_mcp.components.base.predicted_motion import UNKNOWN_START, PredictedMotion, require_on_route
 from reins_mcp.components.base.sweep import path_ahead
-from reins_mcp.components.base.way import UNKNOWN_START, PredictedMotion, require_on_route
 from reins_mcp.errors import ReinsError, RobotError, SafetyStopError
 from reins_mcp.links.writes import Message, Publish
 from reins_mcp.messages.geometry import Point, Transform

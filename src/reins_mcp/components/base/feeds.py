@@ -7,7 +7,7 @@ from reins_mcp.components.base.sensors import find_battery, find_odometry, find_
 from reins_mcp.components.base.wiring import read_wiring
 from reins_mcp.errors import CapabilityUnavailableError, SafetyRejectedError, SensorStaleError
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding, require
-from reins_mcp.robot.discovery.senses import SCAN_TYPE
+from reins_mcp.robot.discovery.common_capabilities import SCAN_TYPE
 from reins_mcp.robot.discovery.survey import Survey
 from reins_mcp.robot.feeds import Feed
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot

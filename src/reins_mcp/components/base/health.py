@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from reins_mcp.components.base.mobile_base import MobileBase
-from reins_mcp.components.base.other_drivers import OtherPublishers
+from reins_mcp.components.base.other_publishers import OtherPublishers
 from reins_mcp.components.base.sensors import find_odometry, find_scan
 from reins_mcp.components.base.wiring import read_wiring
 from reins_mcp.errors import ReinsError, TransformError

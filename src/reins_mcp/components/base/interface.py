@@ -8,10 +8,10 @@ from reins_mcp.components.base.keep_out import MOVING_MARGIN_M, PLANNED_MARGIN_M
 from reins_mcp.components.base.layout import BaseOptions, Layout, read_layouts
 from reins_mcp.components.base.mobile_base import MobileBase
 from reins_mcp.components.base.monitors import BaseMonitors
-from reins_mcp.components.base.other_drivers import OtherPublishers
+from reins_mcp.components.base.other_publishers import OtherPublishers
+from reins_mcp.components.base.predicted_motion import UNKNOWN_START, PredictedMotion
 from reins_mcp.components.base.probe import Probe
 from reins_mcp.components.base.sweep import stopping_distance
-from reins_mcp.components.base.way import UNKNOWN_START, PredictedMotion
 from reins_mcp.components.base.wiring import read_wiring
 from reins_mcp.components.base.zones import Zone, Zones
 

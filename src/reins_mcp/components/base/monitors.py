@@ -16,12 +16,12 @@ from reins_mcp.components.base.keep_out import (
     needing_localization,
 )
 from reins_mcp.components.base.mobile_base import MobileBase
-from reins_mcp.components.base.other_drivers import OtherPublishers
+from reins_mcp.components.base.other_publishers import OtherPublishers
 from reins_mcp.components.base.probe import DELAY_SEC as PROBE_DELAY_SEC
 from reins_mcp.components.base.probe import Probe
-from reins_mcp.components.base.surroundings import ScanInBaseFrame
+from reins_mcp.components.base.scan_in_base_frame import ScanInBaseFrame
+from reins_mcp.components.base.slip_monitor import SlipMonitor
 from reins_mcp.components.base.sweep import path_ahead, speed_to_stop_in, stopping_distance
-from reins_mcp.components.base.traction import SlipMonitor
 from reins_mcp.components.base.zones import Zone, Zones
 from reins_mcp.errors import (
     BusyError,

@@ -6,7 +6,7 @@ from reins_mcp.components.base.layout import other_robots, own_topic, read_layou
 from reins_mcp.components.base.wiring import read_wiring
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding
-from reins_mcp.robot.discovery.senses import SCAN_TYPE, configured_sensor
+from reins_mcp.robot.discovery.common_capabilities import SCAN_TYPE, configured_sensor
 from reins_mcp.robot.discovery.survey import Survey
 from reins_mcp.robot.odometry import ODOMETRY_TYPES
 

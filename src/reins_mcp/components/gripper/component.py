@@ -13,7 +13,7 @@ from reins_mcp.components.arm.interface import (
     read_arms,
 )
 from reins_mcp.errors import ReinsError
-from reins_mcp.links.track import cancel_step
+from reins_mcp.links.goal_state import cancel_step
 from reins_mcp.links.writes import StopStep, Write
 from reins_mcp.robot.component import Component, names_for
 from reins_mcp.robot.discovery.options import ActionOptions

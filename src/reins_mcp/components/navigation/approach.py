@@ -10,8 +10,8 @@ from reins_mcp.components.navigation.backend import Backend, Destination
 from reins_mcp.components.navigation.navigate import Navigate
 from reins_mcp.components.navigation.route import Planner
 from reins_mcp.errors import InvalidArgumentError, NoSolutionError
+from reins_mcp.robot.perception.objects import nearest_object
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.objects import nearest_object
 from reins_mcp.safety.prediction import Prediction
 
 _SIDES_DEG = (0, 30, -30, 60, -60, 90, -90)

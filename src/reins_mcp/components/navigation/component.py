@@ -20,7 +20,7 @@ from reins_mcp.components.navigation.move_base import MoveBase
 from reins_mcp.components.navigation.nav2 import Nav2
 from reins_mcp.components.navigation.raw import raw_job
 from reins_mcp.errors import BusyError, ReinsError, SafetyRejectedError
-from reins_mcp.links.track import cancel_step
+from reins_mcp.links.goal_state import cancel_step
 from reins_mcp.links.writes import Goal, RepeatedStop, StopStep, Write
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.component import Check, Component, names_for

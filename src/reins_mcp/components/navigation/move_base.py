@@ -5,7 +5,7 @@ from reins_mcp.components.navigation.discovery import MOVE_BASE
 from reins_mcp.components.navigation.nav2 import NO_PATH_REMEDY
 from reins_mcp.components.navigation.ros import RosBackend
 from reins_mcp.errors import DeadlineError, NoSolutionError, ReinsError, RobotError
-from reins_mcp.links.track import Outcome
+from reins_mcp.links.goal_state import Outcome
 from reins_mcp.links.writes import Request
 from reins_mcp.messages.geometry import Point, Transform
 

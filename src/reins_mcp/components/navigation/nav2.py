@@ -6,7 +6,7 @@ from reins_mcp.components.navigation.nav2_docks import DOCKING_SERVER, Nav2Docks
 from reins_mcp.components.navigation.ros import RosBackend
 from reins_mcp.errors import DeadlineError, NoSolutionError, NotReadyError, ReinsError, RobotError
 from reins_mcp.links.action_lookup import query_action
-from reins_mcp.links.track import Outcome
+from reins_mcp.links.goal_state import Outcome
 from reins_mcp.links.writes import Goal, Message, Request
 from reins_mcp.messages.geometry import Point, Transform
 

@@ -22,7 +22,7 @@ from reins_mcp.components.base.interface import (
 from reins_mcp.components.navigation.backend import Backend, Destination
 from reins_mcp.components.navigation.route import DISTANCE_RULE, GO_ROUND, Planner, Route, describe_routes
 from reins_mcp.errors import ReinsError, RobotError, SafetyStopError, as_safety_stop
-from reins_mcp.links.track import describe_goal
+from reins_mcp.links.goal_state import describe_goal
 from reins_mcp.links.writes import Goal
 from reins_mcp.messages.geometry import Point, Transform, path_length, wrap_angle
 from reins_mcp.robot.odometry import describe_pose

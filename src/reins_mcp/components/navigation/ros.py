@@ -19,7 +19,7 @@ from reins_mcp.errors import (
     SensorStaleError,
     TransformError,
 )
-from reins_mcp.links.track import Outcome
+from reins_mcp.links.goal_state import Outcome
 from reins_mcp.links.writes import Goal, Message, Write
 from reins_mcp.messages.geometry import Point, Transform
 from reins_mcp.messages.names import namespace

@@ -3,8 +3,8 @@
 import asyncio
 
 from reins_mcp.errors import RobotError
+from reins_mcp.links.goal_state import Outcome, Status, Track, actionlib_id
 from reins_mcp.links.session import Session
-from reins_mcp.links.track import Outcome, Status, Track, actionlib_id
 from reins_mcp.links.writes import Message, Publish
 
 STATUS_TYPE = "actionlib_msgs/msg/GoalStatusArray"

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from reins_mcp.errors import ReinsError, RobotError, UnreachableError
 from reins_mcp.links.actions import actionlib
+from reins_mcp.links.goal_state import Outcome, Track, cancel_step
 from reins_mcp.links.session import Session
-from reins_mcp.links.track import Outcome, Track, cancel_step
 from reins_mcp.links.writes import Message, StopStep
 
 ACCEPT_SEC = 5.0

@@ -1,7 +1,7 @@
 """A ROS 2 goal, through the action's own hidden services. rosbridge cannot load their types."""
 
+from reins_mcp.links.goal_state import Outcome, Track
 from reins_mcp.links.session import Session
-from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Message, Request
 
 _LONGEST_SEC = 24 * 3600

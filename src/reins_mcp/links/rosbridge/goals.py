@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from reins_mcp.errors import NotReadyError, RobotError, UnreachableError
+from reins_mcp.links.goal_state import Outcome, Track
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.session import Reader
-from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Message
 
 _STATUS_TYPE = "action_msgs/msg/GoalStatusArray"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
+from reins_mcp.links.goal_state import Outcome, Track
 from reins_mcp.links.guard.process import Guard
 from reins_mcp.links.rosbridge import goals
 from reins_mcp.links.rosbridge.control import Control
@@ -15,7 +16,6 @@ from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.rosbridge.subscriptions import Subscriptions
 from reins_mcp.links.scope import own_names, own_topics
 from reins_mcp.links.session import Endpoint, Endpoints, Listeners, NodeDetails, OnMessage, Session, Snapshot
-from reins_mcp.links.track import Outcome, Track
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 from reins_mcp.messages.velocity import VELOCITY_TYPES
 

@@ -11,7 +11,7 @@ from posixpath import commonpath
 from reins_mcp.messages.images import COMPRESSED_TYPE, IMAGE_TYPES, camera_rank, is_depth
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding
-from reins_mcp.robot.discovery.senses import configured_sensor
+from reins_mcp.robot.discovery.common_capabilities import configured_sensor
 from reins_mcp.robot.discovery.survey import Survey
 
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"

@@ -12,7 +12,7 @@ from reins_mcp.links.link import Link
 from reins_mcp.links.writes import Write
 from reins_mcp.messages.images import IMAGE_TYPES
 from reins_mcp.robot.clock import CLOCK_TYPE
-from reins_mcp.robot.discovery import cameras, plugins, senses
+from reins_mcp.robot.discovery import cameras, common_capabilities, plugins
 from reins_mcp.robot.discovery.capability import Absent, Capability, Finding, require
 from reins_mcp.robot.discovery.kinds import (
     INERT,
@@ -30,7 +30,7 @@ from reins_mcp.settings.sections import Settings
 T = TypeVar("T")
 
 _DEPARTED_SEC = 60
-_SENSOR_TYPES = (senses.SCAN_TYPE, CLOCK_TYPE, *TF_TYPES, *IMAGE_TYPES, *cameras.DETECTION_TYPES)
+_SENSOR_TYPES = (common_capabilities.SCAN_TYPE, CLOCK_TYPE, *TF_TYPES, *IMAGE_TYPES, *cameras.DETECTION_TYPES)
 
 
 @dataclass(frozen=True)
@@ -180,12 +180,12 @@ class Discoverer:
         findings += [
             await cameras.find_camera(survey),
             await cameras.find_object_detection(survey),
-            await senses.find_transforms(survey),
-            await senses.find_simulated_time(survey),
+            await common_capabilities.find_transforms(survey),
+            await common_capabilities.find_simulated_time(survey),
         ]
         if self._settings.target.is_yunji:
             findings = [_for_a_chassis(finding) for finding in findings]
-        self.seen.scans.update(await survey.published([senses.SCAN_TYPE]))
+        self.seen.scans.update(await survey.published([common_capabilities.SCAN_TYPE]))
         by_name = {finding.name: finding for finding in findings}
         return Discovered(survey, by_name, taken, frozenset(await survey.services()))
 

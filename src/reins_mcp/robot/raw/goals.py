@@ -10,7 +10,7 @@ from reins_mcp.errors import (
 )
 from reins_mcp.links.action_lookup import action_type
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.track import Outcome, describe_goal
+from reins_mcp.links.goal_state import Outcome, describe_goal
 from reins_mcp.links.writes import Goal, Message
 from reins_mcp.messages.names import canonical_type, resolve_name
 from reins_mcp.robot.robot import Robot

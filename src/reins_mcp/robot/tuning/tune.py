@@ -15,10 +15,10 @@ from reins_mcp.messages.paths import get_path
 from reins_mcp.robot.injection import Span, token_for
 from reins_mcp.robot.loop_wiring import LoopWiring, split_field
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.tuning.bench import StepTester
 from reins_mcp.robot.tuning.captures import Captures, Listener
 from reins_mcp.robot.tuning.divergence import Divergence
 from reins_mcp.robot.tuning.loops import OldGains, as_yaml, read_pids
+from reins_mcp.robot.tuning.step_tester import StepTester
 from reins_mcp.robot.tuning.templates import driven_by, make_template, require_alone
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job

@@ -16,7 +16,7 @@ from reins_mcp.messages.names import resolve_name
 from reins_mcp.sim.bridge.calls import CallOwner, Calls
 from reins_mcp.sim.bridge.connection import Connection
 from reins_mcp.sim.bridge.feeds import Feed, FeedOwner, Tap
-from reins_mcp.sim.bridge.outlets import SharedPublisher
+from reins_mcp.sim.bridge.shared_publisher import SharedPublisher
 from reins_mcp.sim.ros.graph import Topic
 from reins_mcp.sim.ros.payloads import Message
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from reins_mcp.sim.bridge import encoding
 from reins_mcp.sim.bridge.connection import Connection
-from reins_mcp.sim.bridge.outlets import SharedPublisherOwner
+from reins_mcp.sim.bridge.shared_publisher import SharedPublisherOwner
 from reins_mcp.sim.ros.graph import Subscription, Topic
 from reins_mcp.sim.ros.payloads import Message
 

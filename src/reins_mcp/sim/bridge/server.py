@@ -15,7 +15,7 @@ from websockets.http11 import Request, Response
 from reins_mcp.sim.bridge.client import Client
 from reins_mcp.sim.bridge.decoding import Decoder
 from reins_mcp.sim.bridge.feeds import Feed
-from reins_mcp.sim.bridge.outlets import SharedPublisher
+from reins_mcp.sim.bridge.shared_publisher import SharedPublisher
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.ros.actions import Goal
 from reins_mcp.sim.ros.payloads import Message

@@ -13,7 +13,7 @@ PARTS = {
     "camera": "reins_mcp.sim.parts.camera:Camera",
     "detector": "reins_mcp.sim.parts.detector:Detector",
     "localization": "reins_mcp.sim.parts.localization:Localization",
-    "pilot": "reins_mcp.sim.parts.pilot:PathFollower",
+    "pilot": "reins_mcp.sim.parts.path_follower:PathFollower",
     "nav2": "reins_mcp.sim.parts.nav2:Nav2",
     "docking": "reins_mcp.sim.parts.docking:Docking",
     "move_base": "reins_mcp.sim.parts.move_base:MoveBase",

@@ -9,7 +9,7 @@ from reins_mcp.sim.parts.battery import Battery
 from reins_mcp.sim.parts.driver import send_twist, twist_type
 from reins_mcp.sim.parts.lifecycle import Lifecycle
 from reins_mcp.sim.parts.localization import Localization
-from reins_mcp.sim.parts.pilot import PathFollower
+from reins_mcp.sim.parts.path_follower import PathFollower
 from reins_mcp.sim.places import STATIONS
 from reins_mcp.sim.ros.actions import Goal
 from reins_mcp.sim.ros.geometry import Pose

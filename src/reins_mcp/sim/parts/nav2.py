@@ -4,7 +4,7 @@ from reins_mcp.errors import NoSolutionError, RobotError
 from reins_mcp.sim.floorplan import Points
 from reins_mcp.sim.parts.lifecycle import Lifecycle
 from reins_mcp.sim.parts.navigation_server import POSE_STAMPED, NavigationServer
-from reins_mcp.sim.parts.pilot import length
+from reins_mcp.sim.parts.path_follower import length
 from reins_mcp.sim.ros.actions import Goal
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.ros.payloads import Message

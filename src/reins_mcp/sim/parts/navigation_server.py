@@ -8,7 +8,7 @@ from reins_mcp.sim.floorplan import Points
 from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.driver import send_twist, twist_type
 from reins_mcp.sim.parts.localization import Localization
-from reins_mcp.sim.parts.pilot import PathFollower
+from reins_mcp.sim.parts.path_follower import PathFollower
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.ros.node import Node
 from reins_mcp.sim.ros.payloads import Message

@@ -12,7 +12,7 @@ from reins_mcp.sim.part import Part
 from reins_mcp.sim.parts.base import Base
 from reins_mcp.sim.parts.battery import Battery
 from reins_mcp.sim.parts.docking import STAGING
-from reins_mcp.sim.parts.pilot import PathFollower
+from reins_mcp.sim.parts.path_follower import PathFollower
 from reins_mcp.sim.places import PLACES
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.yunji.replies import Parameters, RefusedError, Reply, number

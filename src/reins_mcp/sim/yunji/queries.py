@@ -7,7 +7,7 @@ from typing import Any
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.sim.part import Context
 from reins_mcp.sim.parts.battery import Battery
-from reins_mcp.sim.parts.pilot import PathFollower, length
+from reins_mcp.sim.parts.path_follower import PathFollower, length
 from reins_mcp.sim.parts.room import Room
 from reins_mcp.sim.ros.geometry import Pose
 from reins_mcp.sim.yunji.chassis import FLOOR, Chassis

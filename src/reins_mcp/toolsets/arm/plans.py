@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reins_mcp.components.arm import contract, summary
+from reins_mcp.components.arm import preconditions, summary
 from reins_mcp.components.arm.execution import execution_of
 from reins_mcp.components.arm.manipulator import (
     ArmMemory,
@@ -76,10 +76,10 @@ async def validate_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
     plans = call.robot.part(ArmMemory).plans
     plan = plans.get(plan_id)
     arm = await plan_arm(call.robot, plan)
-    scene, now = await contract.present(arm, plan)
-    faults = contract.changes(arm, plan, scene, now)
+    scene, now = await preconditions.present(arm, plan)
+    faults = preconditions.changes(arm, plan, scene, now)
     if plan.problem.model == arm.model:
-        faults += await contract.path_faults(arm, plan, now)
+        faults += await preconditions.path_faults(arm, plan, now)
     try:
         plans.require_ready(plan_id)
     except SafetyRejectedError as used:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from reins_mcp.components.base.way import PredictedMotion
+from reins_mcp.components.base.predicted_motion import PredictedMotion
 from reins_mcp.components.navigation.approach import Approach
 from reins_mcp.components.navigation.backend import Backend, Destination, open_backend
 from reins_mcp.components.navigation.docking import Dock, Undock

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from reins_mcp.links.action_lookup import query_action
+from reins_mcp.links.goal_state import describe_goal
 from reins_mcp.links.reads import READ_ACTIONS, READ_SERVICES
-from reins_mcp.links.track import describe_goal
 from reins_mcp.robot.component import kinds
 from reins_mcp.robot.raw import calling, goals
 from reins_mcp.robot.raw.routing import prepare_write

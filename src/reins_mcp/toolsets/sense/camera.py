@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from reins_mcp.robot.sight.camera import DEFAULT_WIDTH_PX, FRAME_WAIT_SEC, latest_picture
+from reins_mcp.robot.perception.camera import DEFAULT_WIDTH_PX, FRAME_WAIT_SEC, latest_picture
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 from reins_mcp.toolsets.reply import Picture, Reply

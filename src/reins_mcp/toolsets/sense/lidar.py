@@ -8,7 +8,7 @@ from reins_mcp.errors import InvalidArgumentError, ReinsError, SensorStaleError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.scan import Beam, Echo, beams
-from reins_mcp.robot.discovery.senses import SCAN_TYPE
+from reins_mcp.robot.discovery.common_capabilities import SCAN_TYPE
 from reins_mcp.robot.odometry import Odometry
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
 from reins_mcp.toolsets.call import Call

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from reins_mcp.robot.sight.objects import find_objects
+from reins_mcp.robot.perception.objects import find_objects
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 from reins_mcp.toolsets.reply import Picture, Reply

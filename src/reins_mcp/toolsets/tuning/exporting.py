@@ -13,8 +13,8 @@ from pydantic import Field
 from reins_mcp.bags.export.selection import SUFFIXES, TABLE_SUFFIXES, Selection
 from reins_mcp.bags.timing import TimeUnit, Timing
 from reins_mcp.errors import InvalidArgumentError
+from reins_mcp.robot.perception.camera import DEFAULT_WIDTH_PX
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.camera import DEFAULT_WIDTH_PX
 from reins_mcp.robot.tuning import recording
 from reins_mcp.toolsets.arguments import Positive
 from reins_mcp.toolsets.call import Call

@@ -11,8 +11,8 @@ from reins_mcp.errors import InvalidArgumentError, SensorStaleError
 from reins_mcp.messages.images import COMPRESSED_TYPE, IMAGE_TYPES
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.robot.feeds import Reading
+from reins_mcp.robot.perception.image_worker import ImageWorker
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.image_worker import ImageWorker
 from reins_mcp.vision.scene import SensorReading
 
 DEFAULT_WIDTH_PX = 640

@@ -12,8 +12,8 @@ from reins_mcp.robot.discovery.cameras import depth_topic, info_topic
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.feeds import Feed, Reading
 from reins_mcp.robot.odometry import Odometry
+from reins_mcp.robot.perception.camera import FRAME_WAIT_SEC, frame_of
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.camera import FRAME_WAIT_SEC, frame_of
 from reins_mcp.robot.transforms import TransformTree
 from reins_mcp.vision.scene import Scene, SensorReading
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from reins_mcp.components.base.way import PredictedMotion
+from reins_mcp.components.base.predicted_motion import PredictedMotion
 from reins_mcp.components.navigation.costmaps import Costmaps
 from reins_mcp.components.navigation.overlay import gather_overlay
 from reins_mcp.errors import ReinsError

@@ -4,9 +4,9 @@ import math
 import time
 from contextlib import suppress
 
+from reins_mcp.components.base.scan_in_base_frame import ScanInBaseFrame
 from reins_mcp.components.base.scan_matching import Pose
 from reins_mcp.components.base.slip import LocalizedSlip, ScanSlip
-from reins_mcp.components.base.surroundings import ScanInBaseFrame
 from reins_mcp.errors import SensorStaleError, TransformError
 from reins_mcp.messages.geometry import Transform
 from reins_mcp.messages.stamps import stamp_of

@@ -13,8 +13,7 @@ from reins_mcp.messages.names import resolve_name
 from reins_mcp.robot.discovery.cameras import DETECTION_TYPES, stream_of
 from reins_mcp.robot.discovery.discoverer import Discovered
 from reins_mcp.robot.feeds import Reading
-from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.camera import (
+from reins_mcp.robot.perception.camera import (
     DEFAULT_WIDTH_PX,
     FRAME_WAIT_SEC,
     ImageRenderer,
@@ -22,9 +21,10 @@ from reins_mcp.robot.sight.camera import (
     image_type,
     silent_camera,
 )
-from reins_mcp.robot.sight.capture import Capture, Sensors
-from reins_mcp.robot.sight.labels import class_names, is_asked
-from reins_mcp.robot.sight.model import Model
+from reins_mcp.robot.perception.capture import Capture, Sensors
+from reins_mcp.robot.perception.labels import class_names, is_asked
+from reins_mcp.robot.perception.model import Model
+from reins_mcp.robot.robot import Robot
 from reins_mcp.vision.scene import Scene
 
 _MOST_OBJECTS = 50

@@ -7,8 +7,8 @@ from typing import Any
 from reins_mcp.errors import CapabilityUnavailableError, NotReadyError
 from reins_mcp.messages.detections import Detection
 from reins_mcp.robot.discovery.cameras import INSTALL_EXTRA, has_extra
+from reins_mcp.robot.perception.image_worker import ImageWorker
 from reins_mcp.robot.robot import Robot
-from reins_mcp.robot.sight.image_worker import ImageWorker
 
 # Many clients give up on a call after a minute.
 _LOAD_WAIT_SEC = 30
