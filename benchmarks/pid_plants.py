@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal
 
-from reins_mcp.bags.capture import Track
+from reins_mcp.bags.capture import CapturedTopic
 from reins_mcp.errors import NoSolutionError
 from reins_mcp.signals.reports import propose_gains
 
@@ -112,7 +112,7 @@ def experiment(plant, closed, seed):
 
     inputs, outputs = simulate(plant, dt, count, control)
     measured = outputs + noise * (1 if closed else np.ptp(outputs))
-    track = Track("log")
+    track = CapturedTopic("log")
     for k in range(count):
         track.add(k * dt, {"u": inputs[k], "y": measured[k]})
     return {"/plant": track}

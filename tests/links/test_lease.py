@@ -51,7 +51,7 @@ def test_a_lease_that_is_kept_passes_writes_and_sends_nothing(robot):
 
 
 def test_a_stop_that_fails_is_logged_each_time_and_still_insisted_on(robot, monkeypatch, caplog):
-    monkeypatch.setattr(module, "INSIST_SEC", 1.0)
+    monkeypatch.setattr(module, "REPEAT_STOP_SEC", 1.0)
     robot.deaf_to = [EVENT]
     robot.lease.set_stop("plan", [EVENT], NEVER_SEC)
     robot.lease.close()
@@ -60,7 +60,7 @@ def test_a_stop_that_fails_is_logged_each_time_and_still_insisted_on(robot, monk
 
 
 def test_closing_sends_every_stop_though_one_fails_and_insists_where_asked(robot, monkeypatch):
-    monkeypatch.setattr(module, "INSIST_SEC", 1.0)
+    monkeypatch.setattr(module, "REPEAT_STOP_SEC", 1.0)
     robot.deaf_to = [ZERO]
     robot.lease.set_stop("move", [ZERO], NEVER_SEC)
     robot.lease.set_stop("plan", [EVENT], NEVER_SEC)

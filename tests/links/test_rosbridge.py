@@ -37,7 +37,10 @@ async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(
             frames = (await rig.command("frames"))["frames"]
             assert [f["op"] for f in frames if f.get("topic") == "/cmd_vel"] == ["subscribe", "advertise"]
             await second.advertise("/cmd_vel", TWIST_STAMPED)
-            assert (first.hears_all("/cmd_vel"), second.hears_all("/cmd_vel")) == (True, False)
+            assert (
+                first.receives_all_publishers("/cmd_vel"),
+                second.receives_all_publishers("/cmd_vel"),
+            ) == (True, False)
         finally:
             for link in links:
                 await link.close()

@@ -190,12 +190,14 @@ class MemorySession(Session):
         await self._travel()
         return answer
 
-    async def run_goal(self, track):
-        track.begin()
-        self.graph.note(track.goal.name, track.goal.message, self._sender(track.command))
-        goal = self.graph.start_goal(track.goal.name, track.id.bytes, track.goal.message, track.command)
+    async def run_goal(self, goal_state):
+        goal_state.begin()
+        self.graph.note(goal_state.goal.name, goal_state.goal.message, self._sender(goal_state.command))
+        goal = self.graph.start_goal(
+            goal_state.goal.name, goal_state.id.bytes, goal_state.goal.message, goal_state.command
+        )
         await self._travel()
-        track.accepted.set()
+        goal_state.accepted.set()
         status, result = await asyncio.shield(goal.outcome)
         self._require_link()
         return Outcome.of_ros2({"succeeded": 4, "canceled": 5, "aborted": 6}[status], result)

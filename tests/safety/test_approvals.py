@@ -9,7 +9,7 @@ from reins_mcp.safety.policy import Decision
 from tests.safety.jobs import spin, step
 
 ASKED = Decision("person", "It is real.", grantable=True)
-CALL = ("move", {"distance_m": 1}, [step(basis={"x": 1.0, "place": "kitchen"})])
+CALL = ("move", {"distance_m": 1}, [step(assumptions={"x": 1.0, "place": "kitchen"})])
 
 
 @pytest.fixture
@@ -28,10 +28,10 @@ def test_a_token_has_six_characters_and_lasts_five_minutes_even_when_approved(ap
     assert approvals.describe(ticket)["expires_in_sec"] == 300
     approvals.approve(ticket.token.lower(), "a test")
     clock.now = 299
-    assert approvals.present(ticket.token, *CALL).verdict == "approved"
+    assert approvals.validate(ticket.token, *CALL).verdict == "approved"
     clock.now = 301
     with pytest.raises(PermissionDeniedError, match="expired"):
-        approvals.present(ticket.token, *CALL)
+        approvals.validate(ticket.token, *CALL)
 
 
 @pytest.mark.parametrize(
@@ -39,20 +39,20 @@ def test_a_token_has_six_characters_and_lasts_five_minutes_even_when_approved(ap
     [
         ("navigate", *CALL[1:]),
         ("move", {"distance_m": 2}, CALL[2]),
-        (*CALL[:2], [step(basis={"x": 1.2, "place": "kitchen"})]),
-        (*CALL[:2], [step(basis={"x": 1.0, "place": "garage"})]),
-        (*CALL[:2], [step(basis=CALL[2][0].basis, names=("/other",))]),
-        (*CALL[:2], [step(basis=CALL[2][0].basis, writes=(spin(0.1),))]),
-        (*CALL[:2], [step(basis=CALL[2][0].basis, plan="another trajectory")]),
+        (*CALL[:2], [step(assumptions={"x": 1.2, "place": "kitchen"})]),
+        (*CALL[:2], [step(assumptions={"x": 1.0, "place": "garage"})]),
+        (*CALL[:2], [step(assumptions=CALL[2][0].assumptions, names=("/other",))]),
+        (*CALL[:2], [step(assumptions=CALL[2][0].assumptions, writes=(spin(0.1),))]),
+        (*CALL[:2], [step(assumptions=CALL[2][0].assumptions, plan="another trajectory")]),
         (*CALL[:2], [*CALL[2], step()]),
     ],
 )
 def test_a_token_is_for_one_call_in_one_situation(approvals, other):
     token = approvals.issue(*CALL, ASKED).token
     approvals.approve(token, "a test")
-    assert approvals.present(token, *CALL[:2], [step(basis={"x": 1.01, "place": "kitchen"})])
+    assert approvals.validate(token, *CALL[:2], [step(assumptions={"x": 1.01, "place": "kitchen"})])
     with pytest.raises(PermissionDeniedError):
-        approvals.present(token, *other)
+        approvals.validate(token, *other)
 
 
 def test_a_denial_stands(approvals):
@@ -61,7 +61,7 @@ def test_a_denial_stands(approvals):
     with pytest.raises(NotFoundError):
         approvals.approve(token, "a test")
     with pytest.raises(PermissionDeniedError, match="denied"):
-        approvals.present(token, *CALL)
+        approvals.validate(token, *CALL)
     assert approvals.issue(*CALL, ASKED).token != token
 
 
@@ -93,7 +93,7 @@ def test_revoking_the_grants_leaves_the_tickets_standing(approvals):
     approvals.approve(granted.token, "a test", grant_sec=60)
     approvals.deny(denied.token, "a test")
     approvals.revoke_grants("a test")
-    assert (approvals.grants(), approvals.standing()) == ({}, [granted])
+    assert (approvals.grants(), approvals.usable()) == ({}, [granted])
 
 
 def test_taking_back_a_yes_ends_its_grant_and_what_expires_is_audited(home, clock):
@@ -104,7 +104,7 @@ def test_taking_back_a_yes_ends_its_grant_and_what_expires_is_audited(home, cloc
     assert approvals.grants() == {}
     approvals.approve((second := approvals.issue(*CALL, ASKED)).token, "a test", grant_sec=60)
     clock.now = 301
-    assert (approvals.grants(), approvals.standing()) == ({}, [])
+    assert (approvals.grants(), approvals.usable()) == ({}, [])
     ended = [
         (each["event"], each.get("kind") or each["token"]) for each in audit.recent if "verdict" not in each
     ]

@@ -100,7 +100,7 @@ async def test_an_approval_is_void_if_the_robot_moved_while_the_form_was_open(ri
     class Drifting(Scripted):
         async def check(self):
             await super().check()
-            self.step = dataclasses.replace(self.step, basis={"x": self.checks})
+            self.step = dataclasses.replace(self.step, assumptions={"x": self.checks})
 
     async def ask(ticket):
         return True

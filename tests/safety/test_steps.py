@@ -98,11 +98,11 @@ async def test_a_plan_that_was_shown_is_kept_only_while_its_basis_holds(open_gat
     class Planned(Scripted):
         def __init__(self, plan, x):
             super().__init__()
-            self.fresh, self.basis = plan, {"x": x}
+            self.fresh, self.assumptions = plan, {"x": x}
 
         async def check(self):
             self.step = dataclasses.replace(
-                self.step, plan=self.plan_to_keep(self.fresh, self.basis), basis=self.basis
+                self.step, plan=self.plan_to_keep(self.fresh, self.assumptions), assumptions=self.assumptions
             )
 
     gate = open_gate("real")

@@ -154,7 +154,7 @@ async def test_an_unconfirmed_stop_waits_for_the_link_and_outlasts_a_write_that_
     await until(lambda: "The stop of turntable was not delivered" in caplog.text)
     assert rig.velocities()
     assert "/missing" in link.owed_names
-    gate.unconfirmed.cease(component)
+    gate.unconfirmed.stop_resending(component)
 
 
 async def test_a_sensor_that_fails_shows_no_rest():

@@ -1,6 +1,6 @@
 """The simulator's gimbal axis run faster than real time, seen only through its state topics."""
 
-from reins_mcp.bags.capture import Track
+from reins_mcp.bags.capture import CapturedTopic
 from reins_mcp.signals.trial import Signals
 
 YAW = "/controllers/gimbal_controller/yaw"
@@ -15,7 +15,7 @@ SIGNALS = Signals(
 
 
 def run(axis, schedule, amplitude=0.1, step_sec=1.0):
-    capture = {POSITION: Track("GimbalPosState"), VELOCITY: Track("JointControllerState")}
+    capture = {POSITION: CapturedTopic("GimbalPosState"), VELOCITY: CapturedTopic("JointControllerState")}
     cycle = 0
     for level, hold in schedule:
         axis.setpoint = level * amplitude

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
-from reins_mcp.bags.capture import Track
+from reins_mcp.bags.capture import CapturedTopic
 from reins_mcp.bags.timing import Timing
 from reins_mcp.errors import InvalidArgumentError, NoSolutionError
 from reins_mcp.signals import plots
@@ -76,7 +76,7 @@ def test_no_step_is_assumed_where_the_window_starts_later_or_the_output_stays():
 @pytest.fixture(scope="module")
 def three_clocks():
     """A step in the hundredth message, which arrives at 1 s, is stamped 2 s, and has a field of 3000 ms."""
-    track = Track("test")
+    track = CapturedTopic("test")
     for k in range(300):
         stamp = {"sec": 5 + k // 50, "nanosec": k % 50 * 20_000_000}
         track.add(k / 100, {"header": {"stamp": stamp}, "ms": 30 * k, "u": int(k >= 100), "y": int(k >= 103)})

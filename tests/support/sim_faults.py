@@ -16,7 +16,7 @@ class Outages(Part):
     def start(self):
         self.absent = {}
 
-    def orders(self):
+    def control_commands(self):
         return {"miss": self.miss, "subscribers": self.subscribers, "call": self.call}
 
     def miss(self, service, calls):
@@ -64,7 +64,7 @@ class MoveItFaults(Part):
         graph.services["/plan_kinematic_path"] = dataclasses.replace(self.sound_planner, handle=self.plan)
         self.is_frozen, self.detours = False, None
 
-    def orders(self):
+    def control_commands(self):
         return {
             "moveit_freeze": self.freeze,
             "moveit_wander": lambda: setattr(self, "detours", []),

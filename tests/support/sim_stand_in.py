@@ -94,7 +94,7 @@ class Host(Part):
             {"trajectory": {"joint_names": list(positions), "points": [point]}}
         )
 
-    def orders(self):
+    def control_commands(self):
         return {
             "goal": self.submit,
             "model": self.world.order,

@@ -67,7 +67,7 @@ class Worker(Part):
             raise RobotError("unlucky")
         return {"result": last} if self.sim.ros_version == 1 else {"sequence": [last]}
 
-    def orders(self):
+    def control_commands(self):
         return {
             "warn": lambda text: self.node.log("warn", text),
             "static": self.static,

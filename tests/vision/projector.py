@@ -19,7 +19,7 @@ class Projector(Part):
     def start(self):
         self._node, self._slides = self.sim.node("projector"), {}
 
-    def orders(self):
+    def control_commands(self):
         return {"show": self._show, "withdraw": lambda topic: self.sim.graph.topics.pop(topic) and None}
 
     def _show(self, topic, type_name, file, late_sec):

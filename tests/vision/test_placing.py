@@ -17,7 +17,7 @@ INFO = {"width": 96, "height": 48, "k": [80, 0, 47.5, 0, 80, 23.5, 0, 0, 1]}
 BOX = Detection("box", 0.9, (28, 4, 68, 44))
 
 
-def lens(topic="/image_raw", size=(96, 48), **info):
+def camera_model(topic="/image_raw", size=(96, 48), **info):
     return CameraModel.of(SensorReading(topic, {}, Transform(), INFO | info), size)
 
 
@@ -37,19 +37,19 @@ def placed(metres, depth_pose=None, info=INFO, found=BOX):
     ],
 )
 def test_a_lens_bends_as_opencv_defines_and_unbends_again(info, point, bent):
-    pixels = lens(**info).pixels(np.array([point], float))
+    pixels = camera_model(**info).pixels(np.array([point], float))
     assert pixels[0] == pytest.approx(np.multiply(bent, 80) + np.array((48, 24)))
-    assert lens(**info).rays(pixels)[0] == pytest.approx(np.divide(point, 2), abs=1e-4)
+    assert camera_model(**info).rays(pixels)[0] == pytest.approx(np.divide(point, 2), abs=1e-4)
 
 
 def test_what_is_behind_or_far_beside_a_lens_is_not_in_its_picture():
-    assert np.isnan(lens(d=[-0.2, 0, 0, 0, 0]).pixels(np.array([(0, 0, -1), (2.2, 0, 1)]))).all()
+    assert np.isnan(camera_model(d=[-0.2, 0, 0, 0, 0]).pixels(np.array([(0, 0, -1), (2.2, 0, 1)]))).all()
 
 
 def test_a_calibration_follows_rectification_and_a_smaller_stream():
-    rectified = lens("/image_rect_color", d=[-0.2], p=[40, 0, 47.5, 0, 0, 40, 23.5, 0, 0, 0, 1, 0])
+    rectified = camera_model("/image_rect_color", d=[-0.2], p=[40, 0, 47.5, 0, 0, 40, 23.5, 0, 0, 0, 1, 0])
     assert rectified.pixels(np.array([(1.0, 0, 2)]))[0] == pytest.approx((68, 24))
-    assert lens(size=(48, 24)).pixels(np.array([(1.0, 0, 2)]))[0] == pytest.approx((44, 12))
+    assert camera_model(size=(48, 24)).pixels(np.array([(1.0, 0, 2)]))[0] == pytest.approx((44, 12))
 
 
 def test_the_background_and_a_wire_in_front_do_not_move_a_thing():

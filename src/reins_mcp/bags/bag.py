@@ -165,7 +165,7 @@ class Bag(Log):
                         collectors[channel] = error
                 if isinstance(columns := collectors[channel], Columns):
                     columns.add(block, rows, place)
-        for channel, warnings in commonest(collectors):
+        for channel, warnings in busiest_channels(collectors):
             if isinstance(columns := collectors[channel], InvalidArgumentError):
                 raise columns
             found = columns.take()
@@ -200,7 +200,7 @@ class Bag(Log):
                 self._warn("cut_off", f"{file.name} {fault}. The messages before that point are read.")
 
 
-def commonest(channels: Collection[Channel]) -> Iterator[tuple[Channel, dict[str, str]]]:
+def busiest_channels(channels: Collection[Channel]) -> Iterator[tuple[Channel, dict[str, str]]]:
     """For each topic, yield the channel with the most messages, and a warning if the topic has others."""
     for topic in dict.fromkeys(channel.topic for channel in channels):
         own = [channel for channel in channels if channel.topic == topic]

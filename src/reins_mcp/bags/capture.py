@@ -16,7 +16,7 @@ _MAX_FIELDS = 128
 
 
 @dataclass
-class Track:
+class CapturedTopic:
     """One topic of a capture. Without `paths`, it keeps the numbers that its first message has.
 
     An index stays with the joint or frame that it had in the first message. A message that has none of the
@@ -77,7 +77,7 @@ class Track:
         return len(self.times) * (len(self.columns) + 2)
 
 
-Capture = dict[str, Track]
+Capture = dict[str, CapturedTopic]
 """Tracks by topic, with times of arrival from one clock."""
 
 

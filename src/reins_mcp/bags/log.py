@@ -140,7 +140,7 @@ class Log(ABC):
         both = self.read([*names, *(f"{topic}.{path}" for topic in topics)], topic_filter)
         series, clocks = both[: len(names)], both[len(names) :]
         for one, clock in zip(series, clocks, strict=True):
-            if clock.values.size != one.values.size or not _sound(clock.values, 0.2):
+            if clock.values.size != one.values.size or not _are_usable(clock.values, 0.2):
                 raise InvalidArgumentError(
                     f"{clock.name} does not rise from message to message.",
                     "Give another time_field, or none.",
@@ -193,7 +193,7 @@ def on_best_clock(series: Sequence[Series], demanded: bool = False) -> tuple[lis
     was measured; the time of arrival adds the network's jitter to that. If stamps are `demanded`, they need
     only rise, and `InvalidArgumentError` is raised if they do not.
     """
-    stamped = [(one, one.stamps) for one in series if one.stamps is not None and _sound(one.stamps)]
+    stamped = [(one, one.stamps) for one in series if one.stamps is not None and _are_usable(one.stamps)]
     if len(stamped) == len(series):
         offsets = [float(np.median(stamps - one.time)) for one, stamps in stamped]
         if demanded or max(offsets) - min(offsets) < _SAME_CLOCK_SEC:
@@ -206,6 +206,6 @@ def on_best_clock(series: Sequence[Series], demanded: bool = False) -> tuple[lis
     return list(series), ARRIVAL
 
 
-def _sound(stamps: Array, rising: float = 0.9) -> bool:
+def _are_usable(stamps: Array, rising: float = 0.9) -> bool:
     steps = np.diff(stamps)
     return bool(steps.size and steps.min() >= 0 and np.mean(steps > 0) > rising)

@@ -65,28 +65,35 @@ class CaptureLog(Log):
 
     def __init__(self, capture: Capture) -> None:
         super().__init__()
-        self._tracks = {topic: track for topic, track in capture.items() if track.times}
-        self._start = min((track.times[0] for track in self._tracks.values()), default=0.0)
+        self._topics = {topic: captured for topic, captured in capture.items() if captured.times}
+        self._start = min((captured.times[0] for captured in self._topics.values()), default=0.0)
 
     def overview(self) -> dict[str, Any]:
         """Return the message count, the duration, and each topic's type, count and captured fields."""
-        tracks = self._tracks
+        topics = self._topics
         return {
-            "message_count": sum(len(track.times) for track in tracks.values()),
-            "duration_sec": max((track.times[-1] - self._start for track in tracks.values()), default=0.0),
+            "message_count": sum(len(captured.times) for captured in topics.values()),
+            "duration_sec": max(
+                (captured.times[-1] - self._start for captured in topics.values()), default=0.0
+            ),
             "topics": [
-                {"name": topic, "type": track.type, "count": len(track.times), "fields": list(track.columns)}
-                for topic, track in tracks.items()
+                {
+                    "name": topic,
+                    "type": captured.type,
+                    "count": len(captured.times),
+                    "fields": list(captured.columns),
+                }
+                for topic, captured in topics.items()
             ],
         }
 
     def topics(self) -> list[str]:
         """Return the captured topics that got a message."""
-        return list(self._tracks)
+        return list(self._topics)
 
     def fields(self, topic: str) -> list[str]:
         """Return the numeric fields that were captured from a topic, or none for an unknown topic."""
-        return list(self._tracks[topic].columns) if topic in self._tracks else []
+        return list(self._topics[topic].columns) if topic in self._topics else []
 
     def read(self, names: Sequence[str], topic_filter: str | None = None) -> list[Series]:
         """Return the fields on their times of arrival, in seconds from the capture's first message."""
@@ -94,8 +101,8 @@ class CaptureLog(Log):
 
     def _series(self, topic: str, path: str) -> Series:
         if path not in self.fields(topic):
-            known = [f"{other}.{field}" for other in self._tracks for field in self.fields(other)]
+            known = [f"{other}.{field}" for other in self._topics for field in self.fields(other)]
             raise missing_field(f"{topic}.{path}", known)
-        track = self._tracks[topic]
-        time = np.array(track.times) - self._start
-        return Series(f"{topic}.{path}", time, np.array(track.columns[path]), np.array(track.stamps))
+        captured = self._topics[topic]
+        time = np.array(captured.times) - self._start
+        return Series(f"{topic}.{path}", time, np.array(captured.columns[path]), np.array(captured.stamps))

@@ -125,11 +125,11 @@ class Table(Log):
         # A column is as the file has it, unless an item is asked for by name.
         fields = [self._field(name, "") for name in columns]
         fields = [field if field.item else _Field(field.name, field.column, None) for field in fields]
-        seconds, order, numbers, odd = self._numbers(fields)
+        seconds, order, numbers, text_cells = self._numbers(fields)
         texts: dict[int, list[str | None]] = {
-            index: [] for index, each in enumerate(odd) if not each.are_gaps
+            index: [] for index, each in enumerate(text_cells) if not each.are_gaps
         }
-        for each in odd:
+        for each in text_cells:
             if each.numbers > each.texts and not each.are_gaps:
                 self.warnings["text_column"] = (
                     f"{each.example}, so that column is text, and is compared letter by letter."
@@ -189,8 +189,8 @@ class Table(Log):
     def _load(self, fields: Sequence[_Field]) -> list[tuple[Series, str | None]]:
         """Each field's series, and a warning if its index names several items."""
         asked_by_name = [field.item is not None for field in fields]
-        seconds, _, columns, odd = self._numbers(fields)
-        if refused := next((each for each in odd if not each.are_gaps), None):
+        seconds, _, columns, text_cells = self._numbers(fields)
+        if refused := next((each for each in text_cells if not each.are_gaps), None):
             raise InvalidArgumentError(
                 f"{refused.example}, which is not a number with {self._layout.decimal_mark!r} as its "
                 "decimal mark.",
@@ -238,10 +238,13 @@ class Table(Log):
         """Return the result of `_scan`, each field's values in time order (NaN for text), and its
         text cells.
         """
-        columns, odd = [array("d") for _ in fields], [TextCells(self._grid, field.name) for field in fields]
+        columns, text_cells = (
+            [array("d") for _ in fields],
+            [TextCells(self._grid, field.name) for field in fields],
+        )
 
         def take(line: int, row: list[str]) -> None:
-            for field, column, texts in zip(fields, columns, odd, strict=True):
+            for field, column, texts in zip(fields, columns, text_cells, strict=True):
                 value = (
                     cells.number(cell, self._layout.decimal_mark) if (cell := field.cell(row)) else math.nan
                 )
@@ -251,13 +254,13 @@ class Table(Log):
 
         seconds, order = self._scan(take)
         values = [np.asarray(column)[order] for column in columns]
-        for each, numbers in zip(odd, values, strict=True):
+        for each, numbers in zip(text_cells, values, strict=True):
             each.numbers = int(np.count_nonzero(~np.isnan(numbers)))
             if each.texts and each.are_gaps:
                 self.warnings["missing_values"] = (
                     f"{each.example}. Such cells count as empty: {each.texts} there."
                 )
-        return seconds, order, values, odd
+        return seconds, order, values, text_cells
 
     def _scan(self, take: Callable[[int, list[str]], None]) -> tuple[Array, NDArray[np.intp]]:
         """Give `take` each row that has a time. Return the seconds in order, and the order of those rows."""

@@ -37,9 +37,9 @@ class RunningServer:
 def ask_all(request: dict[str, Any], timeout_sec: float = 5) -> list[tuple[RunningServer, dict[str, Any]]]:
     """Ask every server at once, so that a frozen one delays no other. Raises if none is running."""
     servers = []
-    for card in sorted((home_folder() / "servers").glob("*.json")):
+    for server_file in sorted((home_folder() / "servers").glob("*.json")):
         with suppress(OSError, ValueError, KeyError, TypeError):
-            content = json.loads(card.read_bytes())
+            content = json.loads(server_file.read_bytes())
             servers.append(RunningServer(content["pid"], content["port"], content["secret"]))
     with ThreadPoolExecutor(max(1, len(servers))) as pool:
         answers = list(pool.map(lambda server: server.ask(request, timeout_sec), servers))

@@ -38,7 +38,7 @@ class PageConnection:
 
     async def run(self) -> None:
         """Serve the page until it disconnects. Requests are answered concurrently, so none delays a stop."""
-        telling = asyncio.create_task(self._keep_told())
+        telling = asyncio.create_task(self._push_changes())
         try:
             async for text in self._connection:
                 task = asyncio.create_task(self._answer(text))
@@ -47,7 +47,7 @@ class PageConnection:
         finally:
             telling.cancel()
 
-    async def _keep_told(self) -> None:
+    async def _push_changes(self) -> None:
         """Send each part that has changed. A browser slows a hidden page's timers, but not its socket."""
         told: dict[str, Any] = {}
         told_at = 0.0

@@ -49,7 +49,7 @@ def overview(fleet: Fleet, chosen: str) -> dict[str, Any]:
         "tickets": [
             {**gate.approvals.describe(ticket), "approved": ticket.verdict == "approved"}
             for gate in gates.values()
-            for ticket in gate.approvals.standing()
+            for ticket in gate.approvals.usable()
         ],
         "grants": {
             f"{kind} of {name}" if name else kind: round(left)
@@ -117,7 +117,7 @@ def _brief(entry: dict[str, Any]) -> dict[str, Any]:
 
 def preview(fleet: Fleet, token: str) -> dict[str, Any]:
     """Return what an approval request would do: its picture, course or waveform, and its arguments."""
-    for ticket in (ticket for robot in fleet.robots for ticket in robot.gate.approvals.standing()):
+    for ticket in (ticket for robot in fleet.robots for ticket in robot.gate.approvals.usable()):
         if ticket.token == token:
             step = ticket.steps[0]
             return {

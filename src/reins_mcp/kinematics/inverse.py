@@ -16,7 +16,7 @@ from reins_mcp.kinematics.shapes import Array
 _METRES_PER_RADIAN = 0.3
 _EXACT = 1e-7
 _ITERATIONS = 60
-_PATIENCE = 4
+_MAX_STALLED_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Solver:
             stalled = stalled + 1 if cost > 0.9 * best_cost else 0
             if cost < best_cost:
                 best, best_cost, best_q = error, cost, q
-            if cost < _EXACT**2 or stalled == _PATIENCE:
+            if cost < _EXACT**2 or stalled == _MAX_STALLED_STEPS:
                 break
             q = np.minimum(np.maximum(q + self._step(q, error[:rows], cost), self._lower), self._upper)
         return Attempt(best_q, math.hypot(*best[:3]), math.hypot(*best[3:]) / _METRES_PER_RADIAN)

@@ -10,7 +10,7 @@ import numpy as np
 
 from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.kinematics.groups import Pair
-from reins_mcp.kinematics.poses import Pose, across, driver
+from reins_mcp.kinematics.poses import Pose, driver, joint_transform
 from reins_mcp.kinematics.problem import Problem
 from reins_mcp.kinematics.scene import Held, Obstacle
 from reins_mcp.kinematics.shapes import Array, link_pieces, outline, require_shapes, solid_pieces
@@ -82,7 +82,11 @@ class Mechanism:
         bodies = {model.urdf.root: spec.worldbody.add_body(name=number[model.urdf.root])}
         for joint in model.urdf.joints.values():
             moves = joint in self.moving
-            pose = Pose.from_origin(joint.origin) if moves else across(model.urdf, joint, self.problem.start)
+            pose = (
+                Pose.from_origin(joint.origin)
+                if moves
+                else joint_transform(model.urdf, joint, self.problem.start)
+            )
             bodies[joint.child] = bodies[joint.parent].add_body(name=number[joint.child], **_placed(pose))
             if moves:
                 kind = mujoco.mjtJoint.mjJNT_SLIDE if joint.unit == "m" else mujoco.mjtJoint.mjJNT_HINGE

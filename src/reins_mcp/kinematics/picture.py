@@ -24,7 +24,7 @@ _START, _WAY, _GOAL, _FIXED, _OBSTACLE, _TOOL = (
     "#e08a2e",
     "#c21d4b",
 )
-_GHOSTS = 4
+_INTERMEDIATE_POSES = 4
 # For each view: its title, the names of its axes, and the directions of right and up.
 _VIEWS = (
     ("From the front right, above", None, ((0.6, 0.8, 0), (-0.36, 0.27, 0.893))),
@@ -46,7 +46,10 @@ def draw(problem: Problem, trajectory: Trajectory, link: str, title: str) -> byt
         if any(driver(urdf, joint)[0] in trajectory.joints for joint in urdf.chain(name))
     ]
     local = _local_points(problem)
-    stages = [(states[round(n * 99 / (_GHOSTS + 1))], _WAY, 0.16) for n in range(1, _GHOSTS + 1)]
+    stages = [
+        (states[round(n * 99 / (_INTERMEDIATE_POSES + 1))], _WAY, 0.16)
+        for n in range(1, _INTERMEDIATE_POSES + 1)
+    ]
     stages += [(states[0], _START, 0.6), (states[-1], _GOAL, 0.75)]
     poses = link_poses(urdf, states[0])
     solids = [(_moved(p, poses[name]), _FIXED, 0.35) for name, p in local if name not in moving]

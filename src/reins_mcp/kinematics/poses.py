@@ -127,7 +127,7 @@ def driver(urdf: Urdf, joint: Joint) -> tuple[str, float, float]:
     return joint.name, multiplier, offset
 
 
-def across(urdf: Urdf, joint: Joint, positions: Positions) -> Pose:
+def joint_transform(urdf: Urdf, joint: Joint, positions: Positions) -> Pose:
     """The pose of a joint's child in its parent. A joint that is not in `positions` is at zero."""
     origin = Pose.from_origin(joint.origin)
     if not joint.moves:
@@ -143,7 +143,7 @@ def link_pose(urdf: Urdf, link: str, positions: Positions) -> Pose:
     """The pose of a link in the root link's frame."""
     pose = Pose()
     for joint in urdf.chain(link):
-        pose @= across(urdf, joint, positions)
+        pose @= joint_transform(urdf, joint, positions)
     return pose
 
 
@@ -153,5 +153,5 @@ def link_poses(urdf: Urdf, positions: Positions) -> dict[str, Pose]:
     """
     poses = {urdf.root: Pose()}
     for joint in urdf.joints.values():
-        poses[joint.child] = poses[joint.parent] @ across(urdf, joint, positions)
+        poses[joint.child] = poses[joint.parent] @ joint_transform(urdf, joint, positions)
     return poses

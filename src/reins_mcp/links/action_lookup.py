@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reins_mcp.errors import DeadlineError, PermissionDeniedError, ReinsError
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.goal_state import Outcome, Track
+from reins_mcp.links.goal_state import GoalState, Outcome
 from reins_mcp.links.link import Link
 from reins_mcp.links.reads import READ_ACTIONS
 from reins_mcp.links.writes import Goal
@@ -27,7 +27,7 @@ async def query_action(link: Link, goal: Goal, timeout_sec: float) -> Outcome:
         raise PermissionDeniedError(f"{goal.type} is not known to be a read.")
     session = await link._connect()
     await link.require("action", goal.name, session.actions)
-    running = RunningGoal(session, Track(await (await link.types()).conform(goal), "", lambda: None))
+    running = RunningGoal(session, GoalState(await (await link.types()).conform(goal), "", lambda: None))
     try:
         async with asyncio.timeout(timeout_sec):
             await running.send()

@@ -33,7 +33,7 @@ class Outcome:
 
 
 @dataclass
-class Track:
+class GoalState:
     """The state of one goal, filled in by the protocol that sends it."""
 
     goal: Goal
@@ -53,7 +53,7 @@ class Track:
         self.permit()
         self.sent = True
 
-    def hear(self, feedback: Message) -> None:
+    def take_feedback(self, feedback: Message) -> None:
         """Store and pass on a feedback message, which also shows that the goal was accepted."""
         self.accepted.set()
         self.feedback = feedback

@@ -10,7 +10,7 @@ from typing import Any
 
 from reins_mcp.errors import RobotError, SafetyStopError, UnreachableError
 from reins_mcp.links.actions import services
-from reins_mcp.links.goal_state import Outcome, Track
+from reins_mcp.links.goal_state import GoalState, Outcome
 from reins_mcp.links.relay_process import ANSWER_TIMEOUT_SEC
 from reins_mcp.links.scope import own_names, own_topics
 from reins_mcp.links.session import (
@@ -224,9 +224,9 @@ class RelaySession(Session):
         fields = {**_fields(request), "timeout": timeout_sec, "command": command}
         return dict(await self._ask("call_service", timeout_sec, **fields))
 
-    async def run_goal(self, track: Track) -> Outcome:
+    async def run_goal(self, goal_state: GoalState) -> Outcome:
         """Run a ROS 2 goal through the action's own services, under the id that Reins chose."""
-        return await services.run_goal(self, track)
+        return await services.run_goal(self, goal_state)
 
     async def set_parameter(self, assignment: Assignment, command: str) -> None:
         """Set a value on the ROS 1 master, through the relay."""

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from reins_mcp.errors import CapabilityUnavailableError
-from reins_mcp.links.goal_state import Outcome, Track
+from reins_mcp.links.goal_state import GoalState, Outcome
 from reins_mcp.links.scope import own_names
 from reins_mcp.links.writes import Assignment, Message, Publish, Request, StopStep
 
@@ -164,7 +164,7 @@ class Reader(ABC):
         """One frame of a camera, perhaps made smaller but no narrower than `width_px`. None if none came."""
         raise _lacks("snapshots")
 
-    def hears_all(self, topic: str) -> bool:
+    def receives_all_publishers(self, topic: str) -> bool:
         """False if the carrier is known to miss some of a velocity topic's publishers."""
         return True
 
@@ -232,7 +232,7 @@ class Session(Reader):
     async def call(self, request: Request, timeout_sec: float, command: str | None = None) -> Message:
         """Call a service. A slow one delays nothing else."""
 
-    async def run_goal(self, track: Track) -> Outcome:
+    async def run_goal(self, goal_state: GoalState) -> Outcome:
         """Send a ROS 2 goal, and return when its server has ended it."""
         raise _lacks("actions")
 

@@ -25,7 +25,7 @@ def total_sec(steps: Sequence[Step]) -> int:
 def summarize(
     steps: Sequence[Step],
     robots: Sequence[str | None],
-    ways: Sequence[PredictedMotion],
+    motions: Sequence[PredictedMotion],
     rounds: int,
     *,
     goes_on: bool,
@@ -35,8 +35,8 @@ def summarize(
     `robots` names each step's robot, and `goes_on` says whether the mission continues after a failed step.
     """
     count, (minutes, seconds) = len(steps) // rounds, divmod(total_sec(steps), 60)
-    least = "at least" if any(step.envelope for step in steps) else "about"
-    totals = [f"drives {least} {sum(way.length_m for way in ways):.1f} m"] if ways else []
+    least = "at least" if any(step.unknown_until_run for step in steps) else "about"
+    totals = [f"drives {least} {sum(predicted.length_m for predicted in motions):.1f} m"] if motions else []
     totals.append(f"takes {least} {f'{minutes} min ' * bool(minutes)}{seconds} s")
     lines = [
         f"A mission of {count} step{'s' * (count > 1)}{f', done {rounds} times' * (rounds > 1)}. In all it "
@@ -48,7 +48,9 @@ def summarize(
         )
     ]
     for index, step in enumerate(steps[:count]):
-        unknown = dict.fromkeys(each.envelope for each in steps[index::count] if each.envelope)
+        unknown = dict.fromkeys(
+            each.unknown_until_run for each in steps[index::count] if each.unknown_until_run
+        )
         robot = f"{robots[index]}: " if robots[index] else ""
         lines.append(
             f"{index + 1}. {robot}{step.summary}"
@@ -58,37 +60,37 @@ def summarize(
     return "\n".join(" ".join(line.split()) for line in lines)
 
 
-def course_of(way: PredictedMotion, steps: Sequence[Step]) -> Course | None:
+def course_of(predicted: PredictedMotion, steps: Sequence[Step]) -> Course | None:
     """The whole route for the console to draw, with the obstacles seen from its start.
 
     None if no step has a course.
     """
     first = next((step.course for step in steps if step.course), None)
-    return first and Course(way.path, way.pose.yaw, first.radius_m, first.obstacles)
+    return first and Course(predicted.path, predicted.pose.yaw, first.radius_m, first.obstacles)
 
 
 async def draw_routes(driving: Sequence[tuple[Robot, PredictedMotion]]) -> bytes | None:
     """A PNG of the route of each robot that has a map and knows where it is, one above the other."""
     first: dict[Robot, PredictedMotion] = {}
-    for robot, way in driving:
-        first.setdefault(robot, way)
+    for robot, predicted in driving:
+        first.setdefault(robot, predicted)
     drawn = [
         (robot.settings.target.name, picture)
-        for robot, way in list(first.items())[:_MOST_MAPS]
-        if (picture := await _draw_route(robot, way))
+        for robot, predicted in list(first.items())[:_MOST_MAPS]
+        if (picture := await _draw_route(robot, predicted))
     ]
     if len(first) == 1 or not drawn:
         return drawn[0][1] if drawn else None
     return bytes(await driving[0][0].worker.run("reins_mcp.vision.pictures:stack", drawn))
 
 
-async def _draw_route(robot: Robot, way: PredictedMotion) -> bytes | None:
+async def _draw_route(robot: Robot, predicted: PredictedMotion) -> bytes | None:
     with suppress(ReinsError):
         grid, _ = await robot.part(Costmaps).read((await robot.discovery.require("map")).topic)
         overlay = await gather_overlay(robot, grid.frame)
         if overlay.robot:
             start = Transform.planar(*overlay.robot)
-            overlay.path = [start.apply((x, y, 0))[:2] for x, y in way.path]
+            overlay.path = [start.apply((x, y, 0))[:2] for x, y in predicted.path]
             drawn = await robot.worker.run(
                 "reins_mcp.components.navigation.drawing:draw_map", grid, overlay, None
             )

@@ -87,24 +87,30 @@ class Mission(Program):
     async def check(self, approved: Sequence[Step]) -> None:
         """Check every job in advance, then build the overview's summary and the picture of the route."""
         await super().check(approved)
-        steps, ways = super().steps, self._ways()
+        steps, motions = super().steps, self._motions()
         names = [entry.robot.settings.target.name for entry in self._entries]
-        basis = {
-            f"{index} {key}": value for index, step in enumerate(steps) for key, value in step.basis.items()
+        assumptions = {
+            f"{index} {key}": value
+            for index, step in enumerate(steps)
+            for key, value in step.assumptions.items()
         }
         picture = approved[0].picture if approved else None
         driving = [
-            (robot, way) for robot in self._robots() for way in self.predictions[robot].all(PredictedMotion)
+            (robot, predicted)
+            for robot in self._robots()
+            for predicted in self.predictions[robot].all(PredictedMotion)
         ]
         if driving and self._draws and not approved:
             picture = await approval_summary.draw_routes(driving)
         self.overview = dataclasses.replace(
             self.overview,
-            summary=approval_summary.summarize(steps, names, ways, self._rounds, goes_on=self._goes_on),
+            summary=approval_summary.summarize(steps, names, motions, self._rounds, goes_on=self._goes_on),
             plan=names,
-            basis=basis,
+            assumptions=assumptions,
             picture=picture or next((step.picture for step in steps if step.picture), None),
-            course=approval_summary.course_of(ways[0], steps) if len(ways) == 1 and not picture else None,
+            course=approval_summary.course_of(motions[0], steps)
+            if len(motions) == 1 and not picture
+            else None,
         )
 
     def robot_of(self, index: int) -> Robot:
@@ -114,8 +120,12 @@ class Mission(Program):
     def _robots(self) -> list[Robot]:
         return list(dict.fromkeys(entry.robot for entry in self._entries))
 
-    def _ways(self) -> list[PredictedMotion]:
-        return [way for prediction in self.predictions.values() for way in prediction.all(PredictedMotion)]
+    def _motions(self) -> list[PredictedMotion]:
+        return [
+            predicted
+            for prediction in self.predictions.values()
+            for predicted in prediction.all(PredictedMotion)
+        ]
 
     def preview(self) -> dict[str, Any]:
         """The result of a dry run: the summary, the distance, the duration and the steps. Call
@@ -124,10 +134,10 @@ class Mission(Program):
         steps = super().steps
         return {
             "summary": self.overview.summary,
-            "distance_m": round(sum(way.length_m for way in self._ways()), 2),
+            "distance_m": round(sum(predicted.length_m for predicted in self._motions()), 2),
             "duration_sec": approval_summary.total_sec(steps),
             "steps": [
-                {**entry.identity, "state": State.RECEIVED, "envelope": entry.job.step.envelope}
+                {**entry.identity, "state": State.RECEIVED, "envelope": entry.job.step.unknown_until_run}
                 for entry in self._entries[: self._count]
             ],
         }

@@ -59,7 +59,7 @@ class Rig:
         self.machine, self._loop = machine, loop
         self.url = ""
         self.received: list[tuple[str, Message]] = []
-        self.is_deaf = False
+        self.ignores_writes = False
         """Whether it ignores what it receives."""
         self.is_silent = False
         """Whether its sensors publish nothing."""
@@ -69,9 +69,9 @@ class Rig:
         """With True, drop every connection and refuse new ones. With False, accept connections again."""
 
         def order() -> None:
-            self._orders["refuse"](is_cut)
+            self._control_commands["refuse"](is_cut)
             if is_cut:
-                self._orders["drop"]()
+                self._control_commands["drop"]()
 
         self._on_loop(order)
 
@@ -88,7 +88,7 @@ class Rig:
     def _receive(self, name: str, message: Message) -> Message:
         self._advance()
         self.received.append((name, message))
-        return (None if self.is_deaf else self.machine.receive(name, message)) or {}
+        return (None if self.ignores_writes else self.machine.receive(name, message)) or {}
 
     def _read(self, sim: Simulation, topic: str, has_header: bool) -> Message | None:
         self._advance()
@@ -113,7 +113,7 @@ class Rig:
             node.stream(
                 topic, canonical_type(kind), _RATE_HZ, functools.partial(self._read, sim, topic, has_header)
             )
-        self._orders: dict[str, Callable[..., Any]] = sim.orders()
+        self._control_commands: dict[str, Callable[..., Any]] = sim.control_commands()
         self.url = await sim.listen()
         return asyncio.create_task(sim.clock.run())
 

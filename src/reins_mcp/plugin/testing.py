@@ -23,9 +23,14 @@ __all__ = ["Rig", "SevenRules", "StandIn", "running"]
 
 ToolCall = tuple[str, Mapping[str, Any]]
 
-_PATIENCE_SEC = 30
+_TIMEOUT_SEC = 30
 # A busy machine can hold up a thread for seconds. Each test shortens only the limit that it is about.
-_PATIENT = {"lease_sec": 10, "sensor_stale_sec": 10, "odom_stale_sec": 10, "max_commands_per_sec": 1000}
+_RELAXED_LIMITS = {
+    "lease_sec": 10,
+    "sensor_stale_sec": 10,
+    "odom_stale_sec": 10,
+    "max_commands_per_sec": 1000,
+}
 
 
 class Open(Protocol):
@@ -63,7 +68,7 @@ class SevenRules:
         monkeypatch.setenv("REINS_HOME", str(tmp_path / "home"))
 
         def open_reins(mode: Mode = "sim", **safety: float) -> Connection:
-            limits = {**_PATIENT, **self.settings.get("safety", {}), **safety}
+            limits = {**_RELAXED_LIMITS, **self.settings.get("safety", {}), **safety}
             (file := tmp_path / "reins.yaml").write_text(
                 yaml.safe_dump({**self.settings, "safety": limits, "approval": {"method": "token"}})
             )
@@ -132,7 +137,7 @@ class SevenRules:
         rig.is_silent = True
         _until(lambda: not rig.machine.is_moving(), "it went on with no sensor")
         with pytest.raises(errors.SafetyStopError):
-            reins.get_command_status(command, wait_sec=2 * _PATIENCE_SEC)
+            reins.get_command_status(command, wait_sec=2 * _TIMEOUT_SEC)
 
     def test_5_another_servers_emergency_stop_ends_it(self, rig: Rig, open_reins: Open) -> None:
         """An emergency stop from a second server ends the motion, and new motions are refused."""
@@ -140,7 +145,7 @@ class SevenRules:
         command = self._start(reins, rig)
         other.emergency_stop()
         with pytest.raises(errors.SafetyStopError):
-            reins.get_command_status(command, wait_sec=_PATIENCE_SEC)
+            reins.get_command_status(command, wait_sec=_TIMEOUT_SEC)
         with pytest.raises(errors.SafetyRejectedError):
             _confirmed(reins, self.motion)
         assert not rig.machine.is_moving()
@@ -153,7 +158,7 @@ class SevenRules:
         command = self._start(reins, rig)
         rig.cut(True)
         with pytest.raises(errors.UnreachableError) as lost:
-            reins.get_command_status(command, wait_sec=_PATIENCE_SEC)
+            reins.get_command_status(command, wait_sec=_TIMEOUT_SEC)
         assert lost.value.data.get("stop_delivered") is False
         rig.cut(False)
         _until(lambda: not rig.machine.is_moving(), "no stop followed the link's return")
@@ -162,7 +167,7 @@ class SevenRules:
         """If the device ignores the stop, `stop` fails with `stopped: false`."""
         reins = open_reins()
         self._start(reins, rig)
-        rig.is_deaf = True
+        rig.ignores_writes = True
         with pytest.raises(errors.RobotError) as failure:
             reins.stop()
         assert failure.value.data["stopped"] is False, "its motion was not measured"
@@ -188,7 +193,7 @@ def _unstamped(message: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _until(condition: Callable[[], bool], complaint: str) -> None:
-    deadline = time.monotonic() + _PATIENCE_SEC
+    deadline = time.monotonic() + _TIMEOUT_SEC
     while not condition():
         assert time.monotonic() < deadline, complaint
         time.sleep(0.02)

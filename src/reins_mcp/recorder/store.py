@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 WRITE_SEC = 0.5
-PATIENCE_SEC = 2.0
+WRITE_TIMEOUT_SEC = 2.0
 """How long a result waits for its recording. A write that takes longer counts as a stalled disk."""
 MAX_BACKLOG = 32
 
@@ -82,7 +82,7 @@ class Store:
         waits = {self.open[name].written(): self.open[name] for name in command_ids if name in self.open}
         if waits and not self._is_stalled:
             self.hurry()
-            await asyncio.wait(waits, timeout=PATIENCE_SEC)
+            await asyncio.wait(waits, timeout=WRITE_TIMEOUT_SEC)
         for wait, recording in waits.items():
             if not wait.done():
                 recording.warn_of_delay()
@@ -114,7 +114,7 @@ class Store:
         batches = [recording.take() for recording in recordings.values()]
         try:
             writing = asyncio.get_running_loop().run_in_executor(self._writing_thread, self._save, batches)
-            if not (await asyncio.wait([writing], timeout=PATIENCE_SEC))[0]:
+            if not (await asyncio.wait([writing], timeout=WRITE_TIMEOUT_SEC))[0]:
                 self._is_stalled = True
                 for recording in self.open.values():
                     recording.warn_of_delay()

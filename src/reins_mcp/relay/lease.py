@@ -20,8 +20,8 @@ logger = logging.getLogger(__name__)
 # before it on another connection can arrive just after it.
 REPEAT_PAUSES_SEC = (0.05, 0.1, 0.2)
 # For a step marked `insist`. MoveIt 2 alone may wait a second for joint states before it begins.
-INSIST_SEC = 4.0
-_INSIST_PAUSE_SEC = 0.05
+REPEAT_STOP_SEC = 4.0
+_REPEAT_PAUSE_SEC = 0.05
 
 
 class Lease:
@@ -116,14 +116,14 @@ class Lease:
                     logger.error("The stop of %s was not sent: %r", command, error)
         if insistent := [step for steps in due.values() for step in steps if step["insist"]]:
             # Not on this thread, which must watch whatever is armed next.
-            self._repeating_stops = threading.Thread(target=self._insist, args=(insistent,), daemon=True)
+            self._repeating_stops = threading.Thread(target=self._repeat_stop, args=(insistent,), daemon=True)
             self._repeating_stops.start()
         self._on_lapse(list(due))
 
-    def _insist(self, steps: Sequence[Frame]) -> None:
-        end = time.monotonic() + INSIST_SEC
+    def _repeat_stop(self, steps: Sequence[Frame]) -> None:
+        end = time.monotonic() + REPEAT_STOP_SEC
         while time.monotonic() < end:
-            time.sleep(_INSIST_PAUSE_SEC)
+            time.sleep(_REPEAT_PAUSE_SEC)
             try:
                 self._send(steps, True)
             except Exception as error:  # The next try may get through.

@@ -20,7 +20,7 @@ from .ros import Ros
 
 logger = logging.getLogger(__name__)
 
-TEND_SEC = 0.25
+POLL_GRAPH_SEC = 0.25
 # Reins pings far more often. Without this, a lost network would leave a relay on the robot for hours.
 ORPHAN_SEC = 60.0
 
@@ -46,7 +46,7 @@ def main(output: int, ros_version: int | None) -> NoReturn:
         hello = {"version": ros.version, "distro": distro, "discovery": ros.discovery_sec, "node": ros.name}
         outbox.answer({"op": "hello", **hello})
         heard = threading.Event()
-        for job in (lambda: _read(requests, heard), lambda: _tend(ros), lambda: _await_silence(heard)):
+        for job in (lambda: _read(requests, heard), lambda: _poll_graph(ros), lambda: _await_silence(heard)):
             threading.Thread(target=_run, args=(job, endings.put), daemon=True).start()
         reason = endings.get()
     finally:
@@ -98,9 +98,9 @@ def _read(requests: Requests, heard: threading.Event) -> str:
     return "Reins closed the connection."
 
 
-def _tend(ros: Ros) -> NoReturn:
+def _poll_graph(ros: Ros) -> NoReturn:
     while True:
-        time.sleep(TEND_SEC)
+        time.sleep(POLL_GRAPH_SEC)
         ros.poll_graph()
 
 

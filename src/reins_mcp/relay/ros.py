@@ -21,7 +21,7 @@ OnGap = Callable[[int], None]
 MATCH_TIMEOUT_SEC = 4.0
 _USUAL_MATCH_SEC = 0.1
 # How long to wait for the other subscribers once one is connected: a dead node may stay listed.
-STRAGGLER_SEC = 1.0
+LATE_SUBSCRIBER_SEC = 1.0
 SEPARATOR = "\n" + "=" * 80 + "\nMSG: "
 
 
@@ -77,14 +77,14 @@ class Ros(ABC):
         """Whether this node has a publisher of this topic and type."""
         return (name, type_name) in self._publishers
 
-    def is_heard(self, name: str, type_name: str) -> bool:
+    def has_subscriber(self, name: str, type_name: str) -> bool:
         """Whether a message sent now would reach another node."""
         publisher = self._publishers.get((name, type_name))
         return publisher is not None and self._listeners(name, publisher) > 0
 
     def advertise(self, name: str, type_name: str) -> None:
         """Make a publisher, which is kept, and wait until a node other than this one would hear it."""
-        if self.is_heard(name, type_name):
+        if self.has_subscriber(name, type_name):
             return
         publisher = self._publisher(name, type_name)
 
@@ -101,7 +101,7 @@ class Ros(ABC):
                 "its type or QoS differs, or it cannot reach the relay's machine."
             )
         count = expected()
-        wait_until(lambda: self._listeners(name, publisher) >= count, STRAGGLER_SEC)
+        wait_until(lambda: self._listeners(name, publisher) >= count, LATE_SUBSCRIBER_SEC)
         time.sleep(0.05)  # The subscriber's side of the match can lag behind ours.
         self.now()  # The first message may need a stamp.
 

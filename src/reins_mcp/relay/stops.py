@@ -55,7 +55,7 @@ class Stop:
             raise RelayError(" ".join(self._failures))
 
     def _is_ready(self, step: Frame) -> bool:
-        return step["op"] == "publish" and self._ros.is_heard(step["name"], step["type"])
+        return step["op"] == "publish" and self._ros.has_subscriber(step["name"], step["type"])
 
     def _send(self, step: Frame) -> None:
         name, type_name, message = step["name"], step["type"], step["message"]

@@ -45,7 +45,7 @@ class Component(Actuator):
     """What an entry of `components:` may hold. None if the kind cannot be configured there."""
     topic_types: ClassVar[tuple[str, ...]] = ()
     """The types of the topics whose publishers and subscribers `discover` asks for."""
-    families: ClassVar[tuple[str, ...]] = ()
+    rest_groups: ClassVar[tuple[str, ...]] = ()
     """More keys of `at_rest` in which its rest counts, beside its own name."""
     carries_robot: ClassVar[bool] = False
     """Whether it moves the whole robot, and so everything that is mounted on it."""

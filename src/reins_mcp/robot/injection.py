@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from reins_mcp.bags.capture import Track
+from reins_mcp.bags.capture import CapturedTopic
 from reins_mcp.links.writes import Message, Publish
 from reins_mcp.messages.paths import set_path
 from reins_mcp.messages.stamps import from_seconds, to_seconds
@@ -21,7 +21,7 @@ from reins_mcp.safety.step import Trace
 from reins_mcp.signals.waveforms import Waveform
 
 MAX_FREE_AMPLITUDE = 1.0
-_CLOCK_PATIENCE_SEC = 1.0
+_CLOCK_TIMEOUT_SEC = 1.0
 _PREVIEW_SAMPLES = 21
 _SWEEP_SAMPLES = 4000
 
@@ -79,7 +79,7 @@ class DrivenField:
     is_limited: bool
     check: Callable[[Span], None] = lambda span: None
     """Raises unless the field may do all that."""
-    basis: Mapping[str, float] = field(default_factory=dict)
+    assumptions: Mapping[str, float] = field(default_factory=dict)
     last: Publish | None = None
     """A write that ends a signal which runs to its end. It is checked like any other, and is no stop."""
     stops_first: bool = False
@@ -117,7 +117,7 @@ class Injection:
     template: Template
     wave: Waveform
     rate_hz: float
-    sent: Track = field(init=False)
+    sent: CapturedTopic = field(init=False)
     """The values that went out, which a capture keeps beside the response."""
     warnings: list[str] = field(default_factory=list)
     count: int = 0
@@ -127,7 +127,7 @@ class Injection:
     """When the signal ended. This and `began` are by the monotonic clock."""
 
     def __post_init__(self) -> None:
-        self.sent = Track(self.template.type, ["value"])
+        self.sent = CapturedTopic(self.template.type, ["value"])
 
     def describe(self) -> str:
         """The start of the summary for approval: the shape, amplitude, frequency, field and duration."""
@@ -177,7 +177,7 @@ class Injection:
         began = before = clock.now()
         slot, self.began = 0, time.monotonic()
         while (elapsed := (now := clock.now()) - began) < self.wave.duration_sec or not slot:
-            clock.check(_CLOCK_PATIENCE_SEC)
+            clock.check(_CLOCK_TIMEOUT_SEC)
             if elapsed * self.rate_hz >= slot:
                 self.longest_gap_sec, before = max(self.longest_gap_sec, now - before), now
                 handle.progress(elapsed / self.wave.duration_sec)

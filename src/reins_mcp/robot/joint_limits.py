@@ -12,7 +12,7 @@ from reins_mcp.robot.joint_states import JOINT_STATE
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.limits import require_at_most
 
-_HEARD_SEC = 0.5
+_JOINT_STATES_WAIT_SEC = 0.5
 
 
 async def known_joints(robot: Robot, space: str = "") -> Mapping[str, Joint]:
@@ -48,7 +48,7 @@ async def joint_position(robot: Robot, name: str, space: str = "") -> float | No
                 if positions.get(name) is not None and reading.age_sec < 1:
                     return float(positions[name])
             # Several nodes may each publish some of the joints.
-            if time.monotonic() - feed.opened > _HEARD_SEC or not await feed.next(1):
+            if time.monotonic() - feed.opened > _JOINT_STATES_WAIT_SEC or not await feed.next(1):
                 break
     return None
 

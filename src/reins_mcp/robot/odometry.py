@@ -193,7 +193,7 @@ async def comes_to_rest(feed: Feed, timeout_sec: float, stale_sec: float) -> boo
             slowest = now
         if now.is_moving:
             still_since = None
-        elif still_since is None or _has_crept(still_since, now):
+        elif still_since is None or _has_drifted(still_since, now):
             still_since = now
         elif _seconds_seen(still_since.reading, reading) >= _REST_WINDOW_SEC:
             return True
@@ -202,7 +202,7 @@ async def comes_to_rest(feed: Feed, timeout_sec: float, stale_sec: float) -> boo
     return False
 
 
-def _has_crept(first: Odometry, last: Odometry) -> bool:
+def _has_drifted(first: Odometry, last: Odometry) -> bool:
     distance, turn, _ = last.step_from(first)
     return (
         distance > REST_MPS * _REST_WINDOW_SEC

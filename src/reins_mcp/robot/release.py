@@ -41,7 +41,7 @@ class Release(Job):
             while_latched=True,
             needs_token="The emergency stop is released only on a person's word.",
             needs_person=_BY_PERSON if self._latch.set_by == "person" else None,
-            basis={"set_by": str(self._latch.set_by)},
+            assumptions={"set_by": str(self._latch.set_by)},
         )
 
     async def check(self) -> None:

@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 FIRST_MESSAGE_SEC = 3
-_UPKEEP_SEC = 2
+_MAINTENANCE_SEC = 2
 _REDISCOVER_SEC = 20
 
 
@@ -108,12 +108,12 @@ class Robot:
         while True:
             try:
                 with suppress(ReinsError):  # The next call that needs the robot reports it.
-                    await self._look_around()
+                    await self._rediscover()
             except Exception:
                 logger.exception("Discovery failed")
-            await asyncio.sleep(_UPKEEP_SEC)
+            await asyncio.sleep(_MAINTENANCE_SEC)
 
-    async def _look_around(self) -> None:
+    async def _rediscover(self) -> None:
         await self.feeds.drop_idle()
         last = self.discovery.last
         if self.link.connected or self.link.problem is None:

@@ -21,7 +21,7 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.actuator import Actuator, all_at_rest
 from reins_mcp.safety.commands import Command
 from reins_mcp.safety.stop import USE_HARDWARE_STOP, Stop
-from reins_mcp.safety.unconfirmed import in_time, measure
+from reins_mcp.safety.unconfirmed import measure, with_plugin_timeout
 
 logger = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ class _Stopping:
             with suppress(ReinsError):  # Then the stop is owed, and sent first on reconnecting.
                 await self._robot.link.reader()
             await self._robot.gate.send_stop(Stop(component, occasion="emergency"))
-            await in_time(component, component.confirm_emergency_stop())
+            await with_plugin_timeout(component, component.confirm_emergency_stop())
         except Exception as error:  # One component's fault must not cost the others their stop.
             unconfirmed = RobotError(
                 f"The {component.name} did not confirm its emergency stop: {error!r:.200}."
@@ -206,26 +206,28 @@ class _Stopping:
             f"A stop has not yet reached {name}. Reins keeps trying." for name in self._robot.link.owed_names
         ]
         doubts += [*self._robot.discovery.missing, *self._robot.discovery.plugin_faults]
-        warnings = [f"The node of {_spoken(name)} has died or was ended." for name in sorted(self._departed)]
+        warnings = [
+            f"The node of {_in_words(name)} has died or was ended." for name in sorted(self._departed)
+        ]
         warnings += [
-            f"Nothing measures whether {_spoken(name)} is at rest{_silence(self._components[name])}: ask the "
-            "person to look."
+            f"Nothing measures whether {_in_words(name)} is at rest{_silence(self._components[name])}: ask "
+            "the person to look."
             for name, verdict in self._at_rest.items()
             if verdict is None
         ]
-        warnings += [f"Nothing was sent to {_spoken(name)}: {why}." for name, why in self._unsent().items()]
-        warnings += self._robot.discovery.overruled
+        warnings += [f"Nothing was sent to {_in_words(name)}: {why}." for name, why in self._unsent().items()]
+        warnings += self._robot.discovery.exemptions
         if not self._components and not self.problems:
             warnings.append(
                 "Reins knows of nothing that moves on this robot, so it sent and measured nothing."
             )
         stopped = all_at_rest([*self._at_rest.values(), *[None] * len(doubts + self.problems)])
-        report = {"stopped": stopped, "at_rest": _with_families(self._at_rest, self._components)}
+        report = {"stopped": stopped, "at_rest": _with_rest_groups(self._at_rest, self._components)}
         return report | ({"warnings": warnings + doubts} if warnings or doubts else {})
 
     def require_stopped(self, report: Mapping[str, Any]) -> None:
         if moving := [name for name, verdict in self._at_rest.items() if verdict is False]:
-            subject, unsent = " and ".join(map(_spoken, moving)), self._unsent()
+            subject, unsent = " and ".join(map(_in_words, moving)), self._unsent()
             text = f"The stop was sent, but {subject} still moves."
             if isinstance(first := self._components[moving[0]], Component) and first.why_moving:
                 text = f"The stop was sent, but {subject} still moves or soon will. {first.why_moving}"
@@ -257,7 +259,7 @@ class _Stopping:
         }
 
 
-def _spoken(name: str) -> str:
+def _in_words(name: str) -> str:
     return name if name.startswith("/") else f"the {name}"
 
 
@@ -266,12 +268,12 @@ def _silence(component: Actuator) -> str:
     return f", since {sensors} gave no fresh and valid reading" if sensors else ""
 
 
-def _with_families(
+def _with_rest_groups(
     at_rest: Mapping[str, bool | None], components: Mapping[str, Actuator]
 ) -> dict[str, bool | None]:
-    """Each component's rest under its name, and that of a family, such as all bases, under the family's."""
+    """Each component's rest under its name, and that of a group, such as all bases, under the group's."""
     verdicts = {name: [verdict] for name, verdict in at_rest.items()}
     for name, component in components.items():
-        for family in component.families if isinstance(component, Component) else ():
-            verdicts.setdefault(family, []).append(at_rest[name])
+        for group in component.rest_groups if isinstance(component, Component) else ():
+            verdicts.setdefault(group, []).append(at_rest[name])
     return {name: all_at_rest(each) for name, each in verdicts.items()}

@@ -38,7 +38,7 @@ class Ticket:
     """The name of each robot that it is for."""
     has_grant: bool = False
     """Whether its approval also granted its class."""
-    is_overtaken: bool = False
+    has_robot_moved: bool = False
     """Whether another command has since moved what it would move, from the start that it shows."""
     decided: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -63,9 +63,11 @@ class Ticket:
     @property
     def is_outdated(self) -> bool:
         """Whether the robot is known to have left the start that the summary shows."""
-        now = self.steps[0].basis_now()
+        now = self.steps[0].read_assumptions()
         return (
-            self.is_overtaken if now is None else not self.steps[0].has_basis({**self.steps[0].basis, **now})
+            self.has_robot_moved
+            if now is None
+            else not self.steps[0].assumptions_hold({**self.steps[0].assumptions, **now})
         )
 
     @property
@@ -75,7 +77,7 @@ class Ticket:
 
     def still_describes(self, steps: Sequence[Step]) -> bool:
         """Whether these steps send the same writes as the ticket's, from the same starting state."""
-        return self.digest == digest(steps) and self.steps[0].has_basis(steps[0].basis)
+        return self.digest == digest(steps) and self.steps[0].assumptions_hold(steps[0].assumptions)
 
 
 def summarize(steps: Sequence[Step]) -> str:
@@ -128,7 +130,7 @@ class Approvals:
         if ticket.token not in self._shared:
             self._shared[ticket.token], ticket.robot = ticket, f"{ticket.robot}, {self._robot}"
 
-    def present(self, token: str, tool: str, arguments: Mapping[str, Any], steps: Sequence[Step]) -> Ticket:
+    def validate(self, token: str, tool: str, arguments: Mapping[str, Any], steps: Sequence[Step]) -> Ticket:
         """Return the token's ticket if it is still valid for this exact call and these steps.
 
         Raises PermissionDeniedError if it is unknown, expired, denied, for another call, or out of date. The
@@ -144,7 +146,7 @@ class Approvals:
         if ticket.verdict == "denied":
             raise PermissionDeniedError("The person denied this.", "Do not try again unless they ask you to.")
         if not ticket.still_describes(steps):
-            self.spend(ticket)
+            self.consume(ticket)
             raise PermissionDeniedError(
                 f"The robot's situation, or what this call would send, has changed since the token "
                 f"{ticket.token} was issued.",
@@ -157,14 +159,14 @@ class Approvals:
 
         Empty if there is no such ticket, or if the token is for another call.
         """
-        tickets = [self._find(token)] if token else self.standing()
+        tickets = [self._find(token)] if token else self.usable()
         return next((t.steps for t in reversed(tickets) if t and t.is_for(tool, arguments)), ())
 
     def has(self, token: str) -> bool:
         """Whether this gate holds an unused, unexpired ticket with this token."""
         return self._find(token) is not None
 
-    def spend(self, ticket: Ticket) -> None:
+    def consume(self, ticket: Ticket) -> None:
         """Remove a ticket, so that its token cannot be used again."""
         del self._tickets[ticket.token]
 
@@ -175,13 +177,13 @@ class Approvals:
         """
         for ticket in self._live():
             if ticket.by == "form" and ticket.is_for(tool, arguments):
-                self.spend(ticket)
+                self.consume(ticket)
 
     def pending(self) -> list[Ticket]:
         """The unexpired tickets that nobody has approved or denied yet."""
         return [ticket for ticket in self._live() if ticket.verdict is None]
 
-    def standing(self) -> list[Ticket]:
+    def usable(self) -> list[Ticket]:
         """The pending tickets, and those that are approved but not yet used."""
         return [ticket for ticket in self._live() if ticket.verdict != "denied"]
 
@@ -245,9 +247,9 @@ class Approvals:
         """Before a step runs, mark the tickets that rely on the starting position of what it moves."""
         moved = {component.name for component in step.moved}
         for ticket in self._tickets.values():
-            has_start = any(not isinstance(value, str) for value in ticket.steps[0].basis.values())
+            has_start = any(not isinstance(value, str) for value in ticket.steps[0].assumptions.values())
             if has_start and moved & {each.name for its in ticket.steps for each in its.moved}:
-                ticket.is_overtaken = True
+                ticket.has_robot_moved = True
 
     def void_all(self) -> None:
         """End every token and every grant. This is audited later, since a stop may be waiting."""
@@ -259,7 +261,7 @@ class Approvals:
 
     def _live(self) -> list[Ticket]:
         for ticket in [ticket for ticket in self._tickets.values() if ticket.expires <= self._clock()]:
-            self.spend(ticket)
+            self.consume(ticket)
             self._ended += [ticket.audited] * (ticket.verdict != "denied")
         while self._ended:
             self._audit.record("expiry", **self._ended.pop(0))

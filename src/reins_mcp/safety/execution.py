@@ -122,8 +122,8 @@ async def _confirm_cancels(goals: Sequence[RunningGoal], writer: Writer, ending:
                 await writer.repeat_stop([goal.cancel])
     if unconfirmed := [goal for goal in goals if goal.may_be_running and not goal.seems_rejected]:
         raise RobotError(
-            f"{ending or 'The command ended.'} But {unconfirmed[0].track.goal.name} has not confirmed the "
-            "cancel, so its goal may still be running.",
+            f"{ending or 'The command ended.'} But {unconfirmed[0].goal_state.goal.name} has not confirmed "
+            "the cancel, so its goal may still be running.",
             USE_HARDWARE_STOP,
             **{**(ending.data if ending else {}), "stopped": False},
         )

@@ -206,7 +206,7 @@ class Gate:
         # Nothing is awaited from here on, so nothing can change between the checks and the start.
         decision, steps = self._decide(submission), program.steps
         if ticket:
-            self.approvals.present(ticket.token, caller.tool, caller.arguments, steps)
+            self.approvals.validate(ticket.token, caller.tool, caller.arguments, steps)
         is_approved = ticket is not None and (decision.needs == "token" or ticket.verdict == "approved")
         if not (decision.needs == "nothing" or self._is_granted(submission, decision) or is_approved):
             raise PermissionDeniedError("The approval ended before the command began.", "Call again.")
@@ -216,7 +216,7 @@ class Gate:
         for gate in submission.gates:
             gate.audit.require("decision", command_id=command.id, tool=caller.tool, decision="allowed", by=by)
         if ticket:
-            self.approvals.spend(ticket)
+            self.approvals.consume(ticket)
         command.while_latched = all(step.while_latched for step in steps)
         for gate in submission.gates:
             gate._accepted.append(time.monotonic())
@@ -283,7 +283,7 @@ class Gate:
     ) -> ReinsError | None:
         step = job.step
         for component in step.moved:
-            self.unconfirmed.cease(component)
+            self.unconfirmed.stop_resending(component)
         self.approvals.note_motion(step)
         self._observer.step_began(submission.command, step)
         handle = Handle(submission.command, step, job.monitor, self._rules, submission.channels.get(self))
@@ -364,7 +364,7 @@ class Gate:
         if decision.needs == "nothing":
             return None
         if caller.confirm_token:
-            ticket = self.approvals.present(caller.confirm_token, *call)
+            ticket = self.approvals.validate(caller.confirm_token, *call)
             if decision.needs == "token" or ticket.verdict == "approved":
                 return ticket
             with suppress(TimeoutError):
@@ -378,7 +378,7 @@ class Gate:
             if decision.needs == "token":
                 raise _pending(ticket)
             await self._ask(ticket, caller)
-        if self.approvals.present(ticket.token, *call).verdict != "approved":
+        if self.approvals.validate(ticket.token, *call).verdict != "approved":
             raise _pending(ticket)
         await program.check(ticket.steps)
         return ticket

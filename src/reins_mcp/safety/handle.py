@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from reins_mcp.errors import CommandCancelledError, ReinsError, SafetyRejectedError, SafetyStopError
 from reins_mcp.links.actions.running import RunningGoal
-from reins_mcp.links.goal_state import Track
+from reins_mcp.links.goal_state import GoalState
 from reins_mcp.links.types import W
 from reins_mcp.links.writer import Channel, Writer
 from reins_mcp.links.writes import Assignment, Goal, Message, Publish, Request, StopStep, UnretriedStop, Write
@@ -122,8 +122,8 @@ class Handle:
         if cancel and cancel not in self.stop.writes:
             raise SafetyRejectedError(f"{cancel.name} is not part of the component's stop.", rule="stop")
         goal = await self._admit(goal)
-        track = Track(goal, self.command.id, partial(self._begin_writing, goal), on_feedback)
-        running = RunningGoal(self._channel.session, track, cancel)
+        goal_state = GoalState(goal, self.command.id, partial(self._begin_writing, goal), on_feedback)
+        running = RunningGoal(self._channel.session, goal_state, cancel)
         self.goals.append(running)
         await self.watch(self.lease_stop())
         await self.watch(running.send())
@@ -180,7 +180,7 @@ class Handle:
             self._check_alive()
             stop = Stop(*self._step.moved)
             covered = {write.name for write in stop.writes}
-            running = (goal.cancel for goal in self.goals if goal.needs_cancel or not goal.track.sent)
+            running = (goal.cancel for goal in self.goals if goal.needs_cancel or not goal.goal_state.sent)
             writes = (*stop.writes, *(cancel for cancel in running if cancel.name not in covered))
             if writes == self._leased:
                 return

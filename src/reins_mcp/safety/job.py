@@ -43,9 +43,13 @@ class Job(ABC):
         """
         await self.check()
 
-    def plan_to_keep(self, plan: T, basis: Mapping[str, float | str]) -> T:
-        """Return the plan that was shown for approval if `basis` still matches it, and otherwise `plan`."""
-        return cast(T, self.approved.plan) if self.approved and self.approved.has_basis(basis) else plan
+    def plan_to_keep(self, plan: T, assumptions: Mapping[str, float | str]) -> T:
+        """Return the plan that was shown for approval if its `assumptions` still hold, or else `plan`."""
+        return (
+            cast(T, self.approved.plan)
+            if self.approved and self.approved.assumptions_hold(assumptions)
+            else plan
+        )
 
     @contextmanager
     def following(self) -> Iterator[None]:

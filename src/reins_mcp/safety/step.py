@@ -9,7 +9,7 @@ from reins_mcp.links.writes import Write
 from reins_mcp.messages.geometry import Point
 from reins_mcp.safety.actuator import Actuator
 
-_BASIS_TOLERANCE = 0.05
+_ASSUMPTION_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -73,14 +73,14 @@ class Step:
     """How far it drives the robot by velocity commands."""
     duration_sec: float = 0.0
     """About how long it takes, where that is known."""
-    envelope: str | None = None
+    unknown_until_run: str | None = None
     """In words, what is not known until its turn comes. It may then write other values, to the same names."""
     is_overview: bool = False
     """Whether it does nothing itself, and only tells of the steps that follow it."""
-    basis: Mapping[str, float | str] = field(default_factory=dict)
+    assumptions: Mapping[str, float | str] = field(default_factory=dict)
     """What the summary relied on. An approval is void if a text differs or a number moves by 0.05."""
-    basis_now: Callable[[], Mapping[str, float] | None] = field(default=lambda: None, compare=False)
-    """The latest readings of some of `basis`, if there are any. Used only to show a ticket as outdated."""
+    read_assumptions: Callable[[], Mapping[str, float] | None] = field(default=lambda: None, compare=False)
+    """The latest readings of some `assumptions`, if there are any. Used only to show a ticket as outdated."""
     picture: bytes | None = None
     """A PNG of what will happen, for the person who approves it."""
     course: Course | None = None
@@ -105,7 +105,7 @@ class Step:
 
     def allows(self, now: "Step") -> bool:
         """Whether this step's approval covers `now`, the same step as prepared again when its turn comes."""
-        if not self.envelope:
+        if not self.unknown_until_run:
             return digest([now]) == digest([self])
         return (
             now.grant_class == self.grant_class
@@ -113,9 +113,11 @@ class Step:
             and now.held <= self.held
         )
 
-    def has_basis(self, now: Mapping[str, float | str]) -> bool:
-        """Whether the facts in `now` match `basis`: the same keys, equal texts, and numbers within 0.05."""
-        return self.basis.keys() == now.keys() and all(_alike(self.basis[key], now[key]) for key in now)
+    def assumptions_hold(self, now: Mapping[str, float | str]) -> bool:
+        """Whether `now` matches `assumptions`: the same keys, equal texts, and numbers within 0.05."""
+        return self.assumptions.keys() == now.keys() and all(
+            _alike(self.assumptions[key], now[key]) for key in now
+        )
 
 
 def local_step(summary: str) -> Step:
@@ -133,7 +135,7 @@ def local_step(summary: str) -> Step:
 def _alike(before: float | str, now: float | str) -> bool:
     if isinstance(before, str) or isinstance(now, str):
         return before == now
-    return abs(before - now) <= _BASIS_TOLERANCE
+    return abs(before - now) <= _ASSUMPTION_TOLERANCE
 
 
 def digest(steps: Sequence[Step]) -> str:

@@ -15,7 +15,7 @@ from reins_mcp.safety.limits import check_finite
 logger = logging.getLogger(__name__)
 
 USE_HARDWARE_STOP = "Tell the person at once: they may need the robot's hardware stop."
-_INSIST_PAUSE_SEC = 0.01
+_REPEAT_PAUSE_SEC = 0.01
 
 
 @final
@@ -99,7 +99,7 @@ def repeating_stop(writer: Writer, writes: Sequence[StopStep]) -> Iterator[None]
 
     async def repeat() -> None:
         while insistent:
-            await asyncio.sleep(_INSIST_PAUSE_SEC)
+            await asyncio.sleep(_REPEAT_PAUSE_SEC)
             try:
                 await writer.repeat_stop(insistent)
             except ReinsError as error:

@@ -24,7 +24,7 @@ T = TypeVar("T")
 _LOOK_SEC = 0.25
 # A node that has just started may be listed seconds before it is connected.
 _SENDS_PER_CHANGE = 8
-_INSIST_SEC = 60
+_REPEAT_STOP_SEC = 60
 """How long a stop is repeated against a node that keeps driving. After that a person may have taken over."""
 
 
@@ -39,7 +39,7 @@ class UnconfirmedStops:
 
     def note(self, component: Actuator, at_rest: bool | None, *, was_written: bool) -> None:
         """Record what was measured after a stop. Unless it is rest, start resending, if it has sensors."""
-        self.cease(component)
+        self.stop_resending(component)
         if at_rest or not component.can_move:
             self.unmeasured.pop(component.name, None)
             return
@@ -48,7 +48,7 @@ class UnconfirmedStops:
         if component.measured_by:
             self._tasks[component.name] = asyncio.create_task(self._confirm(component, at_rest))
 
-    def cease(self, component: Actuator) -> None:
+    def stop_resending(self, component: Actuator) -> None:
         """Stop resending a component's stop, as when a new command takes it over and will send its own."""
         if task := self._tasks.pop(component.name, None):
             task.cancel()
@@ -62,7 +62,7 @@ class UnconfirmedStops:
         with ExitStack() as stack:
             if at_rest is False:
                 stack.enter_context(repeating_stop(self._writer, Stop(component).writes))
-                stack.callback(asyncio.get_running_loop().call_later(_INSIST_SEC, stack.close).cancel)
+                stack.callback(asyncio.get_running_loop().call_later(_REPEAT_STOP_SEC, stack.close).cancel)
             await self._send_until_at_rest(component)
 
     async def _send_until_at_rest(self, component: Actuator) -> None:
@@ -102,7 +102,7 @@ class UnconfirmedStops:
             logger.warning("The stop of %s was not delivered: %s", component.name, error)
 
 
-async def in_time(component: Actuator, work: Awaitable[T]) -> T:
+async def with_plugin_timeout(component: Actuator, work: Awaitable[T]) -> T:
     """Await a call of a component. For a plug-in's, raise TimeoutError after its `rest_timeout_sec`."""
     return await (
         work if component.cached_stops is None else asyncio.wait_for(work, component.rest_timeout_sec)
@@ -112,7 +112,7 @@ async def in_time(component: Actuator, work: Awaitable[T]) -> T:
 async def measure(component: Actuator) -> bool | None:
     """Return the component's `measure_rest`, or None (unknown) if that fails or times out."""
     try:
-        return await in_time(component, component.measure_rest())
+        return await with_plugin_timeout(component, component.measure_rest())
     except Exception as error:  # One component's fault must not cost the others their measurement.
         logger.warning("%s could not be measured: %r", component.name, error)
         return None

@@ -103,7 +103,7 @@ async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
 
     While that file cannot be written, no write to a robot starts.
     """
-    secret, desk = secrets.token_urlsafe(32), _RequestHandler(fleet)
+    secret, handler = secrets.token_urlsafe(32), _RequestHandler(fleet)
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError, ValueError, RecursionError):
@@ -111,24 +111,26 @@ async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
             if isinstance(request, dict) and hmac.compare_digest(
                 str(request.get("secret")).encode(), secret.encode()
             ):
-                writer.write(json.dumps(await desk.answer(request)).encode() + b"\n")
+                writer.write(json.dumps(await handler.answer(request)).encode() + b"\n")
                 await writer.drain()
         writer.close()
 
     server = await asyncio.start_server(answer, "127.0.0.1", 0)
     # A Python program may connect several times.
-    card = fleet.home / "servers" / f"{os.getpid()}{f'-{number}' if (number := next(_channels)) else ''}.json"
+    server_file = (
+        fleet.home / "servers" / f"{os.getpid()}{f'-{number}' if (number := next(_channels)) else ''}.json"
+    )
     content = {"pid": os.getpid(), "port": server.sockets[0].getsockname()[1], "secret": secret}
 
     def require_card() -> None:
         """The disk may have been full at the start, or the file deleted since."""
         try:
-            if not card.exists():
-                write_atomically(card, json.dumps(content).encode())
+            if not server_file.exists():
+                write_atomically(server_file, json.dumps(content).encode())
         except OSError as error:
             raise NotReadyError(
-                f"{card} cannot be written ({error.strerror}), so `reins-mcp stop` could not find this "
-                "server, and it starts nothing.",
+                f"{server_file} cannot be written ({error.strerror}), so `reins-mcp stop` could not find "
+                "this server, and it starts nothing.",
                 "Free some disk space, or point REINS_HOME at a writable folder. Stopping still works.",
             ) from error
 
@@ -136,7 +138,7 @@ async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
         host.before_write.append(require_card)
     try:
         with suppress(OSError):  # A killed server may have had this process id.
-            card.unlink()
+            server_file.unlink()
         require_card()
     except NotReadyError as error:
         logger.error("%s", error)
@@ -144,7 +146,7 @@ async def operator_channel(fleet: Fleet) -> AsyncIterator[None]:
         yield
     finally:
         server.close()
-        if desk.console:
-            desk.console.close()
+        if handler.console:
+            handler.console.close()
         with suppress(OSError):
-            card.unlink()
+            server_file.unlink()

@@ -93,7 +93,7 @@ def largest_gain(loop: Spectrum, max_sensitivity: float) -> float:
     return float(np.min((-upper.real[touches] - np.sqrt(spread[touches])) / size[touches], initial=math.inf))
 
 
-def in_time(response: Spectrum) -> Array:
+def step_response(response: Spectrum) -> Array:
     """Return the unit step response, from a frequency response that was sampled on `time_frequencies`."""
     pulse = np.fft.irfft(response * np.cos(np.linspace(0, math.pi / 2, response.size)) ** 2)
     return np.asarray(np.cumsum(pulse) - pulse / 2)[: pulse.size * 3 // 4]
@@ -110,34 +110,38 @@ def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> flo
     """Return the closed loop's integrated absolute error after a unit step in load at the process's input."""
     omega = time_frequencies(horizon_sec)
     process = model.at(omega, hold_sec)
-    error = in_time(process / (1 + process * pid.at(omega))) * math.copysign(1, pid.i)
+    error = step_response(process / (1 + process * pid.at(omega))) * math.copysign(1, pid.i)
     # The signed integral is exactly 1/i, so only what swings to the other side needs summing.
     return 1 / abs(pid.i) - 2 * float(error[error < 0].sum()) * horizon_sec / _TIME_POINTS
 
 
-def design_pid(model: Model, rivals: Sequence[Model], demands: DesignConstraints) -> Pid:
+def design_pid(model: Model, alternatives: Sequence[Model], constraints: DesignConstraints) -> Pid:
     """Return the gains that reject a load best and meet the demands, or raise `NoSolutionError`.
 
-    `rivals` are other models that the data allow. The demands must hold on them too.
+    `alternatives` are other models that the data allow. The demands must hold on them too.
     """
-    omega = frequencies(model, demands.hold_sec)
+    omega = frequencies(model, constraints.hold_sec)
     sign = math.copysign(1, model.gain)
-    processes = [sign * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in (model, *rivals)]
+    processes = [
+        sign * one.at(omega, constraints.hold_sec - min(one.delay, 0.0)) for one in (model, *alternatives)
+    ]
     unit = 1 / (omega[0] * 3000)
     best: tuple[float, Pid, float, float] | None = None
     integrals = np.geomspace(0.2 * unit, 300 * unit, 16)
-    ratios = [0.0, *np.geomspace(0.02, 0.6, 6)] if demands.derivative else [0.0]
+    ratios = [0.0, *np.geomspace(0.02, 0.6, 6)] if constraints.derivative else [0.0]
     for spread in (1.5, 1.15, 1.05):
         for integral, ratio in itertools.product(integrals, ratios):
-            if pid := _strongest(processes, omega, integral, ratio * integral, demands):
+            if pid := _strongest(processes, omega, integral, ratio * integral, constraints):
                 crossover = omega[np.argmax(np.abs(processes[0] * pid.at(omega)) < 1)]
                 horizon = 25 * (1 / crossover + min(integral, 10 / crossover) + unit)
                 # A derivative has to earn its noise.
-                cost = load_iae(model, pid.scaled(sign), demands.hold_sec, horizon) * (1.05 if ratio else 1)
+                cost = load_iae(model, pid.scaled(sign), constraints.hold_sec, horizon) * (
+                    1.05 if ratio else 1
+                )
                 if best is None or cost < best[0]:
                     best = (cost, pid, integral, ratio)
         if best is None:
-            raise _no_gains(demands)
+            raise _no_gains(constraints)
         around = np.geomspace(1 / spread, spread, 5)
         integrals, ratios = best[2] * around, list(np.unique(best[3] * around))
     assert best is not None
@@ -149,53 +153,57 @@ def _strongest(
     omega: Array,
     integral: float,
     derivative: float,
-    demands: DesignConstraints,
+    constraints: DesignConstraints,
 ) -> Pid | None:
-    unknown = demands.filter_sec is None
-    lag = derivative / FILTER_RATIO if demands.filter_sec is None else demands.filter_sec
+    unknown = constraints.filter_sec is None
+    lag = derivative / FILTER_RATIO if constraints.filter_sec is None else constraints.filter_sec
     shape = Pid(1.0, 1 / integral, derivative, lag if derivative else 0.0)
     forms = [
         shape.at(omega),
         *([Pid(1.0, 1 / integral, derivative).at(omega)] if unknown and derivative else []),
     ]
     loops: list[Any] = [process * form for process in processes for form in forms]
-    caps = (cap / term for cap, term in zip(demands.max_gains, (1, shape.i, shape.d), strict=True) if term)
-    gain = min(demands.max_noise_gain / shape.noise_gain, *caps)
+    caps = (
+        cap / term for cap, term in zip(constraints.max_gains, (1, shape.i, shape.d), strict=True) if term
+    )
+    gain = min(constraints.max_noise_gain / shape.noise_gain, *caps)
     for loop in loops:
-        if gain == math.inf or peak_sensitivity(gain * loop) > demands.max_sensitivity:
-            gain = min(gain, 0.999 * largest_gain(loop, demands.max_sensitivity))
-            if gain == math.inf or peak_sensitivity(gain * loop) > demands.max_sensitivity:
+        if gain == math.inf or peak_sensitivity(gain * loop) > constraints.max_sensitivity:
+            gain = min(gain, 0.999 * largest_gain(loop, constraints.max_sensitivity))
+            if gain == math.inf or peak_sensitivity(gain * loop) > constraints.max_sensitivity:
                 return None
-    robust = all(peak_sensitivity(gain * loop) <= demands.max_sensitivity for loop in loops)
+    robust = all(peak_sensitivity(gain * loop) <= constraints.max_sensitivity for loop in loops)
     return shape.scaled(gain) if robust else None
 
 
-def design_cascade(models: Sequence[Model], demands: DesignConstraints, max_outer: float) -> tuple[Pid, Pid]:
+def design_cascade(
+    models: Sequence[Model], constraints: DesignConstraints, max_outer: float
+) -> tuple[Pid, Pid]:
     """A PI velocity loop and a proportional position loop around it, as stiff against a load as can be.
 
     Broken at the actuator, the loop contains both controllers, so the inner one leaves room for the outer.
     """
-    omega = frequencies(models[0], demands.hold_sec)
+    omega = frequencies(models[0], constraints.hold_sec)
     sign = math.copysign(1, models[0].gain)
-    processes = [sign * one.at(omega, demands.hold_sec - min(one.delay, 0.0)) for one in models]
+    processes = [sign * one.at(omega, constraints.hold_sec - min(one.delay, 0.0)) for one in models]
     top = omega[0] * 3000
     found = []
     for outer in np.unique(np.minimum(np.geomspace(top / 60, top / 4, 24), max_outer)):
         whole = [process * (1 + outer / (1j * omega)) for process in processes]
         for integral in np.geomspace(1, 4, 5) / outer:
-            if inner := _strongest([*whole, *processes], omega, integral, 0.0, demands):
+            if inner := _strongest([*whole, *processes], omega, integral, 0.0, constraints):
                 loop = inner.at(omega) * processes[0]
                 following = loop * outer / (1j * omega) / (1 + inner.at(omega) * whole[0])
                 # The position's IAE after a step in load is 1 / (i · outer), as long as it does not swing.
                 found += [(inner.i * outer, inner, outer)] if np.abs(following).max() <= 1.02 else []
     if not found:
-        raise _no_gains(demands)
+        raise _no_gains(constraints)
     _, inner, outer = max(found, key=lambda candidate: candidate[0])
     return inner.scaled(sign), Pid(float(outer))
 
 
-def _no_gains(demands: DesignConstraints) -> NoSolutionError:
+def _no_gains(constraints: DesignConstraints) -> NoSolutionError:
     return NoSolutionError(
-        f"No gains keep the peak sensitivity under {demands.max_sensitivity:g} on this model.",
+        f"No gains keep the peak sensitivity under {constraints.max_sensitivity:g} on this model.",
         "Record a larger or richer test, or allow a higher max_sensitivity or noise gain.",
     )

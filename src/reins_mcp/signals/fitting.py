@@ -166,7 +166,7 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
     chosen = best[0]
     close = [one for one in best[1:] if one.bic(samples) < chosen.bic(samples) + _PLAUSIBLE_BIC]
     models = [chosen.problem.model(chosen.x), *chosen.neighbours(), *(c.problem.model(c.x) for c in close)]
-    first_order, model, *rivals = (
+    first_order, model, *alternatives = (
         replace(one, numerator=tuple(scale * term for term in one.numerator))
         for one in (simple.problem.model(simple.x), *models)
     )
@@ -175,7 +175,7 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
     undriven = float(np.std(chosen.problem.solve(chosen.x, driven=False)[1])) + 1e-12
     return Fit(
         model,
-        tuple(rivals),
+        tuple(alternatives),
         fit_pct=100 * (1 - float(np.std(residual)) / undriven),
         unexplained_pct=100 * _unexplained(residual),
         noise=scale * noise_of(residual),

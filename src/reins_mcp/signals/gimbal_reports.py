@@ -13,7 +13,7 @@ from reins_mcp.signals import diagnosis
 from reins_mcp.signals.analysis import analyze
 from reins_mcp.signals.gimbal_names import THRESHOLD_RAD, Axis, find_axis
 from reins_mcp.signals.reports import finished
-from reins_mcp.signals.response import respond
+from reins_mcp.signals.response import make_response
 from reins_mcp.worker import Progress
 
 _STATE = ("set_point", "process_value", "command", "process_value_dot", "i", "i_clamp")
@@ -69,7 +69,7 @@ def judge_gimbal(
     if not position and not axis.cascade and "maybe_velocity" not in log.warnings:
         raise InvalidArgumentError(f"{axis.namespace} has no velocity loop.", "Use loop position.")
     topic = axis.position_topic if position else axis.effort_topic
-    response = respond(*_pair(series, topic), skip_sec, angle=position)
+    response = make_response(*_pair(series, topic), skip_sec, angle=position)
     threshold = threshold or (THRESHOLD_RAD if position else None)
     result: dict[str, Any] = {
         "passed": None,
@@ -101,7 +101,7 @@ def diagnose_gimbal(
     """Analyze the axis `name` in a log for oscillation, windup and saturation, and recommend changes."""
     log = open_log(source, progress, timing)
     axis, series, time = _read(log, name, timing)
-    response = respond(*_pair(series, axis.position_topic), angle=True)
+    response = make_response(*_pair(series, axis.position_topic), angle=True)
     result = analyze(response, threshold=threshold, least_step=least_step)
     steps = [step for step in result.get("steps", ()) if not step["initial_position_at_final_value"]]
     output, effort = (series.get(f"{topic}.command") for topic in (axis.position_topic, axis.effort_topic))
@@ -115,7 +115,7 @@ def diagnose_gimbal(
     extras = [effort] if effort else []
     if axis.cascade and f"{axis.effort_topic}.set_point" in series:
         wanted, velocity = _pair(series, axis.effort_topic)
-        inner = respond(wanted, velocity)
+        inner = make_response(wanted, velocity)
         # Ringing that is fast against the samples would pass for noise, so the floor comes from the angle.
         floor = 30 * threshold
         result["velocity_oscillation"] = diagnosis.oscillation(replace(inner, noise=0.0), steps, floor)

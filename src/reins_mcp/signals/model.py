@@ -49,7 +49,7 @@ class Fit:
     """A fitted model, how well it explains the data, and the measured and modelled output for plots."""
 
     model: Model
-    rivals: tuple[Model, ...]
+    alternatives: tuple[Model, ...]
     """Other models that the data allow. Gains must suit these too."""
     fit_pct: float
     unexplained_pct: float

@@ -113,7 +113,7 @@ def fit_position(data: Record) -> Fit:
     return replace(
         fit,
         model=integrated(fit.model),
-        rivals=tuple(map(integrated, fit.rivals)),
+        alternatives=tuple(map(integrated, fit.alternatives)),
         noise=fit.noise * dt / math.sqrt(2),
     )
 
@@ -160,10 +160,12 @@ def noise_bound(data: Record, fit: Fit) -> float:
     return _NOISE_SHARE * float(np.ptp(data.input)) / max(noise, data.resolution / math.sqrt(12))
 
 
-def propose(fit: Fit, demands: DesignConstraints) -> Pid:
+def propose(fit: Fit, constraints: DesignConstraints) -> Pid:
     """Design PID gains for a fit. Raise `NoSolutionError` if the fit is poor or no gains meet the demands."""
     require_good(fit)
-    return design.design_pid(fit.model, [r for r in fit.rivals if r.gain * fit.model.gain > 0], demands)
+    return design.design_pid(
+        fit.model, [r for r in fit.alternatives if r.gain * fit.model.gain > 0], constraints
+    )
 
 
 def predict(model: Model, pid: Pid, hold_sec: float) -> tuple[dict[str, Any], Array, Array]:
@@ -178,7 +180,7 @@ def predict(model: Model, pid: Pid, hold_sec: float) -> tuple[dict[str, Any], Ar
     horizon = 25 * (1 / omega[crossing] + min(pid.p / pid.i, 10 / omega[crossing]))
     fine = design.time_frequencies(horizon, 16384)
     closed = 1 - 1 / (1 + model.at(fine, hold_sec) * pid.at(fine))
-    output = design.in_time(closed)
+    output = design.step_response(closed)
     time = np.arange(output.size) * horizon / 16384
     response = Response(time, output, np.ones_like(time), time[:1], np.ones(1), 0.0, 0.0)
     step = measure_step(response, Step(0.0, math.inf, 0.0, 1.0, 1.0), 0.05, None, {})

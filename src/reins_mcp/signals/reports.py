@@ -11,7 +11,7 @@ from reins_mcp.bags.sources import Source, open_log
 from reins_mcp.bags.timing import AS_LOGGED, Timing
 from reins_mcp.errors import InvalidArgumentError, NoSolutionError
 from reins_mcp.signals.analysis import analyze
-from reins_mcp.signals.response import Warnings, respond
+from reins_mcp.signals.response import Warnings, make_response
 from reins_mcp.worker import Progress
 
 _LISTED_STEPS = 12
@@ -62,7 +62,7 @@ def analyze_log(
     """
     log = open_log(source, progress, timing)
     (setpoint, feedback), time = _signals(log, [setpoint_field, feedback_field], timing, topic_filter)
-    response = respond(setpoint, feedback, *window)
+    response = make_response(setpoint, feedback, *window)
     result = analyze(response, kind, band, threshold) | {"samples": response.time.size} | time
     result["duration_sec"] = np.ptp(response.time)
     result["time_source"] = _TIME_SOURCES.get(time["time_column"], "column")
@@ -104,7 +104,7 @@ def propose_gains(
     fit = proposal.identify(data)
     result = proposal.describe(fit) | time
     noise_gain = max_noise_gain or proposal.noise_bound(data, fit)
-    demands = DesignConstraints(data.period / 2, max_sensitivity, noise_gain, derivative, filter_sec)
+    constraints = DesignConstraints(data.period / 2, max_sensitivity, noise_gain, derivative, filter_sec)
 
     def picture(step: Any) -> dict[str, bytes]:
         if not plot:
@@ -114,11 +114,11 @@ def propose_gains(
         return {"png": fit_plot(data.time, data.input, fit, step)}
 
     try:
-        pid = proposal.propose(fit, demands)
+        pid = proposal.propose(fit, constraints)
     except NoSolutionError as error:
         error.data |= finished(result | {"gains": None} | picture(None), log, warnings)
         raise
-    predicted, *step = proposal.predict(fit.model, pid, demands.hold_sec)
+    predicted, *step = proposal.predict(fit.model, pid, constraints.hold_sec)
     if pid.noise_gain > 0.99 * noise_gain:
         warnings["noise_limited"] = (
             "Noise, not stability, limits these gains. max_noise_gain sets that bound."

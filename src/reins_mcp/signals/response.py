@@ -50,7 +50,7 @@ class Response:
         return slice(int(first), int(last))
 
 
-def respond(
+def make_response(
     setpoint: Series,
     feedback: Series,
     start_sec: float = 0.0,

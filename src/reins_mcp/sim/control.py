@@ -1,7 +1,7 @@
 """`--control`: reads orders as JSON lines on stdin, and answers each with a JSON line on stdout.
 
 An order is a command to the simulator itself, such as to inject a fault or report the ground truth. Its `op`
-names a function from `Part.orders`, and its other keys are the arguments.
+names a function from `Part.control_commands`, and its other keys are the arguments.
 """
 
 import asyncio
@@ -19,10 +19,10 @@ from reins_mcp.sim.journal import plain
 LINGER_SEC = 1.5
 """How long the robot outlives its parent, so that the parent's guard can still stop it."""
 
-Orders = Mapping[str, Callable[..., dict[str, Any] | None]]
+ControlCommands = Mapping[str, Callable[..., dict[str, Any] | None]]
 
 
-async def serve_control(orders: Orders, clock: Clock) -> None:
+async def serve_control(control_commands: ControlCommands, clock: Clock) -> None:
     """Run the orders from stdin until it ends, then wait `LINGER_SEC` and return."""
     lines: asyncio.Queue[bytes] = asyncio.Queue()
     # A thread, since Windows cannot poll a pipe.
@@ -30,7 +30,7 @@ async def serve_control(orders: Orders, clock: Clock) -> None:
     while line := await lines.get():
         clock.catch_up()
         with contextlib.suppress(BrokenPipeError):
-            print(json.dumps(_answer(orders, line), default=plain), flush=True)
+            print(json.dumps(_answer(control_commands, line), default=plain), flush=True)
     await asyncio.sleep(LINGER_SEC)
 
 
@@ -42,12 +42,12 @@ def _read(loop: asyncio.AbstractEventLoop, lines: asyncio.Queue[bytes]) -> None:
         loop.call_soon_threadsafe(lines.put_nowait, b"")
 
 
-def _answer(orders: Orders, line: bytes) -> dict[str, Any]:
+def _answer(control_commands: ControlCommands, line: bytes) -> dict[str, Any]:
     try:
         arguments = dict(json.loads(line))
         name = arguments.pop("op", None)
-        if name not in orders:
-            return {"error": f"There is no op {name}. There are: {', '.join(sorted(orders))}."}
-        return orders[name](**arguments) or {"ok": True}
+        if name not in control_commands:
+            return {"error": f"There is no op {name}. There are: {', '.join(sorted(control_commands))}."}
+        return control_commands[name](**arguments) or {"ok": True}
     except (TypeError, ValueError, ReinsError) as error:
         return {"error": str(error)}

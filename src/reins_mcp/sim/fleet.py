@@ -62,8 +62,8 @@ class SimulatedFleet(Simulation):
                 options, without=without, start=start, namespace=f"/robot{number}", seed=options.seed + number
             )
             self.members.append(Simulation(own, [Neighbours], self))
-        self._meet()
-        self.clock.every(_PERIOD_SEC, self._meet)
+        self._place_neighbours()
+        self.clock.every(_PERIOD_SEC, self._place_neighbours)
 
     def integrate(self, start: int, end: int) -> None:
         """Advance the physics of every robot from tick `start` to tick `end`."""
@@ -76,21 +76,21 @@ class SimulatedFleet(Simulation):
         for member in self.members:
             member.reset()
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return the shared orders and the robots' own, which take a `robot` number (default 1)."""
 
         def of_a_member(name: str) -> Callable[..., dict[str, Any] | None]:
-            return lambda robot=1, **arguments: self._member(int(robot)).orders()[name](**arguments)
+            return lambda robot=1, **arguments: self._member(int(robot)).control_commands()[name](**arguments)
 
-        own = {name: order for name, order in super().orders().items() if name != "state"}
-        return {name: of_a_member(name) for name in self.members[0].orders()} | own
+        own = {name: order for name, order in super().control_commands().items() if name != "state"}
+        return {name: of_a_member(name) for name in self.members[0].control_commands()} | own
 
     def _member(self, number: int) -> Simulation:
         if not 1 <= number <= len(self.members):
             raise ValueError(f"robot must be from 1 to {len(self.members)}, not {number}.")
         return self.members[number - 1]
 
-    def _meet(self) -> None:
+    def _place_neighbours(self) -> None:
         poses = [member.part(Base).pose for member in self.members]
         for member in self.members:
             for number, (other, pose) in enumerate(zip(self.members, poses, strict=True), 1):

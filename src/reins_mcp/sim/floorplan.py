@@ -13,7 +13,7 @@ from reins_mcp.sim.ros.geometry import Pose
 
 FREE, OCCUPIED, UNKNOWN = 0, 100, -1
 ROBOT_RADIUS_M = 0.25
-_COMFORT_M = 0.6
+_PREFERRED_CLEARANCE_M = 0.6
 _CROWDING_COST = 12.0
 
 Points = NDArray[np.float64]
@@ -103,7 +103,7 @@ class Floorplan:
         # A robot that was left close to a wall must be able to get away from it.
         near_start = np.hypot(rows - start[0], columns - start[1]) * self.resolution <= ROBOT_RADIUS_M
         passable = (self.clearance >= ROBOT_RADIUS_M) | (near_start & (self.cells == FREE))
-        cost = (1 + _CROWDING_COST * np.clip(1 - self.clearance / _COMFORT_M, 0, 1)).ravel()
+        cost = (1 + _CROWDING_COST * np.clip(1 - self.clearance / _PREFERRED_CLEARANCE_M, 0, 1)).ravel()
         index = np.pad(np.where(passable, rows * self.cells.shape[1] + columns, -1), 1, constant_values=-1)
         tails, heads, weights = [], [], []
         for step in ((0, 1), (1, -1), (1, 0), (1, 1)):

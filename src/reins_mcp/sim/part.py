@@ -86,7 +86,7 @@ class Part:
         """Return the part's ground truth, which the `state` order reports."""
         return {}
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return the part's orders: the commands that `--control` accepts on stdin, by name.
 
         Each function takes the order's JSON keys as keyword arguments, and may return a dict as the answer.

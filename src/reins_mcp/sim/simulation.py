@@ -73,7 +73,7 @@ class Simulation:
         self.physics.refresh()
         self.journal.clear()
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return every order that `--control` accepts: the simulation's own and those of its parts."""
         own: dict[str, Callable[..., dict[str, Any] | None]] = {
             "reset": self.reset,
@@ -82,7 +82,7 @@ class Simulation:
             "pause": self.clock.pause,
             "clock_jump": self.clock.jump,
         }
-        return own | {name: order for part in self.parts for name, order in part.orders().items()}
+        return own | {name: order for part in self.parts for name, order in part.control_commands().items()}
 
     async def listen(self) -> str:
         """Open the robot's port and return its URL. Raise `InvalidArgumentError` if that is not possible."""
@@ -108,6 +108,6 @@ async def simulate(kind: type[Simulation], options: Namespace, more_parts: Seque
     gc.enable()
     jobs = [asyncio.create_task(sim.clock.run())]
     if options.control:
-        jobs.append(asyncio.create_task(serve_control(sim.orders(), sim.clock)))
+        jobs.append(asyncio.create_task(serve_control(sim.control_commands(), sim.clock)))
     done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_COMPLETED)
     done.pop().result()

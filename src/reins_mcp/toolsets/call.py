@@ -45,7 +45,7 @@ class Call:
     wait_sec: float = DEFAULT_WAIT_SEC
     on_progress: OnProgress | None = None
     deadline: asyncio.Timeout | None = None
-    around: CallContext = field(default_factory=CallContext)
+    context: CallContext = field(default_factory=CallContext)
     _reported: float = field(default=-1.0, init=False)
 
     async def run(self, job: Job | Program, gate_of: Sequence[Gate] = ()) -> dict[str, Any]:

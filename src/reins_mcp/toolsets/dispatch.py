@@ -29,16 +29,16 @@ async def dispatch(
     given: Mapping[str, Any],
     ask: Ask | None = None,
     on_progress: OnProgress | None = None,
-    around: CallContext | None = None,
+    context: CallContext | None = None,
     began: float | None = None,
 ) -> Reply:
     """Run a tool. A failure is a result too; only cancellation is raised.
 
     `began` is when the call came, if that was earlier: a stop since then keeps it from starting.
     """
-    around = around or CallContext()
-    caller = Caller(tool.function.__name__, {}, began=began or time.monotonic(), key=around.access.key)
-    call = Call(host, host.robot, caller, on_progress=on_progress, around=around)
+    context = context or CallContext()
+    caller = Caller(tool.function.__name__, {}, began=began or time.monotonic(), key=context.access.key)
+    call = Call(host, host.robot, caller, on_progress=on_progress, context=context)
     try:
         outcome = await invoke(call, tool, given, ask)
     except ReinsError as error:
@@ -84,7 +84,7 @@ async def invoke(
         return await _attempt(call, tool, arguments)
     except UnreachableError as error:
         # A command that has started returns its failure, so nothing is ever sent twice. A stop never waits.
-        if tool.effect == "stop" or not await call.robot.part(RosbridgeStarter).heal(error):
+        if tool.effect == "stop" or not await call.robot.part(RosbridgeStarter).try_start(error):
             raise
     return await _attempt(call, tool, arguments)
 

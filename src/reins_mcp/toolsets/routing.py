@@ -53,8 +53,8 @@ class Router:
             await self._admit(tool, robot, access)
         except ReinsError as error:
             return Reply(error.result())
-        around = CallContext(self.catalogue.find, self.fleet, access)
-        reply = await dispatch(self.fleet.hosts[robot], tool, arguments, ask, on_progress, around, began)
+        context = CallContext(self.catalogue.find, self.fleet, access)
+        reply = await dispatch(self.fleet.hosts[robot], tool, arguments, ask, on_progress, context, began)
         if not robot or tool.function.__name__ == "list_robots":
             return reply
         return dataclasses.replace(reply, data={**reply.data, "robot": robot})

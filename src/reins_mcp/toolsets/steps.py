@@ -55,7 +55,7 @@ class Reading(Job):
 
     def __init__(self, mission: Call, tool: Tool, given: Mapping[str, Any]) -> None:
         self._call = _ReadingCall(
-            mission.host, mission.robot, Caller(tool.function.__name__, {}), around=mission.around
+            mission.host, mission.robot, Caller(tool.function.__name__, {}), context=mission.context
         )
         self._tool, self._given, self._values = tool, given, tool.read(given)
         self._result: dict[str, Any] = {}
@@ -108,16 +108,16 @@ async def _on_robot(mission: Call, robot: str | None) -> Call:
     """The mission's call, as if it were for the step's robot."""
     if robot is None:
         return mission
-    fleet = mission.around.fleet
+    fleet = mission.context.fleet
     assert fleet, "this way in offers one robot"
-    mission.around.access.check_robot(name := fleet.name_of(robot))
+    mission.context.access.check_robot(name := fleet.name_of(robot))
     await fleet.require_distinct(name)
     return dataclasses.replace(mission, host=fleet.hosts[name], robot=fleet.hosts[name].robot)
 
 
 async def prepare_step(mission: Call, name: str, given: Mapping[str, Any], robot: str | None) -> Entry:
     """Check a call as far as its tool does before the gate. Nothing is changed."""
-    find_tool, mission = mission.around.find_tool, await _on_robot(mission, robot_of_step(robot, given))
+    find_tool, mission = mission.context.find_tool, await _on_robot(mission, robot_of_step(robot, given))
     assert find_tool, "this way in offers no missions"
     tool, given = (
         find_tool(name, mission.robot),

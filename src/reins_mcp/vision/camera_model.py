@@ -22,21 +22,21 @@ class CameraModel:
     distortion: Pixels
 
     @classmethod
-    def of(cls, shot: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
+    def of(cls, reading: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
         """Build the model from a shot's CameraInfo, scaled to `size` (width, height). None if not
         calibrated.
         """
         try:
-            return cls._read(shot, size)
+            return cls._read(reading, size)
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
             return None
 
     @classmethod
-    def _read(cls, shot: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
+    def _read(cls, reading: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
         # ROS 1 spells the matrices in upper case.
-        info = {key.lower(): value for key, value in (shot.info or {}).items()}
+        info = {key.lower(): value for key, value in (reading.info or {}).items()}
         k, p, d = (np.array(list(info.get(name, ())), float) for name in "kpd")
-        if "rect" in shot.topic.rpartition("/image")[2]:
+        if "rect" in reading.topic.rpartition("/image")[2]:
             k, d = (p.reshape(3, 4)[:, :3].ravel() if p.size == 12 and p[0] > 0 else k), d[:0]
         if k.size != 9 or not (k[0] > 0 and k[4] > 0 and np.isfinite([*k, *d]).all()):
             return None

@@ -31,10 +31,10 @@ def measure(
     `ignored` has the lowest and highest corners of boxes whose points do not count. Raises `SensorStaleError`
     without an image, a depth image and a calibration.
     """
-    lens = scene.image and CameraModel.of(
+    camera_model = scene.image and CameraModel.of(
         scene.image, decode_picture(scene.image.message, scene.image.topic).size
     )
-    if not (scene.image and scene.depth and lens):
+    if not (scene.image and scene.depth and camera_model):
         raise SensorStaleError(
             "An arm can reach for a detection only with a depth image and a calibration of the same moment.",
             "Set vision.depth_topic, or put the object into the scene with apply_collision_object.",
@@ -45,7 +45,7 @@ def measure(
         at = moved(seen, to_upright @ scene.depth.pose)
         seen = seen[((at < np.subtract(low, _SLAB_M)) | (at > np.add(high, _SLAB_M))).any(axis=1)]
     with np.errstate(all="ignore"):
-        pixels = lens.pixels(moved(seen, scene.image.pose.inverse() @ scene.depth.pose))
+        pixels = camera_model.pixels(moved(seen, scene.image.pose.inverse() @ scene.depth.pose))
     points, found = moved(seen, to_upright @ scene.depth.pose), []
     for box in boxes:
         rim = max(4, 0.3 * min(box[2] - box[0], box[3] - box[1]))
@@ -53,11 +53,11 @@ def measure(
         ring = holds(np.add(box, (-rim, -rim, rim, rim)).tolist(), pixels) & ~inside
         if min(inside.sum(), ring.sum()) >= _LEAST_POINTS:
             spacing_m = float(np.median(seen[inside, 2])) / math.sqrt(density)
-            found.append(_thing(points, inside, float(np.median(points[ring, 2])), spacing_m))
+            found.append(_measure_object(points, inside, float(np.median(points[ring, 2])), spacing_m))
     return found
 
 
-def _thing(points: Pixels, inside: Pixels, support_z: float, spacing_m: float) -> Measured:
+def _measure_object(points: Pixels, inside: Pixels, support_z: float, spacing_m: float) -> Measured:
     raised = points[:, 2] > support_z + _FLAT_M
     own = inside & raised if (inside & raised).sum() >= _LEAST_POINTS else inside
     # A box also shows some of what is behind the thing.

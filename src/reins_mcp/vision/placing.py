@@ -36,26 +36,26 @@ class Cloud:
     per_pixel: float = 0
     """How many points a pixel of the picture has where everything is measured."""
 
-    def locate(self, box: Box, others: Sequence[Box], lens: CameraModel) -> Pixels | None:
+    def locate(self, box: Box, others: Sequence[Box], camera_model: CameraModel) -> Pixels | None:
         """Return a point, in the optical frame, on the object in a pixel box, or None if too few points are
         in it.
 
         If that point belongs to one of the `others` that partly hides the object, a point behind it is
         preferred.
         """
-        if (point := self._surface(box, lens)) is None:
+        if (point := self._surface(box, camera_model)) is None:
             return None
-        pixel, hidden = lens.pixels(point[None]), np.zeros(len(self.points), bool)
+        pixel, hidden = camera_model.pixels(point[None]), np.zeros(len(self.points), bool)
         for other in others:
             if holds(other, pixel)[0] and _share(box, other) < _MOST_HIDDEN:
-                theirs = self._surface(other, lens)
+                theirs = self._surface(other, camera_model)
                 if theirs is not None and abs(theirs[2] - point[2]) <= _LEAST_THICKNESS_M:
                     hidden |= holds(other, self.pixels)
         rest = replace(self, points=self.points[~hidden], pixels=self.pixels[~hidden])
-        behind = rest._surface(box, lens) if hidden.any() else None
+        behind = rest._surface(box, camera_model) if hidden.any() else None
         return point if behind is None else behind
 
-    def _surface(self, box: Box, lens: CameraModel) -> Pixels | None:
+    def _surface(self, box: Box, camera_model: CameraModel) -> Pixels | None:
         """The middle of the nearest large thing in a box. A box also holds background, mostly at its rim."""
         low, high = np.array(box[:2]), np.array(box[2:])
         rim = (high - low) * _RIM
@@ -64,7 +64,7 @@ class Cloud:
         if len(inside) < max(1, _LEAST_COVER * self.per_pixel * np.prod(high - low - 2 * rim)):
             return None
         near = np.percentile(inside[:, 2], _NEAR_PERCENTILE, method="lower")
-        thickness = max(_LEAST_THICKNESS_M, near * min((high - low) / lens.focal) / 4)
+        thickness = max(_LEAST_THICKNESS_M, near * min((high - low) / camera_model.focal) / 4)
         surface = inside[np.abs(inside[:, 2] - near) <= thickness]
         # A real point, because the middle of a table's legs is thin air.
         point: Pixels = surface[np.linalg.norm(surface - np.median(surface, axis=0), axis=1).argmin()]
@@ -92,17 +92,17 @@ def place(
     picture = decode_picture(scene.image.message, scene.image.topic) if scene.image else None
     if picture:
         detections = [found._replace(box=_within(found.box, picture.size)) for found in detections]
-    lens: CameraModel | None = None
+    camera_model: CameraModel | None = None
     clouds: list[Cloud] = []
     warnings: list[str] = []
     with np.errstate(all="ignore"):
         if scene.image and picture and any(found.position is None for found in detections):
-            if lens := CameraModel.of(scene.image, picture.size):
-                clouds, warnings = _clouds(scene, scene.image.pose, lens)
+            if camera_model := CameraModel.of(scene.image, picture.size):
+                clouds, warnings = _clouds(scene, scene.image.pose, camera_model)
             else:
                 warnings = [f"{scene.image.topic} has no calibration in camera_info, so nothing is placed."]
-        objects = [_describe(found, boxes, scene, lens, clouds) for found in detections]
-    if lens and any(found["distance_m"] is None for found in objects):
+        objects = [_describe(found, boxes, scene, camera_model, clouds) for found in detections]
+    if camera_model and any(found["distance_m"] is None for found in objects):
         warnings.append("A null distance is unknown: neither depth nor lidar measured inside that box.")
     size = {"source_width": picture.width, "source_height": picture.height} if picture else {}
     jpeg = annotate(picture, objects, max_width_px) if picture else None
@@ -117,41 +117,41 @@ def _within(box: Box | None, size: tuple[int, int]) -> Box | None:
     return (left, top, right, bottom) if left < right and top < bottom else None
 
 
-def _clouds(scene: Scene, camera: Transform, lens: CameraModel) -> tuple[list[Cloud], list[str]]:
+def _clouds(scene: Scene, camera: Transform, camera_model: CameraModel) -> tuple[list[Cloud], list[str]]:
     """Depth first: it sees the whole of an object, and a lidar only one slice."""
     clouds, warnings = [], []
-    for source, shot, read in (("depth", scene.depth, depth_points), ("lidar", scene.scan, _scan_points)):
-        if shot is None:
+    for source, reading, read in (("depth", scene.depth, depth_points), ("lidar", scene.scan, _scan_points)):
+        if reading is None:
             continue
         try:
-            points, density = read(shot)
+            points, density = read(reading)
         except ReinsError as error:
             warnings.append(str(error))
             continue
-        points = moved(points, camera.inverse() @ shot.pose)
-        clouds.append(Cloud(source, points, lens.pixels(points), density / lens.focal.prod()))
+        points = moved(points, camera.inverse() @ reading.pose)
+        clouds.append(Cloud(source, points, camera_model.pixels(points), density / camera_model.focal.prod()))
     return clouds, warnings
 
 
-def depth_points(shot: SensorReading) -> tuple[Pixels, float]:
+def depth_points(reading: SensorReading) -> tuple[Pixels, float]:
     """Return the points (m) of a depth image in its optical frame, and their density.
 
     The density is the number of points in a unit square at depth 1, if every pixel is valid. Raises
     `RobotError` if it is not a depth image or has no calibration.
     """
-    metres = decode(shot.message, shot.topic)
+    metres = decode(reading.message, reading.topic)
     if isinstance(metres, Image.Image):
-        raise RobotError(f"{shot.topic} is not a depth image.")
-    if (lens := CameraModel.of(shot, (metres.shape[1], metres.shape[0]))) is None:
-        raise RobotError(f"{shot.topic} has no calibration in camera_info, so it is not used.")
+        raise RobotError(f"{reading.topic} is not a depth image.")
+    if (camera_model := CameraModel.of(reading, (metres.shape[1], metres.shape[0]))) is None:
+        raise RobotError(f"{reading.topic} has no calibration in camera_info, so it is not used.")
     stride = max(1, metres.shape[1] // _DEPTH_COLUMNS)
     rows, columns = (stride * at for at in np.nonzero(~np.isnan(metres[::stride, ::stride])))
-    points = lens.rays(np.column_stack([columns, rows]) + 0.5) * metres[rows, columns, None]
-    return points, lens.focal.prod() / stride**2
+    points = camera_model.rays(np.column_stack([columns, rows]) + 0.5) * metres[rows, columns, None]
+    return points, camera_model.focal.prod() / stride**2
 
 
-def _scan_points(shot: SensorReading) -> tuple[Pixels, float]:
-    hits = [(beam.angle_rad, beam.range_m) for beam in beams(shot.message) if beam.echo is Echo.HIT]
+def _scan_points(reading: SensorReading) -> tuple[Pixels, float]:
+    hits = [(beam.angle_rad, beam.range_m) for beam in beams(reading.message) if beam.echo is Echo.HIT]
     angles, ranges = np.reshape(hits, (-1, 2)).T
     return np.column_stack([ranges * np.cos(angles), ranges * np.sin(angles), 0 * ranges]), 0
 
@@ -164,15 +164,19 @@ def moved(points: Pixels, pose: Transform) -> Pixels:
 
 
 def _describe(
-    found: Detection, boxes: Sequence[Box], scene: Scene, lens: CameraModel | None, clouds: list[Cloud]
+    found: Detection,
+    boxes: Sequence[Box],
+    scene: Scene,
+    camera_model: CameraModel | None,
+    clouds: list[Cloud],
 ) -> dict[str, Any]:
     camera = scene.image.pose if scene.image else scene.base or Transform()
     position, source = found.position, "detector" if found.position else None
     sight = None
-    if position is None and found.box and lens:
-        sight = _vector(lens.rays(np.reshape(found.box, (2, 2)).mean(axis=0, keepdims=True))[0])
+    if position is None and found.box and camera_model:
+        sight = _vector(camera_model.rays(np.reshape(found.box, (2, 2)).mean(axis=0, keepdims=True))[0])
         for cloud in clouds:
-            if (point := cloud.locate(found.box, boxes, lens)) is not None:
+            if (point := cloud.locate(found.box, boxes, camera_model)) is not None:
                 position, source = camera.apply(_vector(point)), cloud.source
                 break
     return {

@@ -245,7 +245,7 @@ async def test_a_change_of_the_scene_waits_for_its_turn(graph, server):
 @scenario(Base, lambda site: site.graph.stream("/camera", "/image_raw", "sensor_msgs/msg/Image"))
 async def test_pictures_come_with_the_result_as_far_as_they_fit(graph, server, monkeypatch):
     async def photo(*_):
-        return camera.Photo(b"x" * 400, {})
+        return camera.JpegFrame(b"x" * 400, {})
 
     monkeypatch.setattr(camera_tool, "latest_picture", photo)
     monkeypatch.setattr(mission, "_PICTURE_BYTES", 1000)

@@ -141,7 +141,7 @@ async def test_a_test_that_overfills_its_capture_changes_no_gain(graph, server, 
 )
 def test_a_feedback_that_runs_away_is_told_at_its_first_such_sample(feedback, words):
     divergence = Divergence(0.0, 0.1, 0.0, None, angle=False)
-    divergence.on_trial = True
+    divergence.has_new_gains = True
     *before, reason = map(divergence.feedback, feedback)
     assert not any(before)
     assert words in reason

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from reins_mcp.bags.bag import Bag, commonest
+from reins_mcp.bags.bag import Bag, busiest_channels
 from reins_mcp.bags.columns import Columns
 from reins_mcp.bags.decoding import blank_payload, decoder, fields_of, long_arrays, paths_of
 from reins_mcp.bags.folders import without_sheet
@@ -140,7 +140,7 @@ def _bag_tables(bag: Bag, needs: Mapping[str, Need], new_folder: NewFolder) -> I
             writers[channel].add(block, rows, place)
     wanted = [channel for channel in bag.channels() if channel.wanted]
     spelt = {channel.topic.lower(): channel.topic for channel in wanted}
-    for channel, warnings in commonest(wanted):
+    for channel, warnings in busiest_channels(wanted):
         if channel.topic != (other := spelt[channel.topic.lower()]):
             raise InvalidArgumentError(
                 f"SQL ignores letter case, so it cannot tell {channel.topic} from {other}.",

@@ -37,7 +37,7 @@ def open_grid(path: Path, sheet: str | None, progress: Progress | None) -> Grid:
         return Echo(path, progress)
     delimited = Delimited(path, head)
     # Split at its spaces, `a: 1 b: 2` has two numbers too.
-    rivals = delimited.rows_of_numbers // 2
+    delimited_rows = delimited.rows_of_numbers // 2
     if delimited.separator != " ":
-        rivals = max(rivals, delimited.rows_of_several_numbers)
-    return Labelled(path, progress) if count_labelled(head) > rivals else delimited
+        delimited_rows = max(delimited_rows, delimited.rows_of_several_numbers)
+    return Labelled(path, progress) if count_labelled(head) > delimited_rows else delimited

@@ -17,7 +17,7 @@ from reins_mcp.robot.component import Component
 from reins_mcp.robot.goal_status import lists_a_goal, open_status
 from reins_mcp.robot.robot import Robot
 
-_PATIENCE_SEC = 5
+_TIMEOUT_SEC = 5
 _LOOK_SEC = 0.5
 
 
@@ -32,7 +32,7 @@ def stop_event(space: str) -> RepeatedStop:
 class ArmActuator(Component):
     """An arm with its trajectory actions and jog topics. Its grippers are separate components."""
 
-    families = ("arm",)
+    rest_groups = ("arm",)
     grant_class = "arm moves"
 
     def __init__(self, robot: Robot, wiring: ArmWiring) -> None:
@@ -100,7 +100,7 @@ class ArmActuator(Component):
             statuses = (feed.latest.message for feed in planners if feed.latest)
             return not any(lists_a_goal(status, self.wiring.ros_version) for status in statuses)
 
-        deadline = time.monotonic() + _PATIENCE_SEC
+        deadline = time.monotonic() + _TIMEOUT_SEC
         with (await joint_states_of(robot, self.wiring)).following() as states:
             joints = {name for group in model.groups.values() for name in group.joints} if model else set()
             # A joint that is never published must not leave every stop unmeasured, but a silent arm must.

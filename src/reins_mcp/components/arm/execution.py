@@ -69,7 +69,7 @@ class Execution(Job):
         self._handle: Handle | None = None
         """Set once the plan is reserved."""
         self._positions: dict[str, float] = {}
-        self._pace = TrajectoryProgress(
+        self._progress = TrajectoryProgress(
             arm.model, trajectory.joints, arm.robot.settings.arm.max_velocity_scaling
         )
         self._is_grip = goal.type not in (FOLLOW, EXECUTE) or (
@@ -89,7 +89,7 @@ class Execution(Job):
             resources=whole_robot(arm.robot),
             plan=(goal.message, trajectory),
             duration_sec=trajectory.duration,
-            basis={"scene": plan.scene_revision, **trajectory.state(0)},
+            assumptions={"scene": plan.scene_revision, **trajectory.state(0)},
         )
 
     @property
@@ -135,7 +135,7 @@ class Execution(Job):
         require_permitted(arm.robot)
         self._plans.require_ready(plan.id)
         await preconditions.require_still(arm, self._trajectory.joints)
-        scene, now = await preconditions.present(arm, plan)
+        scene, now = await preconditions.current_problem(arm, plan)
         for fault in preconditions.changes(arm, plan, scene, now) or await preconditions.path_faults(
             arm, plan, now
         ):
@@ -157,7 +157,7 @@ class Execution(Job):
         self._plans.reserve(plan.id)
         self._handle, self._earlier_goals = handle, len(handle.goals)
         # The check can be slow, and only now does this command own the arm.
-        scene, now = await preconditions.present(arm, plan)
+        scene, now = await preconditions.current_problem(arm, plan)
         for fault in preconditions.changes(arm, plan, scene, now):
             raise fault
         clock = await arm.robot.clock()
@@ -196,16 +196,16 @@ class Execution(Job):
             self._positions = self._states.positions
             self._follow(self._handle)
             if not self._is_grip:
-                self._pace.check(self._states)
+                self._progress.check(self._states)
 
     def now(self) -> float:
         """The arm's progress in trajectory time, so that the deadline waits for a slowed controller."""
-        return self._pace.now()
+        return self._progress.now()
 
     def _stop_event(self) -> StopStep | None:
         """The stop event that replaces the cancel of a MoveIt 2 goal. None for any other goal."""
-        is_deaf = self._goal.type == EXECUTE and self._arm.wiring.ros_version == 2
-        return stop_event(namespace(self._goal.name)) if is_deaf else None
+        ignores_cancel = self._goal.type == EXECUTE and self._arm.wiring.ros_version == 2
+        return stop_event(namespace(self._goal.name)) if ignores_cancel else None
 
     def _require_fresh_states(self, watch: JointStates, clock: Clock) -> None:
         stale_sec = self._arm.robot.settings.safety.sensor_stale_sec
@@ -240,8 +240,8 @@ class Execution(Job):
             )
         # A path may pass the same place twice.
         near = (time for time, each in zip(self._times, gaps, strict=True) if each <= gap + _MARK_RAD / 2)
-        self._pace.reach(next((time for time in near if time >= self._pace.reached_sec), 0))
-        done = self._pace.reached_sec / (self._trajectory.duration or 1)
+        self._progress.reach(next((time for time in near if time >= self._progress.reached_sec), 0))
+        done = self._progress.reached_sec / (self._trajectory.duration or 1)
         handle.progress(self.share[0] + self.share[1] * done, self.doing)
 
     def _require_success(self, outcome: Outcome) -> None:
@@ -268,11 +268,11 @@ class Execution(Job):
         """
         running, memory = self._running, self._arm.memory
         if self._handle:
-            unused = running is None or not running.track.sent or _was_refused(running)
+            unused = running is None or not running.goal_state.sent or _was_refused(running)
             self._plans.settle(self._plan.id, consumed=not unused)
-        if running is None or not running.track.sent:
+        if running is None or not running.goal_state.sent:
             return
-        if doubt := self._doubt(running, error):
+        if doubt := self._why_may_be_moving(running, error):
             memory.impose_quarantine(doubt)
             raise RobotError(
                 f"{error or 'The goal ended.'} The arm is quarantined until Reins restarts: {doubt}",
@@ -295,7 +295,7 @@ class Execution(Job):
         self._positions = self._states.positions
         return stopped
 
-    def _doubt(self, running: RunningGoal, error: ReinsError | None) -> str | None:
+    def _why_may_be_moving(self, running: RunningGoal, error: ReinsError | None) -> str | None:
         if self.stopped is False:
             return "it was still moving after its stop."
         if running.outcome is None and not _was_refused(running):
@@ -308,7 +308,7 @@ class Execution(Job):
             ran_on
             and was_told
             and not self._is_grip
-            and self._trajectory.duration - self._pace.reached_sec > _TOO_LATE_SEC
+            and self._trajectory.duration - self._progress.reached_sec > _TOO_LATE_SEC
         ):
             return f"{self._goal.name} ignored the stop and ran to the end."
         return None
@@ -383,7 +383,7 @@ def _was_refused(running: RunningGoal) -> bool:
     """
     if running.outcome:
         return running.outcome.status == "rejected"
-    return running.seems_rejected and running.track.goal.type != EXECUTE
+    return running.seems_rejected and running.goal_state.goal.type != EXECUTE
 
 
 async def execution_of(arm: Manipulator, plan: Plan, also: Sequence[str] = ()) -> Execution:

@@ -32,7 +32,7 @@ class GraspMotions:
     tool: Pose
     """The tool's pose at the goal."""
     held: Held
-    thing: GraspTarget
+    target: GraspTarget
 
     @property
     def duration_sec(self) -> float:
@@ -41,24 +41,24 @@ class GraspMotions:
 
 
 async def plan_pick(
-    arm: Manipulator, group: Group, link: str, hand: Hand, problem: Problem, thing: GraspTarget
+    arm: Manipulator, group: Group, link: str, hand: Hand, problem: Problem, target: GraspTarget
 ) -> GraspMotions:
-    """Plan to grasp `thing` from above and carry it back. Raises NoSolutionError if no grasp works."""
-    (_, _, bottom), (_, _, top) = bounds(thing.shapes)
-    point = (*thing.rest[:2], max(top - _GRIP_DEPTH_M, (top + bottom) / 2))
-    turns = grasp_orientations(hand.axes(link), _bearing(problem, point), thing.yaw, len(group.joints))
-    empty = _among(replace(problem, start={**problem.start, **hand.state("open")}), thing.surroundings)
-    before = _with(empty, Obstacle(thing.name, thing.shapes)) if thing.is_seen else empty
+    """Plan to grasp `target` from above and carry it back. Raises NoSolutionError if no grasp works."""
+    (_, _, bottom), (_, _, top) = bounds(target.shapes)
+    point = (*target.rest[:2], max(top - _GRIP_DEPTH_M, (top + bottom) / 2))
+    turns = grasp_orientations(hand.axes(link), _bearing(problem, point), target.yaw, len(group.joints))
+    empty = _among(replace(problem, start={**problem.start, **hand.state("open")}), target.surroundings)
+    before = _with(empty, Obstacle(target.name, target.shapes)) if target.is_seen else empty
 
     def carrying(tool: Pose) -> tuple[Held, Problem]:
-        held = Held(thing.name, link, moved(thing.shapes, tool.inverse()), hand.links)
+        held = Held(target.name, link, moved(target.shapes, tool.inverse()), hand.links)
         # Under another id, since MoveIt still has the object itself in its world.
-        copy = replace(held, id=f"{thing.name} in the gripper")
-        rest = tuple(each for each in empty.obstacles if each.id != thing.name)
+        copy = replace(held, id=f"{target.name} in the gripper")
+        rest = tuple(each for each in empty.obstacles if each.id != target.name)
         return held, replace(empty, obstacles=rest, held=(copy,), unlisted=empty.unlisted | {copy.id})
 
     poses = [Pose(point, turn) for turn in turns]
-    return await _reach(arm, group, link, before, poses, max(_LIFT_M, top - bottom + 0.015), carrying, thing)
+    return await _reach(arm, group, link, before, poses, max(_LIFT_M, top - bottom + 0.015), carrying, target)
 
 
 async def plan_place(
@@ -68,15 +68,15 @@ async def plan_place(
     problem: Problem,
     held: Held,
     upright: Vector,
-    thing: GraspTarget,
+    target: GraspTarget,
 ) -> GraspMotions:
-    """Plan to set `held` down on `thing` and go back. Raises NoSolutionError if no pose works.
+    """Plan to set `held` down on `target` and go back. Raises NoSolutionError if no pose works.
 
     `upright` is an orientation of the tool in which the held object stands upright.
     """
-    before = _among(problem, (*thing.surroundings, *thing.relief))
+    before = _among(problem, (*target.surroundings, *target.surface_shapes))
     pointing = rotate(upright, hand.axes(held.link)[1])
-    poses = list(_set_down(problem, held, upright, math.atan2(pointing[1], pointing[0]), thing.rest))
+    poses = list(_set_down(problem, held, upright, math.atan2(pointing[1], pointing[0]), target.rest))
 
     def emptied(tool: Pose) -> tuple[Held, Problem]:
         left = Obstacle(f"{held.id} where it is put", moved(held.shapes, tool))
@@ -84,7 +84,7 @@ async def plan_place(
 
     low, high = bounds(moved(held.shapes, Pose(orientation=upright)))
     return await _reach(
-        arm, group, held.link, before, poses, max(_LIFT_M, high[2] - low[2] + 0.015), emptied, thing
+        arm, group, held.link, before, poses, max(_LIFT_M, high[2] - low[2] + 0.015), emptied, target
     )
 
 
@@ -108,7 +108,7 @@ async def _reach(
     poses: Sequence[Pose],
     height_m: float,
     afterwards: Callable[[Pose], tuple[Held, Problem]],
-    thing: GraspTarget,
+    target: GraspTarget,
 ) -> GraspMotions:
     """Plan by the first of `poses` that works.
 
@@ -130,10 +130,10 @@ async def _reach(
         except NoSolutionError as error:
             reasons.append(str(error))
         else:
-            return GraspMotions(out.trajectory, up, back.trajectory, tool, held, thing)
+            return GraspMotions(out.trajectory, up, back.trajectory, tool, held, target)
     at = [round(value, 3) + 0.0 for value in poses[0].position]
     raise NoSolutionError(
-        f"The arm finds no way to {thing.name!r} at {at} in {arm.model.urdf.root}. "
+        f"The arm finds no way to {target.name!r} at {at} in {arm.model.urdf.root}. "
         + (reasons[0] if reasons else f"It cannot hold {link} there and {height_m:.2f} m above it."),
         "Bring the robot nearer or clear the way. An object must fit between the open fingers.",
         reason="collision" if reasons else "out_of_reach",

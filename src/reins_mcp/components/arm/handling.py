@@ -25,7 +25,7 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.prediction import Prediction
 
-_BASIS_SCALE = 5
+_ASSUMPTION_SCALE = 5
 """An approval is void once a joint or the object has moved by 0.01 rad or m."""
 _USUAL_SEC = 15
 _PLACED_M = 0.03
@@ -87,8 +87,8 @@ class _Handling(Stages):
             self.step,
             summary=f"{self.words}.",
             duration_sec=_USUAL_SEC,
-            envelope="the arm's path, which is planned at its turn, anywhere within its reach and at "
-            f"up to {min(scaling.default_scaling, scaling.max_velocity_scaling):.0%} of full speed",
+            unknown_until_run="the arm's path, which is planned at its turn, anywhere within its reach and "
+            f"at up to {min(scaling.default_scaling, scaling.max_velocity_scaling):.0%} of full speed",
         )
 
     async def check(self) -> None:
@@ -103,15 +103,17 @@ class _Handling(Stages):
             )
         reach = await self.plan(problem, scene)
         numbers = {name: problem.start[name] for name in self.group.joints} | dict(
-            zip("xyz", reach.thing.rest, strict=True)
+            zip("xyz", reach.target.rest, strict=True)
         )
-        basis = {"scene": scene.revision} | {key: _BASIS_SCALE * value for key, value in numbers.items()}
-        reach = self.reach = self.plan_to_keep(reach, basis)
+        assumptions = {"scene": scene.revision} | {
+            key: _ASSUMPTION_SCALE * value for key, value in numbers.items()
+        }
+        reach = self.reach = self.plan_to_keep(reach, assumptions)
         self.revision, self.timeout_sec = scene.revision, math.ceil(2 * reach.duration_sec + 90)
         at = ", ".join(f"{round(value, 3) + 0.0:g}" for value in reach.tool.position)
         avoided = (
             "the scene and what the camera sees near it"
-            if reach.thing.is_seen
+            if reach.target.is_seen
             else "only what is in the scene"
         )
         self.step = dataclasses.replace(
@@ -120,11 +122,11 @@ class _Handling(Stages):
             f"straight down and up, and back to where it is now, in {reach.duration_sec:.0f} s. It avoids "
             f"{avoided}.",
             plan=reach,
-            basis=basis,
+            assumptions=assumptions,
             duration_sec=reach.duration_sec,
-            envelope=None,
+            unknown_until_run=None,
         )
-        if self.arm.robot.settings.mode != "sim" and not (self.approved and self.approved.envelope):
+        if self.arm.robot.settings.mode != "sim" and not (self.approved and self.approved.unknown_until_run):
             picture = self.approved and self.approved.picture
             drawn = problem, reach.out, self.link, self.words
             picture = picture or await self.arm.robot.worker.run("reins_mcp.kinematics.picture:draw", *drawn)
@@ -172,13 +174,13 @@ class Pick(_Handling):
         """Locate the object and plan the grasp. One that the camera sees gets an id that is not in use."""
         await self.require_target(scene)
         if self._is_label:
-            thing = (await targets.seen(self.arm, self._name))[0]
+            target = (await targets.seen(self.arm, self._name))[0]
             taken = {*scene.ids, *scene.attached, *self.arm.model.urdf.links}
             names = (self._name + f" {number}" * (number > 1) for number in range(1, len(taken) + 2))
-            thing = dataclasses.replace(thing, name=next(name for name in names if name not in taken))
+            target = dataclasses.replace(target, name=next(name for name in names if name not in taken))
         else:
-            thing = targets.listed(require_object(scene, self._name))
-        return await plan_pick(self.arm, self.group, self.link, self.hand, problem, thing)
+            target = targets.listed(require_object(scene, self._name))
+        return await plan_pick(self.arm, self.group, self.link, self.hand, problem, target)
 
     async def run(self, handle: Handle) -> None:
         """Open, reach, grasp, attach the object and carry it back. After a miss, go back and raise."""
@@ -196,7 +198,7 @@ class Pick(_Handling):
                 "The arm has gone back. Check where the object is, and try again.",
                 stop_reason="missed",
             )
-        await self.change_scene(handle, self.arm.backend.attach(reach.held, is_new=reach.thing.is_seen))
+        await self.change_scene(handle, self.arm.backend.attach(reach.held, is_new=reach.target.is_seen))
         self.picks[reach.held.id] = reach.tool.orientation, self._name if self._is_label else None
         await self.move(handle, reach.up, "Lifting")
         await self.move(handle, reach.back, "Carrying")
@@ -231,8 +233,8 @@ class PutDown(_Handling):
         assert held
         now = link_pose(self.arm.model.urdf, held.link, problem.start).orientation
         upright, self._label = self.picks.get(held.id, (now, None))
-        thing = await self._target(problem, scene)
-        return await plan_place(self.arm, self.group, self.hand, problem, held, upright, thing)
+        target = await self._target(problem, scene)
+        return await plan_place(self.arm, self.group, self.hand, problem, held, upright, target)
 
     async def _target(self, problem: Problem, scene: Scene) -> GraspTarget:
         where, model = self._where, self.arm.model
@@ -275,20 +277,20 @@ class PutDown(_Handling):
         self.picks.pop(reach.held.id, None)
         await self.move(handle, reach.up, "Going up")
         await self.move(handle, reach.back, "Going back")
-        if self._label and reach.thing.is_seen:
+        if self._label and reach.target.is_seen:
             await handle.watch(self._require_placed(self._label))
 
     async def _require_placed(self, label: str) -> None:
-        name, thing = self.reach.held.id, self.reach.thing
+        name, target = self.reach.held.id, self.reach.target
         try:
             found = await targets.seen(self.arm, label)
         except (NotFoundError, SensorStaleError) as error:
             raise RobotError(
-                f"The gripper has let go, but nothing shows {name!r} on {thing.name!r}. {error}",
+                f"The gripper has let go, but nothing shows {name!r} on {target.name!r}. {error}",
                 "Look with get_camera_image.",
                 stop_reason="unverified",
             ) from error
-        gap_m = min(math.dist((*each.rest[:2], bounds(each.shapes)[0][2]), thing.rest) for each in found)
+        gap_m = min(math.dist((*each.rest[:2], bounds(each.shapes)[0][2]), target.rest) for each in found)
         if gap_m > _PLACED_M:
             raise RobotError(
                 f"The gripper has let go, but the camera sees {name!r} {gap_m:.2f} m from where it was put.",

@@ -5,7 +5,7 @@ from reins_mcp.components.arm.manipulator import Manipulator
 from reins_mcp.kinematics.hand import Hand, find_hand
 
 
-async def open_hand(arm: Manipulator, action: str | None = None, link: str | None = None) -> Hand:
+async def load_hand(arm: Manipulator, action: str | None = None, link: str | None = None) -> Hand:
     """The gripper that `action` commands, or else the one on the arm that carries `link` or the tool."""
     model, chains = arm.model, arm.model.longest_chains()
     carrying = [each for each in chains if link and set(each.joints) & set(arm.carrying(link))]

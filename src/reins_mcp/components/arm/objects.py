@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reins_mcp.components.arm.backend import Scene
 from reins_mcp.components.arm.frames import Place, link_named, transform_of
-from reins_mcp.components.arm.hands import open_hand
+from reins_mcp.components.arm.hands import load_hand
 from reins_mcp.components.arm.manipulator import Manipulator, arm_resources
 from reins_mcp.components.arm.scene_meshes import mesh_shape
 from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError, SafetyRejectedError, not_found
@@ -100,7 +100,7 @@ async def attach_object(arm: Manipulator, object_id: str, link: str | None, *, d
     thing, link = require_object(scene, object_id), link or arm.tip(arm.group(None))
     pose, touching = link_pose(urdf, link, await arm.state(arm.carrying(link))), [link]
     with suppress(CapabilityUnavailableError):
-        touching += (await open_hand(arm, None, link)).links
+        touching += (await load_hand(arm, None, link)).links
     return arm.backend.attach(
         Held(object_id, link, moved(thing.shapes, pose.inverse()), tuple(touching)), is_new=False
     )

@@ -35,7 +35,7 @@ def changes(arm: Manipulator, plan: Plan, scene: Scene, now: Problem) -> list[Re
     return found
 
 
-async def present(arm: Manipulator, plan: Plan) -> tuple[Scene, Problem]:
+async def current_problem(arm: Manipulator, plan: Plan) -> tuple[Scene, Problem]:
     """The current scene, and the plan's problem updated with that scene and the measured joints."""
     scene = await arm.backend.scene()
     start = plan.problem.start if arm.is_offline else await arm.state(arm.needed(plan.problem.joints))

@@ -207,7 +207,7 @@ async def _planned_first(arm: Manipulator, goal: Goal) -> Job:
     memory.raw_plans = {k: plan_id for k, plan_id in memory.raw_plans.items() if plan_id in memory.plans}
     if key in memory.raw_plans and memory.plans.status(memory.raw_plans[key]) == "ready":
         plan = memory.plans.get(memory.raw_plans[key])
-        if not preconditions.changes(arm, plan, *await preconditions.present(arm, plan)):
+        if not preconditions.changes(arm, plan, *await preconditions.current_problem(arm, plan)):
             return await execution_of(arm, plan, [goal.name])
     group = arm.model.group(request.get("group_name", ""))
     # To MoveIt a factor that is left out, or not between 0 and 1, means full speed.

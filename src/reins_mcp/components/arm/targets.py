@@ -28,7 +28,7 @@ class GraspTarget:
     rest: Vector
     """The point on its top at which another object is placed."""
     yaw: float = 0.0
-    relief: tuple[Shape, ...] = ()
+    surface_shapes: tuple[Shape, ...] = ()
     """For one that the camera sees: its own surface, where `shapes` is only the box round it."""
     surroundings: tuple[Shape, ...] = ()
 

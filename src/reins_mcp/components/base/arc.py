@@ -16,7 +16,7 @@ _TOLERANCE_RAD = math.radians(2)
 """The goal tolerance as an angle along the arc. On a small circle it is stricter than the one in metres."""
 _BESIDE_M, _ASKEW_RAD = 0.02, math.radians(5)
 """How far from its circle, and from that circle's heading, the base may end."""
-_ASTRAY_M = 0.15
+_MAX_OFF_CIRCLE_M = 0.15
 
 
 class Arc(Move):
@@ -61,7 +61,7 @@ class Arc(Move):
         return self._side * (self._radius_m - math.hypot(x, self._radius_m - self._side * y))
 
     @property
-    def _askew_rad(self) -> float:
+    def _heading_error_rad(self) -> float:
         return self._trip.turned_rad - self._side * self._swept_rad
 
     @property
@@ -79,7 +79,7 @@ class Arc(Move):
     def verify(self) -> None:
         """Also raise RobotError if the base ended beside the circle, or with the wrong heading."""
         super().verify()
-        beside, askew = abs(self._left_of_circle_m), abs(self._askew_rad)
+        beside, askew = abs(self._left_of_circle_m), abs(self._heading_error_rad)
         if beside > _BESIDE_M or askew > _ASKEW_RAD:
             raise RobotError(
                 f"The base came to rest {beside:.3f} m beside its arc, and {math.degrees(askew):.1f}° off "
@@ -89,8 +89,8 @@ class Arc(Move):
             )
 
     def _steer(self, speed: float) -> Velocity:
-        if abs(beside := self._left_of_circle_m) > _ASTRAY_M:
+        if abs(beside := self._left_of_circle_m) > _MAX_OFF_CIRCLE_M:
             raise SafetyStopError(f"The base is {abs(beside):.2f} m beside its arc.", stop_reason="wrong_way")
         most = self.robot.settings.safety.max_angular_rps
-        correction = hold_line(self._askew_rad, beside, speed, 0.5 * abs(speed))
+        correction = hold_line(self._heading_error_rad, beside, speed, 0.5 * abs(speed))
         return Velocity(vx=speed, wz=min(max(speed * self._unit.wz + correction, -most), most))

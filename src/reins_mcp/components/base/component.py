@@ -69,7 +69,7 @@ class DrivenBase(MobileBase):
         still.
         """
         drivers, self.why_moving = self.robot.part(OtherPublishers), None
-        resting = asyncio.ensure_future(self._rests_unopposed())
+        resting = asyncio.ensure_future(self._rests_without_other_publishers())
         overriding = asyncio.ensure_future(drivers.until_overridden(self))
         try:
             await asyncio.wait([resting, overriding], return_when=asyncio.FIRST_COMPLETED)
@@ -81,10 +81,10 @@ class DrivenBase(MobileBase):
             resting.cancel()
             overriding.cancel()
 
-    async def _rests_unopposed(self) -> bool | None:
+    async def _rests_without_other_publishers(self) -> bool | None:
         if verdict := await super().measure_rest():
             with suppress(ReinsError):
-                self.why_moving = await self.robot.part(OtherPublishers).goes_on(self)
+                self.why_moving = await self.robot.part(OtherPublishers).persisting_command(self)
         return False if self.why_moving else verdict
 
     async def prepare_signal(self, injection: Injection) -> SignalJob:

@@ -99,48 +99,55 @@ class Drive(Job):
 
     async def predict_step(self, prediction: Prediction) -> None:
         """Check the motion from where a mission's earlier steps end, and record where this one ends."""
-        way = prediction.of(PredictedMotion, self.base.name)
-        await self._check(way)
-        if way.is_known and self.monitors.trip:
-            self._predicted = self.monitors.trip.start.pose @ way.pose, way.length_m
-        path = [way.pose.apply((x, y, 0))[:2] for x, y in self.path()]
-        way.follow(path, way.pose @ Transform.planar(*self.end(), self.turn_rad), self._plain.distance_m)
+        predicted = prediction.of(PredictedMotion, self.base.name)
+        await self._check(predicted)
+        if predicted.is_known and self.monitors.trip:
+            self._predicted = self.monitors.trip.start.pose @ predicted.pose, predicted.length_m
+        path = [predicted.pose.apply((x, y, 0))[:2] for x, y in self.path()]
+        predicted.follow(
+            path, predicted.pose @ Transform.planar(*self.end(), self.turn_rad), self._plain.distance_m
+        )
 
-    async def _check(self, way: PredictedMotion) -> None:
-        """Run the checks and complete `step`. `way` is the motion that comes before this one."""
+    async def _check(self, predicted: PredictedMotion) -> None:
+        """Run the checks and complete `step`. `predicted` is the motion that comes before this one."""
         robot, plain = self.robot, self._plain
         self.base.check_direction(self.cruise)
-        await self.base.check_ready(needs_charge=not way.has_docked)
+        await self.base.check_ready(needs_charge=not predicted.has_docked)
         clock = await robot.clock()  # A paused simulation is a better explanation than its silent sensors.
         feeds = await open_base(robot, self._topic, needs_odometry=self.needs_odometry)
         monitors = self._monitors = BaseMonitors(self.base, feeds, clock, await robot.transform_tree())
-        await monitors.prepare(needs_charge=not way.has_docked)
+        await monitors.prepare(needs_charge=not predicted.has_docked)
         await asyncio.gather(*(each.check_not_driving(self.base) for each in own_components(robot)))
-        monitors.ahead = way.pose if way.has_begun else None
-        if way.is_known:
+        monitors.ahead = predicted.pose if predicted.has_begun else None
+        if predicted.is_known:
             self.check_course()
-        if monitors.probe and not way.has_begun:
+        if monitors.probe and not predicted.has_begun:
             await monitors.probe.look(self.cruise, 0)
         self.base.frame = monitors.frame
         monitors.warnings += [*self.base.warnings, *self._braking_warnings()]
-        sentences, basis = [plain.summary, *monitors.warnings], {"warnings": " ".join(monitors.warnings)}
+        sentences, assumptions = (
+            [plain.summary, *monitors.warnings],
+            {"warnings": " ".join(monitors.warnings)},
+        )
         pose: dict[str, float] = {}
-        if monitors.trip and way.is_known:
-            start, frame = monitors.trip.start.pose @ way.pose, monitors.trip.start.frame
+        if monitors.trip and predicted.is_known:
+            start, frame = monitors.trip.start.pose @ predicted.pose, monitors.trip.start.frame
             (x, y, _), yaw = start.translation, start.yaw
             sentences.insert(
                 1, f"It starts at ({x:.2f}, {y:.2f}), facing {math.degrees(yaw):.0f}°, in {frame}."
             )
             # Where the base is now, since the turns of earlier steps would magnify its noise.
-            pose = _basis_of(monitors.trip.start)
+            pose = _assumptions_of(monitors.trip.start)
         self.step = dataclasses.replace(
             plain,
             summary=" ".join(sentences),
-            basis={**basis, **pose},
-            basis_now=partial(_latest_basis, monitors.feeds.odometry) if pose else plain.basis_now,
+            assumptions={**assumptions, **pose},
+            read_assumptions=partial(_latest_assumptions, monitors.feeds.odometry)
+            if pose
+            else plain.read_assumptions,
             course=Course(self.path(), self.turn_rad, robot.settings.base.radius_m, monitors.obstacles),
             duration_sec=self.duration_sec,
-            envelope=None if way.is_known else UNKNOWN_START,
+            unknown_until_run=None if predicted.is_known else UNKNOWN_START,
         )
 
     @contextmanager
@@ -258,7 +265,7 @@ class Drive(Job):
             report["braking_mps2"] = round(self.monitors.braking_mps2, 2)
         return report | ({"warnings": warnings} if (warnings := self._warnings()) else {})
 
-    def pace(self) -> dict[str, float | None]:
+    def timing_report(self) -> dict[str, float | None]:
         """The driving time by the robot's clock, and the mean speed, as keys of the result."""
         is_measured = self.monitors.trip and self.driven_sec
         mean_mps = round(self.distance_traveled_m() / self.driven_sec, 3) if is_measured else None
@@ -267,10 +274,12 @@ class Drive(Job):
     def _warnings(self) -> list[str]:
         monitors = self.monitors
         earlier = [each for each in monitors.warnings if "measured to brake" not in each]
-        missing_m = monitors.traction.missing_m if monitors.traction else 0
+        missing_m = monitors.slip_monitor.missing_m if monitors.slip_monitor else 0
         if self._stop_reason == "completed" and abs(missing_m) > _NOTABLE_M * (1 + self._plain.distance_m):
-            way = "less" if missing_m > 0 else "more"
-            earlier.append(f"By the scan, the base went {abs(missing_m):.2f} m {way} than its odometry says.")
+            direction = "less" if missing_m > 0 else "more"
+            earlier.append(
+                f"By the scan, the base went {abs(missing_m):.2f} m {direction} than its odometry says."
+            )
         return [*earlier, *self._braking_warnings()]
 
     def distance_traveled_m(self) -> float:
@@ -278,12 +287,14 @@ class Drive(Job):
         return self.monitors.trip.path_m if self.monitors.trip else 0.0
 
 
-def _basis_of(at: Odometry) -> dict[str, float]:
+def _assumptions_of(at: Odometry) -> dict[str, float]:
     return {"x": at.x, "y": at.y, "cos": math.cos(at.yaw), "sin": math.sin(at.yaw)}
 
 
-def _latest_basis(odometry: Feed | None) -> dict[str, float] | None:
-    basis = None
+def _latest_assumptions(odometry: Feed | None) -> dict[str, float] | None:
+    assumptions = None
     with suppress(ReinsError):
-        basis = _basis_of(Odometry.read(reading)) if odometry and (reading := odometry.latest) else None
-    return basis
+        assumptions = (
+            _assumptions_of(Odometry.read(reading)) if odometry and (reading := odometry.latest) else None
+        )
+    return assumptions

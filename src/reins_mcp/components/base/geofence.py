@@ -61,10 +61,10 @@ def travel_before_entry(polygon: Sequence[Point], path: Sequence[Point], keep_m:
 
 def covers(polygon: Sequence[Point], inner: Sequence[Point]) -> bool:
     """Whether `inner` lies within `polygon`. Each edge of `inner` is tested at 50 points."""
-    outline = (_between(start, end, step / 50) for start, end in _edges(inner) for step in range(50))
+    reference_scan = (_between(start, end, step / 50) for start, end in _edges(inner) for step in range(50))
     # A notch that is narrower than those steps still has a corner inside.
     return all(signed_distance(inner, corner) > -_ROUNDING_M for corner in polygon) and all(
-        signed_distance(polygon, point) < _ROUNDING_M for point in outline
+        signed_distance(polygon, point) < _ROUNDING_M for point in reference_scan
     )
 
 

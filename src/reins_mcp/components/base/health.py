@@ -109,10 +109,10 @@ async def _other_publishers(base: MobileBase, survey: Survey) -> Finding:
     await robot.feeds.wait(feeds[0], _LISTEN_SEC)
     await listener.listen(feeds)
     remedy = "Keep it idle while Reins drives, or put a twist_mux before the base with an input for each."
-    if heard := listener.heard(base, feeds):
-        return Finding.failure(f"{heard} Its publishers: {', '.join(nodes)}.", remedy)
+    if recent_command := listener.recent_command(base, feeds):
+        return Finding.failure(f"{recent_command} Its publishers: {', '.join(nodes)}.", remedy)
     can = f"{', '.join(nodes)} can also command {topic}"
-    if not survey.reader.hears_all(topic):
+    if not survey.reader.receives_all_publishers(topic):
         why = "rosbridge was already publishing there, so it hears no other node"
         return Finding.warning(f"{can}, and Reins would not notice: {why}.", f"{remedy} Or use ssh://.")
     return Finding.warning(f"{can}, but is not driving now.", remedy)

@@ -21,7 +21,7 @@ _NEARLY_ZERO = Velocity(vx=1e-6)
 class MobileBase(Component):
     """A ground base that is driven by velocity commands. `odometry` lists its odometry topics."""
 
-    families: ClassVar[tuple[str, ...]] = ("base",)
+    rest_groups: ClassVar[tuple[str, ...]] = ("base",)
     carries_robot = True
     grant_class = "base moves"
     drops_zero = False

@@ -69,7 +69,7 @@ class BaseMonitors:
         self.warnings: list[str] = []
         self._safety = robot.settings.safety
         self._base = robot.settings.base
-        self._other_drivers = robot.part(OtherPublishers)
+        self._other_publishers = robot.part(OtherPublishers)
         self._tree, self._zones = tree, robot.part(Zones)
         self.probe: Probe | None = None
         self.ahead: Transform | None = None
@@ -82,7 +82,7 @@ class BaseMonitors:
         self.brakes = robot.part(AllBrakes).of(base.name)
         self.meter = BrakingMeter(self.brakes)
         map_frame = robot.settings.navigation.frame
-        self.traction = (
+        self.slip_monitor = (
             SlipMonitor(feeds.odometry, tree, self._base.radius_m, map_frame) if feeds.odometry else None
         )
 
@@ -111,8 +111,8 @@ class BaseMonitors:
 
         It also starts `trip`, and looks up the lidar's pose on the base.
         """
-        await self._other_drivers.listen(self.feeds.commands)
-        self._check_other_drivers()
+        await self._other_publishers.listen(self.feeds.commands)
+        self._check_other_publishers()
         self.clock.check(self._safety.odom_stale_sec)
         if needs_charge:
             self._check_battery()
@@ -181,8 +181,8 @@ class BaseMonitors:
     def during(self, velocity: Velocity, remaining_m: float) -> None:
         """Raise SafetyStopError unless `velocity` may be sent now, with `remaining_m` still to go."""
         with as_safety_stop():
-            self._check_senses()
-            self._check_other_drivers()
+            self._check_sensors()
+            self._check_other_publishers()
             speed = max(math.hypot(velocity.vx, velocity.vy), self.trip.now.speed_mps if self.trip else 0)
             self._check_fence(velocity, min(self._stopping_distance(speed, 0), remaining_m))
             if entry := self._zone_ahead(velocity, self._stopping_distance(speed, 0), MOVING_MARGIN_M):
@@ -190,8 +190,8 @@ class BaseMonitors:
             self._check_obstacles(velocity, speed, remaining_m)
             if self.probe:
                 self.probe.check(velocity, min(self._stopping_distance(speed, PROBE_DELAY_SEC), remaining_m))
-            if self.trip and self.traction:
-                self.traction.check(self.trip.now, self._seen)
+            if self.trip and self.slip_monitor:
+                self.slip_monitor.check(self.trip.now, self._seen)
 
     def top_speed_mps(self, velocity: Velocity) -> float:
         """The highest speed in this direction from which the base can stop before an obstacle or a zone.
@@ -210,7 +210,7 @@ class BaseMonitors:
         room = max(free - _LAST_GAP_M, _LAST_GAP_M)
         return min(by_zones, speed_to_stop_in(room, proven, RESPONSE_SEC + self._seen[0].age_sec))
 
-    def _check_senses(self) -> None:
+    def _check_sensors(self) -> None:
         # A paused simulation silences its sensors too, so the clock is given less time than they are.
         self.clock.check(0.8 * min(self._safety.odom_stale_sec, self._safety.sensor_stale_sec))
         if not (self.trip and self.feeds.odometry):
@@ -268,10 +268,10 @@ class BaseMonitors:
             "safety.odom_stale_sec and safety.sensor_stale_sec."
         )
 
-    def _check_other_drivers(self) -> None:
-        if rival := self._other_drivers.heard(self._component, self.feeds.commands):
+    def _check_other_publishers(self) -> None:
+        if other_command := self._other_publishers.recent_command(self._component, self.feeds.commands):
             raise BusyError(
-                rival, "End that teleoperation or navigation first.", stop_reason="rival_publisher"
+                other_command, "End that teleoperation or navigation first.", stop_reason="rival_publisher"
             )
 
     def _check_battery(self) -> None:

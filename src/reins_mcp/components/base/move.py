@@ -28,7 +28,7 @@ CRUISE_MPS, CRUISE_RPS = 0.25, 0.8
 CREEP_MPS, _CREEP_RPS = 0.02, 0.04
 TOLERANCE_M, _TOLERANCE_RAD = 0.01, math.radians(1)
 # In units of the tolerance: where to let go, what to accept without another try, and what is going astray.
-_AIM, _GOOD, _ASTRAY = 0.25, 0.6, 15
+_AIM, _GOOD, _DIVERGED = 0.25, 0.6, 15
 _TRIES = 4
 _STUCK_SEC = 0.6
 _MAX_TIMED_SEC = 2
@@ -100,7 +100,7 @@ class Move(Drive):
 
     def report(self) -> dict[str, Any]:
         """Add the driving time, the mean speed, and a warning if the base overshot and was driven back."""
-        report: dict[str, Any] = super().report() | self.pace()
+        report: dict[str, Any] = super().report() | self.timing_report()
         if self._overshoot:
             overshoot = f"The base went {self._spell(self._overshoot)} past its goal, and was driven back."
             report["warnings"] = [*report.get("warnings", ()), overshoot]
@@ -118,7 +118,7 @@ class Move(Drive):
         while (left := side * self._error) > _AIM * self._tolerance:
             if left < best - 0.1 * self._tolerance:
                 best, best_at = left, self.driven_sec
-            if left > best + _ASTRAY * self._tolerance:
+            if left > best + _DIVERGED * self._tolerance:
                 raise SafetyStopError("The base is moving away from its goal.", stop_reason="wrong_way")
             if (idle := self.driven_sec - best_at) > NO_PROGRESS_SEC:
                 raise self.no_progress(" Only a holonomic base can move sideways." if self._unit.vy else "")
@@ -166,4 +166,4 @@ class TimedMove(HeldVelocity):
 
     def report(self) -> dict[str, Any]:
         """Add the driving time and the mean speed."""
-        return super().report() | self.pace()
+        return super().report() | self.timing_report()

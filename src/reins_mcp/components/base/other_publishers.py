@@ -47,7 +47,7 @@ class OtherPublishers:
         """Wait until each feed has been open for long enough to have heard another node."""
         await asyncio.sleep(max(feed.opened for feed in feeds) + LISTEN_SEC - time.monotonic())
 
-    def heard(self, base: MobileBase, feeds: Sequence[Feed]) -> str | None:
+    def recent_command(self, base: MobileBase, feeds: Sequence[Feed]) -> str | None:
         """A sentence that describes another node's recent command on these topics, or None."""
         for feed in feeds:
             for velocity in self._commands(base, feed)[:1]:
@@ -67,16 +67,16 @@ class OtherPublishers:
         while True:
             sizes = [each.linear + each.angular for each in self._commands(base, feed, LISTEN_SEC / 2)]
             if len(sizes) > 1 and sizes[0] >= 0.99 * sizes[-1]:
-                return self.heard(base, [feed])
+                return self.recent_command(base, [feed])
             await asyncio.sleep(0.05)
 
-    async def goes_on(self, base: MobileBase) -> str | None:
+    async def persisting_command(self, base: MobileBase) -> str | None:
         """After a stop, wait briefly for other nodes' commands to end. Describe them if they do not."""
         feed = await base.robot.feeds.open(base.layout.end, base.layout.types[base.layout.end])
         deadline = time.monotonic() + _WINDING_DOWN_SEC + LISTEN_SEC
-        while (rival := self.heard(base, [feed])) and time.monotonic() < deadline:
+        while (other_command := self.recent_command(base, [feed])) and time.monotonic() < deadline:
             await feed.next(0.05)
-        return rival
+        return other_command
 
     def _commands(self, base: MobileBase, feed: Feed, within_sec: float = LISTEN_SEC) -> list[Velocity]:
         """The velocities that other nodes sent within the last `within_sec`, newest first."""

@@ -116,10 +116,10 @@ class ScanSlip(Slip):
     def take(self, points: Sequence[Point], odometry: Pose, velocity: Velocity) -> None:
         """Add a scan's `points`, in the base's frame, with the odometry's pose at the time of that scan."""
         if self._key:
-            outline, origin = self._key
+            reference_scan, origin = self._key
             counted = odometry.since(origin)
             step = counted.since(self._counted)
-            if seen := outline.locate(points, [self._seen.then(step), self._seen]):
+            if seen := reference_scan.locate(points, [self._seen.then(step), self._seen]):
                 self.add(step, seen.since(self._seen), velocity)
                 self._counted, self._seen = counted, seen
                 if math.hypot(seen.x, seen.y) < _KEY_M and abs(seen.yaw) < _KEY_RAD:

@@ -83,8 +83,8 @@ async def _conformed(robot: Robot, stop: StopStep) -> StopStep:
 async def _blank(survey: Survey, name: str) -> Write | None:
     """An empty write to a name. None if nothing in the graph takes one, as for a parameter."""
     if name in survey.topics:
-        is_heard = (await survey.endpoints(name)).subscribers
-        return Publish(name, await survey.wanted_type(name), {}) if is_heard else None
+        has_subscriber = (await survey.endpoints(name)).subscribers
+        return Publish(name, await survey.wanted_type(name), {}) if has_subscriber else None
     if name in await survey.services():
         type_name = await survey.reader.service_type(name)
         return Request(name, type_name, {}) if type_name else None

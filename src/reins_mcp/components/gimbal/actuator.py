@@ -13,8 +13,8 @@ from reins_mcp.components.gimbal.axes import (
     SILENT_SEC,
     AxisState,
     axes_of,
+    axis_comes_to_rest,
     read_axes,
-    stands,
 )
 from reins_mcp.components.gimbal.limits import check_command
 from reins_mcp.errors import SafetyRejectedError, SafetyStopError, SensorStaleError
@@ -30,7 +30,7 @@ _BEYOND_LIMIT_RAD = 0.05
 class GimbalActuator(Component):
     """An rm-controls gimbal that takes rm_msgs/GimbalCmd on `topic`."""
 
-    families = ("gimbal",)
+    rest_groups = ("gimbal",)
     grant_class = "gimbal moves"
     keeps_command_when_inactive = True
 
@@ -113,7 +113,7 @@ class GimbalActuator(Component):
     async def measure_rest(self) -> bool | None:
         """Whether the setpoint and the measured angle of every axis stop changing. None if unknown."""
         feeds = [await self.robot.feeds.open(topic) for topic in self.measured_by]
-        return all_at_rest(await asyncio.gather(*map(stands, feeds)))
+        return all_at_rest(await asyncio.gather(*map(axis_comes_to_rest, feeds)))
 
 
 def _beyond(state: AxisState, angle_rad: float) -> float:

@@ -73,7 +73,7 @@ async def read_axes(robot: Robot, command_topic: str) -> dict[str, AxisState]:
     return dict(zip(AXES, await asyncio.gather(*map(read, AXES)), strict=True))
 
 
-async def stands(feed: Feed) -> bool | None:
+async def axis_comes_to_rest(feed: Feed) -> bool | None:
     """Whether an axis comes to rest within 4 s, by its state topic. None if that topic is silent."""
     deadline = time.monotonic() + _REST_TIMEOUT_SEC
     mark = await feed.next(FIRST_MESSAGE_SEC)

@@ -31,7 +31,7 @@ class Gripper(Component):
     kind = "gripper"
     precedence = 25
     options_type = ActionOptions
-    families = ("arm",)
+    rest_groups = ("arm",)
     grant_class = "arm moves"
 
     def __init__(self, robot: Robot, name: str, action: str, arm: ArmWiring) -> None:

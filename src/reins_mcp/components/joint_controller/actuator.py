@@ -30,7 +30,7 @@ from reins_mcp.safety.actuator import Actuator
 from reins_mcp.safety.limits import check_bounds
 from reins_mcp.settings.sections import JointLimits
 
-_HEARD_SEC, _REST_SEC = 1.0, 3
+_JOINT_STATES_WAIT_SEC, _REST_SEC = 1.0, 3
 _ARM_JOINTS = 3
 _BEYOND_LIMIT = {"rad": 0.01, "m": 0.001}
 
@@ -130,7 +130,7 @@ class JointActuator(Component):
         if self._topics and self._topics.measuring and self.joints:
             with (await open_joint_states(self.robot, self._topics)).following() as states:
                 with suppress(SensorStaleError):
-                    await states.wait(self.joints, _HEARD_SEC)
+                    await states.wait(self.joints, _JOINT_STATES_WAIT_SEC)
                 if not states.positions or any(map(states.sample, self.joints)):
                     states.require_fresh(self.joints)
                     self.states, self._start = states, states.positions

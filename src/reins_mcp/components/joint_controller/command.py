@@ -78,7 +78,7 @@ class JointCommand(HeldMessage):
             components=(controller,),
             writes=(self.write,),
             limited=not unlimited,
-            basis=dict(zip(controller.joints, self._start, strict=False)) if is_position else {},
+            assumptions=dict(zip(controller.joints, self._start, strict=False)) if is_position else {},
         )
 
     def _speed(self, name: str) -> float:

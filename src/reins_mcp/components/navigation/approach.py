@@ -35,16 +35,16 @@ class Approach(Navigate):
             self.step, summary=f"Have {backend.name} drive the base to {self._words}."
         )
 
-    async def plan(self, way: PredictedMotion) -> None:
+    async def plan(self, predicted: PredictedMotion) -> None:
         """Locate the nearest object with the label, then plan the route to it."""
         self._seen = await nearest_object(self.robot, self._label)
         at = self._seen["position"]
         self.wanted = [Destination(at["x"], at["y"], None, at["frame"])]
-        await super().plan(way)
+        await super().plan(predicted)
 
-    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, predicted: PredictedMotion) -> Sequence[Destination]:
         """The first reachable pose that faces the object, trying the near side and then further round."""
-        (thing,), (x, y, _) = await super().choose_goals(planner, way), planner.origin.translation
+        (thing,), (x, y, _) = await super().choose_goals(planner, predicted), planner.origin.translation
         refusals = []
         for side in _SIDES_DEG:
             yaw = math.atan2(thing.y - y, thing.x - x) + math.radians(side)
@@ -66,14 +66,17 @@ class Approach(Navigate):
         """
         await self.robot.discovery.require("object_detection")
         await self.backend.prepare()
-        safety, way = self.robot.settings.safety, prediction.of(PredictedMotion, self.step.components[0].name)
+        safety, predicted = (
+            self.robot.settings.safety,
+            prediction.of(PredictedMotion, self.step.components[0].name),
+        )
         self.step = dataclasses.replace(
             self.step,
-            envelope=f"its goal, which is at most {safety.max_navigation_distance_m:g} m away, inside the "
-            "geofence and outside the zones",
+            unknown_until_run=f"its goal, which is at most {safety.max_navigation_distance_m:g} m away, "
+            "inside the geofence and outside the zones",
         )
-        way.follow([], way.pose)
-        way.is_known = False
+        predicted.follow([], predicted.pose)
+        predicted.is_known = False
 
     def describe(self) -> str:
         """The route's summary, and the object that the base is to face."""

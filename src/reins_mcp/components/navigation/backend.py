@@ -34,7 +34,7 @@ class Destination:
     """How the base gets there, if not by navigating."""
     is_heading_free: bool = False
     """Whether Reins has chosen the yaw."""
-    is_placed: bool = True
+    has_pose: bool = True
     """False for a dock whose pose only the robot knows. x and y are then those of the start."""
 
     @property
@@ -59,7 +59,7 @@ class Docks(ABC):
         """The goals that lead from `start` onto a dock, which is the last. All are in the map's frame."""
 
     @abstractmethod
-    async def way_out(self, start: Transform) -> Destination:
+    async def undock_goal(self, start: Transform) -> Destination:
         """The goal that leaves the dock on which the base stands at `start`."""
 
 

@@ -43,7 +43,7 @@ class Navigation(Navigator):
     precedence = 70
     options_type = ActionOptions
     topic_types = (MOVE_BASE_GOAL, "nav_msgs/msg/OccupancyGrid")
-    families = ("navigation",)
+    rest_groups = ("navigation",)
     grant_class = "navigation"
 
     def __init__(

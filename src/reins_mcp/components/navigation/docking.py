@@ -35,7 +35,7 @@ class _ByCharging(Navigate):
         self._measured: Message | None = None
         """The battery's latest message since the base came to rest."""
 
-    async def plan(self, way: PredictedMotion) -> None:
+    async def plan(self, predicted: PredictedMotion) -> None:
         """Require a fresh battery reading, work out whether the base is docked, and plan the route."""
         battery = await self.robot.discovery.require("battery")
         reading = await self.robot.feeds.read(battery.topic, FIRST_MESSAGE_SEC, battery.type)
@@ -44,14 +44,19 @@ class _ByCharging(Navigate):
                 f"{battery.topic} is silent, so nothing could show whether the robot charges."
             )
         self._battery = await self.robot.feeds.open(battery.topic, battery.type)
-        self.is_docked = is_on_charger(reading.message) if way.is_docked is None else way.is_docked
-        await super().plan(way)
+        self.is_docked = (
+            is_on_charger(reading.message) if predicted.is_docked is None else predicted.is_docked
+        )
+        await super().plan(predicted)
 
     async def predict_step(self, prediction: Prediction) -> None:
         """Also record for the later steps of a mission whether the base ends on a dock."""
         await super().predict_step(prediction)
-        way = prediction.of(PredictedMotion, self.step.components[0].name)
-        way.is_docked, way.has_docked = self.wants_charge, way.has_docked or self.wants_charge
+        predicted = prediction.of(PredictedMotion, self.step.components[0].name)
+        predicted.is_docked, predicted.has_docked = (
+            self.wants_charge,
+            predicted.has_docked or self.wants_charge,
+        )
 
     async def shows_wanted_state(self) -> bool:
         """Whether a new battery message shows the wanted state within 10 s. Raises if none comes."""
@@ -92,18 +97,18 @@ class Dock(_ByCharging):
         self.needs_charge = len(wanted) > 1
         self.step = dataclasses.replace(self.step, summary=f"Dock at {wanted[-1].place or 'a charger'}.")
 
-    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, predicted: PredictedMotion) -> Sequence[Destination]:
         """The waypoints and the approach to the dock. A base that is already on that dock stays there."""
-        *waypoints, dock = await super().choose_goals(planner, way)
+        *waypoints, dock = await super().choose_goals(planner, predicted)
         start = waypoints[-1].pose if waypoints else planner.origin
-        if not dock.is_placed:
+        if not dock.has_pose:
             self._require_unbounded(dock)
             dock = dataclasses.replace(dock, x=start.translation[0], y=start.translation[1])
         if self.is_docked and not waypoints and _is_near(start, dock):
             return [self.stay(start)]
         # From a start that is only guessed, the whole approach is needed.
         far = Transform((math.inf, 0, 0))
-        return [*waypoints, *self.docks.approach(dock, start if way.is_known else far)]
+        return [*waypoints, *self.docks.approach(dock, start if predicted.is_known else far)]
 
     def _require_unbounded(self, dock: Destination) -> None:
         if self.robot.settings.safety.geofence or self.robot.part(Zones).all():
@@ -117,16 +122,16 @@ class Dock(_ByCharging):
     async def predict_step(self, prediction: Prediction) -> None:
         """Also mark the step as open-ended if only the robot knows where the dock is."""
         await super().predict_step(prediction)
-        if not self.goal.is_placed:
+        if not self.goal.has_pose:
             self.step = dataclasses.replace(
-                self.step, envelope="where the dock is, which only the robot knows"
+                self.step, unknown_until_run="where the dock is, which only the robot knows"
             )
 
     def describe(self) -> str:
         """The summary for approval. For a dock whose pose is not known, it gives the limits that apply."""
         if self.goal.manoeuvre == "stay":
             return "Stay on the dock, where the base already is."
-        if self.goal.is_placed:
+        if self.goal.has_pose:
             return f"{super().describe()} The goal is a charger, so the base will dock there."
         safety = self.robot.settings.safety
         return (
@@ -156,14 +161,14 @@ class Undock(_ByCharging):
         super().__init__(robot, backend, docks, known)
         self.step = dataclasses.replace(self.step, summary="Leave the dock.")
 
-    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
+    async def choose_goals(self, planner: Planner, predicted: PredictedMotion) -> Sequence[Destination]:
         """The way off the dock, or a goal to stay if the base is far from every known dock.
 
         Raises NotReadyError if the base is not charging but may be on a dock.
         """
         if self.is_docked:
-            return [await self.docks.way_out(planner.origin)]
-        docks = await super().choose_goals(planner, way)
+            return [await self.docks.undock_goal(planner.origin)]
+        docks = await super().choose_goals(planner, predicted)
         if not docks or any(_is_near(planner.origin, dock, _AT_DOCK_M / 2) for dock in docks):
             raise NotReadyError(
                 "The robot is not charging, so Reins cannot tell whether it stands on a dock.",
@@ -174,7 +179,7 @@ class Undock(_ByCharging):
     async def predict_step(self, prediction: Prediction) -> None:
         """If the start is not known beforehand, choose the way off the dock when the step's turn comes."""
         await super().predict_step(prediction)
-        if self.step.envelope:
+        if self.step.unknown_until_run:
             self.forget_goals()
 
     def describe(self) -> str:

@@ -82,7 +82,7 @@ class Nav2Docks(Docks):
         if not self._parameters.get("dock_database"):
             raise not_found("dock", repr(name), names, f"Give {' or '.join(names)}." if names else _SAVE_IT)
         extras = {"use_dock_id": True, "dock_id": name}
-        return Destination(0, 0, 0, self._backend.frame, name, extras, "dock", is_placed=False)
+        return Destination(0, 0, 0, self._backend.frame, name, extras, "dock", has_pose=False)
 
     async def _place(self, name: str) -> Destination:
         return dataclasses.replace(await self._backend.to_place(name), manoeuvre="dock")
@@ -101,11 +101,11 @@ class Nav2Docks(Docks):
         # The server counts a radian of heading as a metre. From a wrong heading it would drive a loop.
         away_m = math.dist(start.translation[:2], (staging.x, staging.y))
         miss = math.hypot(away_m, wrap_angle(start.yaw - staging.pose.yaw))
-        if not dock.is_placed or miss < self._parameters.get("dock_prestaging_tolerance", _STAGED_M):
+        if not dock.has_pose or miss < self._parameters.get("dock_prestaging_tolerance", _STAGED_M):
             return [dock]
         return [staging, dock]
 
-    async def way_out(self, start: Transform) -> Destination:
+    async def undock_goal(self, start: Transform) -> Destination:
         """The goal that undocks to the staging pose, with the type of the dock that the base is on.
 
         The type decides how far the base goes, and a server with several types forgets it when it restarts.
@@ -137,7 +137,7 @@ class Nav2Docks(Docks):
         if key == "undock":
             message["max_undocking_time"] = _UNDOCKING_SEC
         else:
-            message |= {"max_staging_time": _STAGING_SEC, "navigate_to_staging_pose": not goal.is_placed}
+            message |= {"max_staging_time": _STAGING_SEC, "navigate_to_staging_pose": not goal.has_pose}
             if not message.setdefault("use_dock_id", False):
                 message["dock_pose"] = self._pose_of(goal)
         return Goal(f"{self._backend.space}/{_ACTIONS[key][0]}", self._types[key], message)

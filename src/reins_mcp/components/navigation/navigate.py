@@ -93,15 +93,15 @@ class Navigate(Job):
         """The final destination in the map's frame. It is known only after `plan`."""
         return self.routes[-1].goal
 
-    async def choose_goals(self, planner: Planner, way: PredictedMotion) -> Sequence[Destination]:
-        """The end of each leg, in the map's frame. `way` is the motion of a mission's earlier steps."""
+    async def choose_goals(self, planner: Planner, predicted: PredictedMotion) -> Sequence[Destination]:
+        """The end of each leg, in the map's frame. `predicted` is the motion of a mission's earlier steps."""
         return [planner.place(each) for each in self.wanted]
 
-    async def plan(self, way: PredictedMotion) -> None:
+    async def plan(self, predicted: PredictedMotion) -> None:
         """Plan and check every leg, and store them in `routes`. A dry run does only this."""
         planner = self._planner = Planner(self.backend, self.robot.settings, self._zones.all())
-        await planner.prepare([each.frame for each in self.wanted], way)
-        self.routes = await planner.routes(self._predicted or await self.choose_goals(planner, way))
+        await planner.prepare([each.frame for each in self.wanted], predicted)
+        self.routes = await planner.routes(self._predicted or await self.choose_goals(planner, predicted))
         self._pose = planner.now
         last = self.robot.part(LastRoute)
         last.path, last.frame = self.path, self.backend.frame
@@ -117,36 +117,38 @@ class Navigate(Job):
 
     async def predict_step(self, prediction: Prediction) -> None:
         """Plan from where a mission's earlier steps end, keep the goals, and record where this one ends."""
-        way, self._predicted = prediction.of(PredictedMotion, self.step.components[0].name), ()
-        await self._check(way)
+        predicted, self._predicted = prediction.of(PredictedMotion, self.step.components[0].name), ()
+        await self._check(predicted)
         self._predicted = [route.goal for route in self.routes]
-        if not way.is_known:
-            self.step = dataclasses.replace(self.step, envelope=f"its path and {UNKNOWN_START}")
+        if not predicted.is_known:
+            self.step = dataclasses.replace(self.step, unknown_until_run=f"its path and {UNKNOWN_START}")
         seen_from = self._planner.now.inverse()
         path = [seen_from.apply((x, y, 0))[:2] for x, y in _joined(self.routes)]
-        way.follow(path, seen_from @ self.goal.pose, sum(route.length_m for route in self.routes))
-        way.is_known = self.goal.is_placed and (way.is_known or self.goal.manoeuvre not in ("stay", "undock"))
+        predicted.follow(path, seen_from @ self.goal.pose, sum(route.length_m for route in self.routes))
+        predicted.is_known = self.goal.has_pose and (
+            predicted.is_known or self.goal.manoeuvre not in ("stay", "undock")
+        )
 
     def forget_goals(self) -> None:
-        """After `predict_step`: choose the goals anew when its turn comes. The step must have an envelope."""
+        """After `predict_step`: choose the goals anew at its turn. The step must set `unknown_until_run`."""
         self._predicted = ()
 
-    async def _check(self, way: PredictedMotion) -> None:
+    async def _check(self, predicted: PredictedMotion) -> None:
         backend = self.backend
-        backend.needs_charge = self.needs_charge and not way.has_docked
-        await self.plan(way)
+        backend.needs_charge = self.needs_charge and not predicted.has_docked
+        await self.plan(predicted)
         await backend.check_ready()
         (x, y, _), goals = self._planner.now.translation, [route.goal for route in self.routes]
-        basis = {"x": x, "y": y}
+        assumptions = {"x": x, "y": y}
         for leg, goal in enumerate(goals):
-            basis |= {f"x {leg}": goal.x, f"y {leg}": goal.y}
+            assumptions |= {f"x {leg}": goal.x, f"y {leg}": goal.y}
             if not goal.is_heading_free:
-                basis |= {f"cos {leg}": math.cos(goal.yaw or 0), f"sin {leg}": math.sin(goal.yaw or 0)}
-        goals = self.plan_to_keep(goals, basis)
+                assumptions |= {f"cos {leg}": math.cos(goal.yaw or 0), f"sin {leg}": math.sin(goal.yaw or 0)}
+        goals = self.plan_to_keep(goals, assumptions)
         self.routes = [dataclasses.replace(r, goal=goal) for r, goal in zip(self.routes, goals, strict=True)]
         writes = [write for goal in goals if goal.manoeuvre != "stay" for write in await backend.writes(goal)]
         length_m = sum(route.length_m for route in self.routes)
-        farthest_m = length_m if self.goal.is_placed else self._safety.max_navigation_distance_m
+        farthest_m = length_m if self.goal.has_pose else self._safety.max_navigation_distance_m
         self.timeout_sec = math.ceil(farthest_m / _SLOWEST_MPS + _SPARE_SEC * len(goals))
         self.step = dataclasses.replace(
             self.step,
@@ -154,15 +156,15 @@ class Navigate(Job):
             names=tuple(dict.fromkeys([*self.step.names, *(write.name for write in writes)])),
             writes=tuple(writes),
             plan=goals,
-            basis=basis,
-            course=self._sketch(),
+            assumptions=assumptions,
+            course=self._course(),
             duration_sec=length_m / _USUAL_MPS + _TURNING_SEC * len(writes),
-            envelope=None,
+            unknown_until_run=None,
             # A behaviour tree of the caller's own may do anything.
             limited=all(goal.manoeuvre or not any((goal.extras or {}).values()) for goal in goals),
         )
 
-    def _sketch(self) -> Course | None:
+    def _course(self) -> Course | None:
         if not (path := self.path):
             return None
         start = self.routes[0].start
@@ -362,7 +364,7 @@ class Navigate(Job):
             self._pose, backend.frame
         )
         remaining = self._distance_to(self.goal) if self._ending else self._remaining_m()
-        report["distance_remaining_m"] = round(remaining, 3) if self._pose and self.goal.is_placed else None
+        report["distance_remaining_m"] = round(remaining, 3) if self._pose and self.goal.has_pose else None
         if len(self.wanted) > 1:
             report["waypoints_reached"] = min(self._leg, len(self.wanted) - 1)
         if self.raw_goal:

@@ -158,7 +158,7 @@ class RosBackend(Backend):
         Raises CommandCancelledError if another client cancelled or replaced it, and `failure` if it was
         aborted.
         """
-        running = await handle.send_goal(self.goal_for(goal), self._hear)
+        running = await handle.send_goal(self.goal_for(goal), self._on_feedback)
         outcome = await running.wait()
         handle.has_finished = True
         if outcome.status != "succeeded":
@@ -182,7 +182,7 @@ class RosBackend(Backend):
             error.data |= {"stop_reason": "aborted", "status_text": outcome.status}
             raise error
 
-    def _hear(self, feedback: Message) -> None:
+    def _on_feedback(self, feedback: Message) -> None:
         # Nav2 says 0 until it has a path.
         self.remaining_m = feedback.get("distance_remaining") or None
 

@@ -50,7 +50,7 @@ class Route:
     def describe_goal(self) -> dict[str, Any]:
         """The goal's pose and the name of its place, where known, for a tool's result."""
         goal = self.goal
-        pose = describe_pose(goal.pose, goal.frame) if goal.is_placed else {}
+        pose = describe_pose(goal.pose, goal.frame) if goal.has_pose else {}
         return pose | ({"place": goal.place} if goal.place else {})
 
 
@@ -88,10 +88,10 @@ class Planner:
         self._backend, self._settings, self._zones = backend, settings, zones
         self._keep_m = settings.base.radius_m + PLANNED_MARGIN_M
 
-    async def prepare(self, frames: Sequence[str], way: PredictedMotion) -> None:
+    async def prepare(self, frames: Sequence[str], predicted: PredictedMotion) -> None:
         """Locate the base, and look up the frames of the geofence, the zones and the goals (`frames`).
 
-        `way` is the motion of a mission's earlier steps, which ends where this navigation begins.
+        `predicted` is the motion of a mission's earlier steps, which ends where this navigation begins.
         """
         backend, fence = self._backend, self._settings.safety.geofence
         frames = list(
@@ -102,7 +102,7 @@ class Planner:
             self.now = backend.locate(backend.frame)
             self._from_map = {frame: backend.locate(frame) @ self.now.inverse() for frame in frames}
             self._on_base = set(filter(backend.is_on_base, frames))
-        self.origin, self._way = self.now @ way.pose, way
+        self.origin, self._earlier_motion = self.now @ predicted.pose, predicted
 
     def place(self, wanted: Destination) -> Destination:
         """The goal in the map's frame. A frame on the base is taken as it is when the navigation begins."""
@@ -110,7 +110,7 @@ class Planner:
             return dataclasses.replace(wanted, yaw=wanted.yaw and wrap_angle(wanted.yaw))
         pose = self._from_map[wanted.frame].inverse() @ wanted.pose
         if wanted.frame in self._on_base:
-            if not self._way.is_known:
+            if not self._earlier_motion.is_known:
                 raise InvalidArgumentError(
                     f"A goal in {wanted.frame} cannot follow a step whose end is not known.",
                     f"Give it in {self._backend.frame}, or use move.",
@@ -121,7 +121,7 @@ class Planner:
 
     async def routes(self, goals: Sequence[Destination]) -> list[Route]:
         """Plan one leg to each goal, from the goal before it. The goals are in the map's frame."""
-        routes = [await self.route(goals[0], self.origin if self._way.has_begun else None)]
+        routes = [await self.route(goals[0], self.origin if self._earlier_motion.has_begun else None)]
         for goal in goals[1:]:
             routes.append(await self.route(goal, routes[-1].goal.pose))
         return routes
@@ -141,10 +141,10 @@ class Planner:
         is_free = goal.yaw is None
         if is_free:
             goal = dataclasses.replace(goal, yaw=_approach(ends, here.yaw), is_heading_free=True)
-        if goal.manoeuvre == "stay" or not goal.is_placed:
+        if goal.manoeuvre == "stay" or not goal.has_pose:
             return Route(here, goal, None, None)
         self._check_goal(ends[1])
-        if not self._way.is_known and start == self.origin:
+        if not self._earlier_motion.is_known and start == self.origin:
             return Route(here, goal, None, None)
         path = await self._backend.plan(goal, start)
         if entry := first_zone(
@@ -163,7 +163,7 @@ class Planner:
         return Route(here, goal, path, path_length(path))
 
     def _require_near(self, what: str, points: Sequence[Point]) -> None:
-        if self._way.is_known:
+        if self._earlier_motion.is_known:
             farthest = max(math.dist(self.origin.translation[:2], point) for point in points)
             require_at_most(
                 what, farthest, self._settings.safety.max_navigation_distance_m, "m", DISTANCE_RULE

@@ -51,7 +51,7 @@ class Chargers(Docks):
         """Only the dock itself, since the chassis does the whole approach."""
         return [dock]
 
-    async def way_out(self, start: Transform) -> Destination:
+    async def undock_goal(self, start: Transform) -> Destination:
         """A goal 0.7 m ahead or behind, whichever has more room. The manual does not say which way
         it docks.
         """

@@ -45,7 +45,7 @@ class Chassis(DrivenBase, Navigator):
 
     kind = "yunji"
     precedence = 50
-    families = ("base", "chassis")
+    rest_groups = ("base", "chassis")
     emergency_warning = (
         "Tell the person: this emergency stop frees the motors, so the chassis will roll on a slope."
     )
@@ -138,7 +138,7 @@ class Chassis(DrivenBase, Navigator):
 
     async def is_emergency_stopped(self) -> bool:
         """Whether the status shows the hardware or the software emergency stop as on."""
-        return (await read_status(self.robot)).is_stopped
+        return (await read_status(self.robot)).is_emergency_stopped
 
     async def confirm_emergency_stop(self) -> None:
         """Raise RobotError unless the status shows the software emergency stop as on within 3 s."""
@@ -167,7 +167,7 @@ class Chassis(DrivenBase, Navigator):
         """The chassis' status without its pose and charge, and `emergency_stop` if one is on."""
         status = await read_status(self.robot)
         shown = status.model_dump(exclude={"current_pose", "power_percent"}, exclude_none=True)
-        return {"chassis": shown, **({"emergency_stop": True} if status.is_stopped else {})}
+        return {"chassis": shown, **({"emergency_stop": True} if status.is_emergency_stopped else {})}
 
 
 def _require_may_go_on(status: Status) -> None:

@@ -18,7 +18,7 @@ def check_start(status: Status, safety: Safety, *, needs_charge: bool = True) ->
 
 def check_may_move(status: Status) -> None:
     """Raise if an emergency stop is on or a fault is reported. It applies before and during a motion."""
-    if status.is_stopped:
+    if status.is_emergency_stopped:
         is_hard = status.hard_estop_state
         raise SafetyRejectedError(
             f"The chassis' {'hardware' if is_hard else 'software'} emergency stop is on.",

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from reins_mcp.errors import ReinsError, RobotError, UnreachableError
 from reins_mcp.links.actions import actionlib
-from reins_mcp.links.goal_state import Outcome, Track, cancel_step
+from reins_mcp.links.goal_state import GoalState, Outcome, cancel_step
 from reins_mcp.links.session import Session
 from reins_mcp.links.writes import Message, StopStep
 
@@ -22,10 +22,10 @@ class RunningGoal:
     A separate task follows the goal, so that its result arrives even after its command was cancelled.
     """
 
-    def __init__(self, session: Session, track: Track, cancel: StopStep | None = None) -> None:
-        self.track = track
-        own_id = track.id if session.ros_version == 1 or session.chooses_goal_ids else None
-        self.cancel = cancel or cancel_step(track.goal.name, session.ros_version, own_id)
+    def __init__(self, session: Session, goal_state: GoalState, cancel: StopStep | None = None) -> None:
+        self.goal_state = goal_state
+        own_id = goal_state.id if session.ros_version == 1 or session.chooses_goal_ids else None
+        self.cancel = cancel or cancel_step(goal_state.goal.name, session.ros_version, own_id)
         self.outcome: Outcome | None = None
         self._cancels_all = own_id is None or cancel is not None
         self._session = session
@@ -34,12 +34,12 @@ class RunningGoal:
     @property
     def feedback(self) -> Message | None:
         """The latest feedback message, or None before the first."""
-        return self.track.feedback
+        return self.goal_state.feedback
 
     @property
     def may_be_running(self) -> bool:
         """Whether the goal was sent and its server has not reported an outcome."""
-        return self.track.sent and self.outcome is None
+        return self.goal_state.sent and self.outcome is None
 
     @property
     def needs_cancel(self) -> bool:
@@ -53,18 +53,18 @@ class RunningGoal:
     @property
     def seems_rejected(self) -> bool:
         """Whether the goal was not accepted in time. Through rosbridge, that is how a rejection looks."""
-        return self.track.overdue and not self.track.accepted.is_set()
+        return self.goal_state.overdue and not self.goal_state.accepted.is_set()
 
     async def send(self) -> None:
         """Send the goal and wait until it is accepted. Raises RobotError on a rejection or a silent
         server.
         """
-        name = self.track.goal.name
+        name = self.goal_state.goal.name
         following = self._following = asyncio.create_task(self._follow())
         following.add_done_callback(lambda task: task.cancelled() or task.exception())
         if not await self._await_acceptance(ACCEPT_SEC):
-            self.track.overdue = True
-            if not self.track.sent:
+            self.goal_state.overdue = True
+            if not self.goal_state.sent:
                 following.cancel()
                 raise RobotError(f"The server of {name} is listed but silent, so the goal was not sent.")
             raise RobotError(
@@ -82,8 +82,9 @@ class RunningGoal:
         assert self._following
         outcome = await asyncio.shield(self._following)
         if outcome.status == "rejected":
+            action = self.goal_state.goal.name
             raise RobotError(
-                f"{self.track.goal.name} rejected the goal{f': {outcome.text}' if outcome.text else '.'}",
+                f"{action} rejected the goal{f': {outcome.text}' if outcome.text else '.'}",
                 "Check the goal and that the server is active. get_logs may have its reason.",
                 status_text="rejected",
             )
@@ -100,7 +101,7 @@ class RunningGoal:
 
     def close(self) -> None:
         """Stop following the goal. If its server still accepts it within a minute, it is cancelled then."""
-        if self._following and self.may_be_running and not self.track.accepted.is_set():
+        if self._following and self.may_be_running and not self.goal_state.accepted.is_set():
             task = asyncio.create_task(self._cancel_if_accepted(self._following))
             _lingering.add(task)
             task.add_done_callback(_lingering.discard)
@@ -110,9 +111,9 @@ class RunningGoal:
     async def _follow(self) -> Outcome:
         session = self._session
         run_goal = (
-            actionlib.run_goal(session, self.track)
+            actionlib.run_goal(session, self.goal_state)
             if session.ros_version == 1
-            else session.run_goal(self.track)
+            else session.run_goal(self.goal_state)
         )
         pursuit = asyncio.ensure_future(run_goal)
         try:
@@ -126,7 +127,7 @@ class RunningGoal:
 
     async def _await_acceptance(self, timeout_sec: float) -> bool:
         assert self._following
-        accepted = asyncio.create_task(self.track.accepted.wait())
+        accepted = asyncio.create_task(self.goal_state.accepted.wait())
         try:
             done, _ = await asyncio.wait(
                 (accepted, self._following), timeout=timeout_sec, return_when=asyncio.FIRST_COMPLETED
@@ -136,7 +137,7 @@ class RunningGoal:
         return bool(done)
 
     async def _cancel_if_accepted(self, following: asyncio.Task[Outcome]) -> None:
-        self.track.overdue = True
+        self.goal_state.overdue = True
         try:
             if await self._await_acceptance(_LATE_ACCEPT_SEC):
                 # MoveIt loses a stop that comes before its motion begins.

@@ -74,7 +74,7 @@ class Guard:
             self._process.release(self._id)
             self.on_exit()
 
-    def hear(self, frame: Message) -> None:
+    def handle_frame(self, frame: Message) -> None:
         """Handle a frame from the guard: a report that the lease lapsed, or the answer to `set_stop`."""
         if frame["op"] == "lapsed":
             self._on_lapse(frame["commands"])
@@ -85,7 +85,7 @@ class Guard:
         """The guard has gone: fail the pending `set_stop` calls, and report every command as lapsed."""
         self._process = None
         for command in self._answers:
-            self.hear({"op": "armed", "command": command, "problem": "it exited."})
+            self.handle_frame({"op": "armed", "command": command, "problem": "it exited."})
         armed, self.armed = self.armed, set()
         self._on_lapse(list(armed))
 
@@ -149,13 +149,13 @@ class _Process:
         with suppress(RuntimeError):  # The loop has closed.
             with self._child.stdout:
                 for line in self._child.stdout:
-                    loop.call_soon_threadsafe(self._hear, json.loads(line))
+                    loop.call_soon_threadsafe(self._handle_frame, json.loads(line))
             self._child.wait()
             loop.call_soon_threadsafe(self._on_exit)
 
-    def _hear(self, frame: Message) -> None:
+    def _handle_frame(self, frame: Message) -> None:
         if guard := self.guards.get(frame["client"]):
-            guard.hear(frame)
+            guard.handle_frame(frame)
 
     def _on_exit(self) -> None:
         self._end()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from reins_mcp.errors import NotReadyError, RobotError, UnreachableError
-from reins_mcp.links.goal_state import Outcome, Track
+from reins_mcp.links.goal_state import GoalState, Outcome
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.session import Reader
 from reins_mcp.links.writes import Message
@@ -31,23 +31,23 @@ async def action_type(address: Address, action: str) -> str | None:
     return None
 
 
-async def run_goal(reader: Reader, address: Address, track: Track) -> Outcome:
+async def run_goal(reader: Reader, address: Address, goal_state: GoalState) -> Outcome:
     """Send a goal with `send_action_goal` and return its outcome. Raises if the server or socket goes."""
-    goal, earlier = track.goal, set()
+    goal, earlier = goal_state.goal, set()
     result: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
 
     def on_status(message: Message) -> None:
         """rosbridge does not say that a goal was accepted, nor its id. A new one in the list is it."""
         for entry in message["status_list"]:
             goal_id = str(entry["goal_info"]["goal_id"]["uuid"])
-            if not track.sent:
+            if not goal_state.sent:
                 earlier.add(goal_id)
-            elif goal_id not in earlier and entry["status"] in _ACTIVE and not track.overdue:
-                track.accepted.set()
+            elif goal_id not in earlier and entry["status"] in _ACTIVE and not goal_state.overdue:
+                goal_state.accepted.set()
 
     def on_frame(frame: Message) -> None:
         if frame["op"] == "action_feedback":
-            track.hear(frame["values"])
+            goal_state.take_feedback(frame["values"])
         elif frame["op"] == "action_result" and not result.done():
             result.set_result(frame)
 
@@ -57,9 +57,9 @@ async def run_goal(reader: Reader, address: Address, track: Track) -> Outcome:
         socket = await Socket.open(address, watched=False)
         try:
             socket.on_frame = on_frame
-            track.begin()
+            goal_state.begin()
             request = {"action": goal.name, "action_type": goal.type, "args": goal.message, "feedback": True}
-            await socket.send({"op": "send_action_goal", "id": f"reins:{track.id.hex}", **request})
+            await socket.send({"op": "send_action_goal", "id": f"reins:{goal_state.id.hex}", **request})
             await _await_while_served(reader, goal.name, (result, socket.closed))
         finally:
             socket.close()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from reins_mcp.links.goal_state import Outcome, Track
+from reins_mcp.links.goal_state import GoalState, Outcome
 from reins_mcp.links.guard.process import Guard
 from reins_mcp.links.rosbridge import goals
 from reins_mcp.links.rosbridge.control import Control
@@ -128,7 +128,7 @@ class RosbridgeSession(Session):
         """One frame at its full size, since rosbridge cannot make it smaller."""
         return await self._subscriptions.snapshot(topic, type_name, timeout_sec, self.on_malformed)
 
-    def hears_all(self, topic: str) -> bool:
+    def receives_all_publishers(self, topic: str) -> bool:
         """False if rosbridge was publishing this ROS 2 velocity topic before Reins subscribed."""
         return self._is_heard.get(topic, True)
 
@@ -149,9 +149,9 @@ class RosbridgeSession(Session):
         """Call a service on a new socket, so that a slow call blocks nothing else."""
         return await call_on_new_socket(self._address, request.name, request.message, timeout_sec)
 
-    async def run_goal(self, track: Track) -> Outcome:
+    async def run_goal(self, goal_state: GoalState) -> Outcome:
         """Run a ROS 2 goal on a new socket. rosbridge chooses the goal's id."""
-        return await goals.run_goal(self, self._address, track)
+        return await goals.run_goal(self, self._address, goal_state)
 
     async def set_parameter(self, assignment: Assignment, command: str) -> None:
         """Set a value on ROS 1's parameter server, through rosapi."""

@@ -57,7 +57,7 @@ class YunjiSession(Session):
             with suppress(RobotError):
                 wanted = {"topic": topic, "frequency": _STREAM_HZ}
                 await self._feed.ask("/api/request_data", wanted, _STATUS_TIMEOUT_SEC)
-        self._heartbeat = asyncio.create_task(self._beat())
+        self._heartbeat = asyncio.create_task(self._send_heartbeats())
 
     async def close(self) -> None:
         """Close the sockets and leave the guard, which sends any stop that is still registered."""
@@ -166,7 +166,7 @@ class YunjiSession(Session):
         socket.on_malformed = lambda reason: self.on_malformed(reason)
         socket.closed.add_done_callback(lambda _: self.lose(socket.reason))
 
-    async def _beat(self) -> None:
+    async def _send_heartbeats(self) -> None:
         """TCP alone would not notice a dead network for minutes."""
         with suppress(UnreachableError):
             while True:

@@ -73,7 +73,7 @@ class Status(Answer):
         return self.move_status == "running"
 
     @property
-    def is_stopped(self) -> bool:
+    def is_emergency_stopped(self) -> bool:
         """Whether a software or hardware emergency stop is engaged. It does not mean at rest."""
         return self.estop_state or self.soft_estop_state or self.hard_estop_state
 

@@ -108,7 +108,7 @@ class Discoverer:
         return [*load_failures().values(), *(self.last.survey.faults if self.last else ())]
 
     @property
-    def overruled(self) -> list[str]:
+    def exemptions(self) -> list[str]:
         """A sentence for each topic of a type that can move a robot, which `kind: none` has exempted."""
         topics = self.last.survey.topics if self.last else {}
         types = {type_name for kind in registered_kinds() for type_name in kind.topic_types}

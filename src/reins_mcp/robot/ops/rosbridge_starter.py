@@ -22,7 +22,7 @@ class RosbridgeStarter:
         self._attempt: asyncio.Task[str | None] | None = None
         self._ended = -math.inf
 
-    async def heal(self, error: UnreachableError) -> bool:
+    async def try_start(self, error: UnreachableError) -> bool:
         """Try to start rosbridge, and return whether the failed call should be repeated.
 
         If an attempt failed or was not allowed, the reason is added to the error as `self_heal`.

@@ -23,7 +23,7 @@ _QUICK_SEC = 0.25
 
 
 @dataclass(frozen=True)
-class Photo:
+class JpegFrame:
     """A camera frame as a JPEG, with its topic, frame, size and age."""
 
     jpeg: bytes
@@ -63,7 +63,7 @@ async def latest_picture(
     topic: str | None = None,
     max_width_px: int = DEFAULT_WIDTH_PX,
     timeout_sec: float = FRAME_WAIT_SEC,
-) -> Photo:
+) -> JpegFrame:
     """A picture at most two periods old; or, if the camera has gone quiet, its last one, marked stale."""
     is_chosen = bool(topic)
     if topic:
@@ -84,7 +84,7 @@ async def latest_picture(
         facts["source_width"], facts["source_height"] = size
     if facts["stale"]:
         facts["warnings"] = ["The picture is stale: it does not show what is there now."]
-    return Photo(jpeg, facts)
+    return JpegFrame(jpeg, facts)
 
 
 async def _frame(

@@ -17,7 +17,7 @@ from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.transforms import TransformTree
 from reins_mcp.vision.scene import Scene, SensorReading
 
-_COMPANION_WAIT_SEC = 1.5
+_OTHER_SENSOR_WAIT_SEC = 1.5
 _TF_WAIT_SEC = 1
 _TF_STALE_SEC = 2
 _TOGETHER_SEC = 0.05
@@ -113,9 +113,9 @@ class Capture:
         return Scene(
             self._frame,
             base,
-            self._shot(sensors.image, image, camera, image_info),
-            self._shot(sensors.depth, depth, depth_pose, depth_info),
-            self._shot(sensors.scan, scan, self.pose(frame_of(scan)) if scan else None, None),
+            self._sensor_reading(sensors.image, image, camera, image_info),
+            self._sensor_reading(sensors.depth, depth, depth_pose, depth_info),
+            self._sensor_reading(sensors.scan, scan, self.pose(frame_of(scan)) if scan else None, None),
         )
 
     def pose(self, frame: str) -> Transform | None:
@@ -125,16 +125,16 @@ class Capture:
         return None
 
     async def _any(self, feed: Feed | None) -> Reading | None:
-        return (feed.latest or await feed.next(_COMPANION_WAIT_SEC)) if feed else None
+        return (feed.latest or await feed.next(_OTHER_SENSOR_WAIT_SEC)) if feed else None
 
     async def _beside(self, feed: Feed | None, reading: Reading) -> Reading | None:
         """A feed's first message that is not from before the reading."""
         if feed is None:
             return None
         with suppress(TimeoutError):
-            async with asyncio.timeout(_COMPANION_WAIT_SEC):
+            async with asyncio.timeout(_OTHER_SENSOR_WAIT_SEC):
                 while not (feed.latest and _is_no_older(feed.latest, reading)):
-                    await feed.next(_COMPANION_WAIT_SEC)
+                    await feed.next(_OTHER_SENSOR_WAIT_SEC)
                 return feed.latest
         self.warnings.append(f"{feed.topic} is silent or stale, and was not used.")
         return None
@@ -175,7 +175,7 @@ class Capture:
         is_body = is_level and upright > -0.2 and math.hypot(upright, looking_down) > 0.8
         return pose @ _OPTICAL if is_body else pose
 
-    def _shot(
+    def _sensor_reading(
         self, feed: Feed | None, reading: Reading | None, pose: Transform | None, info: Reading | None
     ) -> SensorReading | None:
         if feed is None or reading is None:
@@ -189,6 +189,6 @@ class Capture:
 def _is_no_older(other: Reading, reading: Reading) -> bool:
     """By their stamps, unless those are so far apart that the sensors must keep different clocks."""
     stamp, other_stamp = stamp_of(reading.message), stamp_of(other.message)
-    if stamp and other_stamp and abs(other_stamp - stamp) < _COMPANION_WAIT_SEC / 2:
+    if stamp and other_stamp and abs(other_stamp - stamp) < _OTHER_SENSOR_WAIT_SEC / 2:
         return other_stamp >= stamp - _TOGETHER_SEC
     return other.fresh_since >= reading.received - _TOGETHER_SEC

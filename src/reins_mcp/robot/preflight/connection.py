@@ -54,8 +54,8 @@ async def components(robot: Robot) -> Finding | None:
     await robot.discovery.current()
     if missing := robot.discovery.missing:
         return Finding.failure(" ".join(missing), "Start its driver, or correct the entry.")
-    if overruled := robot.discovery.overruled:
-        return Finding.warning(" ".join(overruled), "If it does move something, remove that entry.")
+    if exemptions := robot.discovery.exemptions:
+        return Finding.warning(" ".join(exemptions), "If it does move something, remove that entry.")
     return None
 
 

@@ -86,7 +86,7 @@ class SetParameter(Job):
             resources=frozenset({located.full_name}),
             moves=self._is_gain and located.node is not None,
             limited=bounded,
-            basis={"previous": json.dumps(located.parameter.value, default=repr)},
+            assumptions={"previous": json.dumps(located.parameter.value, default=repr)},
         )
 
     def require_in_range(self) -> None:

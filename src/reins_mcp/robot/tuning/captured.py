@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from reins_mcp.bags.capture import Track
+from reins_mcp.bags.capture import CapturedTopic
 from reins_mcp.errors import ReinsError, RobotError, SensorStaleError
 from reins_mcp.robot.injection import SignalJob
 from reins_mcp.robot.robot import Robot
@@ -64,7 +64,7 @@ class Captured(Job):
         return self._inner.stopped
 
     @property
-    def _first(self) -> Track:
+    def _first(self) -> CapturedTopic:
         return next(iter(self._listener.capture.values()))
 
     async def settle(self, error: ReinsError | None) -> None:
@@ -98,7 +98,7 @@ class Captured(Job):
             "message_count": len(self._first.times),
             "samples": counts,
             "truncated": self._listener.truncated,
-            "captured": {topic: list(track.columns) for topic, track in capture.items()},
+            "captured": {topic: list(captured.columns) for topic, captured in capture.items()},
             "stats": await asyncio.to_thread(stats_of, self._first),
         }
         return counts

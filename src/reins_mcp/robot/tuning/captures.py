@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
-from reins_mcp.bags.capture import Capture, Track
+from reins_mcp.bags.capture import Capture, CapturedTopic
 from reins_mcp.errors import NotFoundError, SensorStaleError
 from reins_mcp.messages.paths import absent_items, by_name
 from reins_mcp.messages.stamps import stamp_of
@@ -50,13 +50,13 @@ class Captures:
 
 def size_of(capture: Capture) -> int:
     """How many numbers a capture holds, over all its topics."""
-    return sum(track.size for track in capture.values())
+    return sum(captured.size for captured in capture.values())
 
 
-def stats_of(track: Track) -> dict[str, Any]:
+def stats_of(captured: CapturedTopic) -> dict[str, Any]:
     """The count, first, last, minimum, maximum and mean of each field's finite values."""
     stats: dict[str, dict[str, float]] = {}
-    for path, column in track.columns.items():
+    for path, column in captured.columns.items():
         values = column if math.isfinite(sum(column)) else [value for value in column if math.isfinite(value)]
         stats[path] = {"count": len(values)}
         if values:
@@ -97,7 +97,7 @@ class Listener:
             )
         for topic, feed in self.feeds.items():
             if reading := feed.latest or await feed.next(1):
-                Track(feed.type, self._paths[topic]).add(0, reading.message)
+                CapturedTopic(feed.type, self._paths[topic]).add(0, reading.message)
                 await self._find_picked(feed, reading)
 
     async def _find_picked(self, feed: Feed, reading: Reading) -> None:
@@ -112,7 +112,7 @@ class Listener:
                     if (left := until - time.monotonic()) <= 0:
                         raise error
                     await feed.next(left)
-                Track(feed.type, [path]).add(0, self._last_with[feed.topic, path].message)
+                CapturedTopic(feed.type, [path]).add(0, self._last_with[feed.topic, path].message)
 
     def _note_picked(self, topic: str, reading: Reading) -> None:
         absent, stamp = absent_items(reading.message, self._picked[topic]), stamp_of(reading.message)
@@ -128,7 +128,9 @@ class Listener:
     @contextmanager
     def listening(self) -> Iterator[Capture]:
         """Start a new capture, which grows inside the block."""
-        self.capture = {topic: Track(feed.type, self._paths[topic]) for topic, feed in self.feeds.items()}
+        self.capture = {
+            topic: CapturedTopic(feed.type, self._paths[topic]) for topic, feed in self.feeds.items()
+        }
         self._numbers = 0
         with ExitStack() as stack:
             for topic, feed in self.feeds.items():
@@ -147,9 +149,9 @@ class Listener:
         readings = [self.feeds[topic].latest, *(self.latest(topic, path) for path in self._picked[topic])]
         return max(time.monotonic() - each.fresh_since if each else math.inf for each in readings)
 
-    def _take(self, track: Track, reading: Reading) -> None:
-        if len(track.times) >= self._max_messages or self._numbers >= MAX_NUMBERS:
+    def _take(self, captured: CapturedTopic, reading: Reading) -> None:
+        if len(captured.times) >= self._max_messages or self._numbers >= MAX_NUMBERS:
             self.truncated = True
         else:
-            track.add(reading.received, reading.message)
-            self._numbers += len(track.columns) + 2
+            captured.add(reading.received, reading.message)
+            self._numbers += len(captured.columns) + 2

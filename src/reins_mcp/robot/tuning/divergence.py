@@ -32,7 +32,7 @@ class Divergence:
     def __init__(
         self, centre: float, amplitude: float, error: float, effort_limit: float | None, *, angle: bool
     ):
-        self.on_trial = False
+        self.has_new_gains = False
         """Whether the gains are new. The old ones may ring: that is what is being mended."""
         self.centre, self.amplitude, self._angle = centre, amplitude, angle
         self._effort_limit = effort_limit or math.inf
@@ -51,13 +51,13 @@ class Divergence:
             return f"The feedback is {value}."
         if (distance := abs(self._wrapped(value - self.centre))) > self.reach:
             return f"The feedback went {distance:.3g} from its start, over the limit of {self.reach:.3g}."
-        if self._swings.take(self._wrapped(self._setpoint - value)) > _MOST_SWINGS and self.on_trial:
+        if self._swings.take(self._wrapped(self._setpoint - value)) > _MOST_SWINGS and self.has_new_gains:
             return "With the new gains, the feedback swings to and fro without settling."
         return None
 
     def output(self, value: float) -> str | None:
         """The reason to stop if, on new gains, the output keeps flipping between its limits. Or None."""
-        flips = self._flips.take(value) > _MOST_FLIPS and self.on_trial
+        flips = self._flips.take(value) > _MOST_FLIPS and self.has_new_gains
         return "With the new gains, the output chatters between its limits." if flips else None
 
     def _wrapped(self, difference: float) -> float:

@@ -121,7 +121,7 @@ class SetGroup(Job):
             writes=(request,),
             resources=frozenset(names),
             limited=bounded,
-            basis={"previous": json.dumps(self._previous, default=repr)},
+            assumptions={"previous": json.dumps(self._previous, default=repr)},
         )
 
     def _coerced(self, key: str, value: Any) -> Any:

@@ -35,7 +35,7 @@ class Inject(SignalJob):
         """Make the step from the robot as it is now, and raise if the signal breaks a known limit."""
         injection, wave = self.injection, self.injection.wave
         self._driven = driven = await driven_by(self._robot, self._asked, wave.offset)
-        fields = self.plan_to_keep(driven.template.fields, driven.basis)
+        fields = self.plan_to_keep(driven.template.fields, driven.assumptions)
         template = injection.template = dataclasses.replace(driven.template, fields=fields)
         driven.check(Span(wave.extremes, injection.sweep()[:2], wave.duration_sec))
         ending = [driven.last] if driven.last else Stop(driven.component, occasion="finish").writes
@@ -50,7 +50,7 @@ class Inject(SignalJob):
             plan=fields,
             limited=driven.is_limited,
             needs_token=injection.needs_token,
-            basis=driven.basis,
+            assumptions=driven.assumptions,
             trace=injection.trace(driven.unit, driven.before),
         )
 

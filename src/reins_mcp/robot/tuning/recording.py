@@ -205,7 +205,7 @@ class LinkRecording(Recording):
     async def _follow_feeds(self, stack: contextlib.ExitStack) -> None:
         clock = await self.robot.clock()
 
-        def hear(topic: str, reading: Reading) -> None:
+        def on_reading(topic: str, reading: Reading) -> None:
             self._take(topic, reading.message, clock.now())
 
         for feed in [await self.robot.feeds.open(*entry) for entry in self.topics.items()]:
@@ -213,7 +213,7 @@ class LinkRecording(Recording):
             for reading in feed.recent if feed.period_sec is None else ():
                 if reading.received - feed.opened < _LATCHED_SEC:
                     self._batch.append((feed.topic, clock.now(), reading.message))
-            stack.enter_context(feed.listening(partial(hear, feed.topic)))
+            stack.enter_context(feed.listening(partial(on_reading, feed.topic)))
             if feed.type in BULKY_TYPES:
                 self.warnings.append(
                     f"{feed.topic} may be thinned on the link. Use mode robot to keep all of it."

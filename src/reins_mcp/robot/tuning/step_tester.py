@@ -98,7 +98,7 @@ class StepTester:
         if reason := judge(float("nan") if value is None else value):
             remediation = (
                 "Try a lower max_sensitivity or a smaller amplitude."
-                if self._divergence.on_trial
+                if self._divergence.has_new_gains
                 else "The loop is unstable as it is. Lower its p with set_dynamic_param, then tune it."
             )
             self._handle.command.end(SafetyStopError(reason, remediation, stop_reason="divergence"))

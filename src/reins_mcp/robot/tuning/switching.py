@@ -55,7 +55,7 @@ class Switch(Job):
             writes=(self._request,),
             resources=frozenset({self._manager}).union(*(each.resources for each in self._latent)),
             never_granted=True,
-            basis={"actions": " ".join(actions)},
+            assumptions={"actions": " ".join(actions)},
         )
 
     @property

@@ -69,12 +69,12 @@ class Tune(Job):
         centre, feedback = self._latest(wiring.signals.setpoint), self._latest(wiring.signals.feedback)
         driven = await driven_by(robot, template, centre)
         self._pids = await read_pids(robot, wiring, self._wishes.step_sec)
-        basis: dict[str, float | str] = {
-            **driven.basis,
+        assumptions: dict[str, float | str] = {
+            **driven.assumptions,
             "centre": centre,
             "gains": json.dumps([pid.original for pid in self._pids]),
         }
-        centre, fields = plan = self.plan_to_keep((centre, driven.template.fields), basis)
+        centre, fields = plan = self.plan_to_keep((centre, driven.template.fields), assumptions)
         template = dataclasses.replace(driven.template, fields=fields)
         self._driven = dataclasses.replace(
             driven, template=template, last=driven.last and template.write(centre)
@@ -108,7 +108,7 @@ class Tune(Job):
                 driven.unit,
             ),
             plan=plan,
-            basis=basis,
+            assumptions=assumptions,
         )
 
     def _summary(self, extremes: tuple[float, float]) -> str:
@@ -137,48 +137,48 @@ class Tune(Job):
         """Test the loop as it is, fit a model, set the gains computed from it, and test again."""
         self._handle = handle
         stale_sec = self._robot.settings.safety.sensor_stale_sec
-        bench = StepTester(
+        tester = StepTester(
             handle, self._driven.template, self._listener, self._clock, self._divergence, stale_sec
         )
         warming = asyncio.ensure_future(self._robot.worker.run(f"{_WORK}:warm_up"))
         warming.add_done_callback(lambda done: done.cancelled() or done.exception())
-        with bench.watching(self._wiring.signals):
+        with tester.watching(self._wiring.signals):
             if self._driven.stops_first:
                 await self._robot.gate.send_stop(Stop(self._driven.component, occasion="finish"))
-            await self._tune(handle, bench)
+            await self._tune(handle, tester)
         if last := self._driven.last:
             await handle.publish(self._driven.template.stamped(last, self._clock.now()))
         self._old.is_replaced = self._keep
 
-    async def _tune(self, handle: Handle, bench: StepTester) -> None:
+    async def _tune(self, handle: Handle, tester: StepTester) -> None:
         step_sec = self._wishes.step_sec
         handle.progress(0.02, "Measuring the loop as it is")
         with self._listener.listening():
-            test, data = await bench.play(TEST, step_sec), await bench.play(SHAKE, step_sec)
+            test, data = await tester.play(TEST, step_sec), await tester.play(SHAKE, step_sec)
         self._d = self._pids[0].gains.get("d", 0.0)
-        before = await self._judge(bench, "before", test)
+        before = await self._judge(tester, "before", test)
         handle.progress(0.25, "Fitting a model, and trying its gains")
-        data = await self._apply_first(handle, bench, data, before)
-        after = await self._test(bench, before)
+        data = await self._apply_first(handle, tester, data, before)
+        after = await self._test(tester, before)
         if not after["passed"] and after["oscillation"] == "none" and self._wiring.cycle_sec:
             handle.progress(0.5, "Too slow: trying firmer gains")
-            await self._apply(handle, bench, data, firmer=True)
-            after = await self._test(bench, before)
+            await self._apply(handle, tester, data, firmer=True)
+            after = await self._test(tester, before)
         if after["passed"]:
             return
         # A tighter loop shows the fast dynamics better, so a second model may do better.
         handle.progress(0.7, "Fitting a second model, and trying its gains")
         with self._listener.listening():
-            data = await bench.play(SHAKE + SHAKE, step_sec)
+            data = await tester.play(SHAKE + SHAKE, step_sec)
         self._d = self._tried[0].get(self._pids[0].keys.get("d", ""), 0.0)
         try:
-            await self._apply(handle, bench, data)
+            await self._apply(handle, tester, data)
         except NoSolutionError:
             return
-        await self._test(bench, before)
+        await self._test(tester, before)
 
     async def _apply_first(
-        self, handle: Handle, bench: StepTester, data: Capture, before: Mapping[str, Any]
+        self, handle: Handle, tester: StepTester, data: Capture, before: Mapping[str, Any]
     ) -> Capture:
         """Give the data that a model was found from.
 
@@ -195,39 +195,41 @@ class Tune(Job):
         allowed = filter(first.allows, stronger)
         while True:
             try:
-                await self._apply(handle, bench, data)
+                await self._apply(handle, tester, data)
             except NoSolutionError:
                 if (gains := next(allowed, None)) is None:
                     raise
             else:
                 return data
-            await self._change(handle, bench, [first.values_for(gains, 0.0)])
+            await self._change(handle, tester, [first.values_for(gains, 0.0)])
             with self._listener.listening():
-                data = await bench.play(SHAKE + SHAKE, self._wishes.step_sec)
+                data = await tester.play(SHAKE + SHAKE, self._wishes.step_sec)
             self._d = gains["d"]
 
-    async def _test(self, bench: StepTester, before: Mapping[str, Any]) -> dict[str, Any]:
-        await bench.play(REST, self._wishes.step_sec)
+    async def _test(self, tester: StepTester, before: Mapping[str, Any]) -> dict[str, Any]:
+        await tester.play(REST, self._wishes.step_sec)
         with self._listener.listening():
-            capture = await bench.play(TEST, self._wishes.step_sec)
-        after = await self._judge(bench, "after", capture)
+            capture = await tester.play(TEST, self._wishes.step_sec)
+        after = await self._judge(tester, "after", capture)
         self._keep = is_better(after, before)
         return after
 
-    async def _judge(self, bench: StepTester, when: str, capture: Capture) -> dict[str, Any]:
+    async def _judge(self, tester: StepTester, when: str, capture: Capture) -> dict[str, Any]:
         if self._listener.truncated:
             raise RobotError("The test is too long for a capture of this loop.", "Give a shorter step_sec.")
         self._captures[when], tune_options = capture, self._wishes
         work = self._robot.worker.run(
             f"{_WORK}:judge", capture, self._wiring.signals, tune_options.amplitude, tune_options.threshold
         )
-        figures: dict[str, Any] = await bench.hold_during(work)
+        figures: dict[str, Any] = await tester.hold_during(work)
         self._outcome[when] = figures | {"capture_id": self._robot.part(Captures).add(capture)}
         return figures
 
-    async def _apply(self, handle: Handle, bench: StepTester, data: Capture, *, firmer: bool = False) -> None:
+    async def _apply(
+        self, handle: Handle, tester: StepTester, data: Capture, *, firmer: bool = False
+    ) -> None:
         robot, wiring = self._robot, self._wiring
-        brief = TuningConstraints(
+        tuning_constraints = TuningConstraints(
             self._wishes.max_sensitivity,
             tuple(pid.ceilings for pid in self._pids),
             2 * self._wishes.amplitude,
@@ -237,24 +239,26 @@ class Tune(Job):
             wiring.is_motor,
             firmer,
         )
-        found = await bench.hold_during(robot.worker.run(f"{_WORK}:retune", data, wiring.signals, brief))
+        found = await tester.hold_during(
+            robot.worker.run(f"{_WORK}:retune", data, wiring.signals, tuning_constraints)
+        )
         tried = [
             pid.values_for(gains, found["clamp"])
             for pid, gains in zip(self._pids, found["gains"], strict=True)
         ]
         self._outcome |= {"model": found["model"], "fit": found["fit"]}
-        await self._change(handle, bench, tried)
+        await self._change(handle, tester, tried)
 
-    async def _change(self, handle: Handle, bench: StepTester, tried: list[dict[str, Any]]) -> None:
+    async def _change(self, handle: Handle, tester: StepTester, tried: list[dict[str, Any]]) -> None:
         """Set the gains of the innermost loops."""
         robot = self._robot
         self._outcome.pop("after", None)
-        self._tried, self._keep, self._divergence.on_trial = tried, False, True
+        self._tried, self._keep, self._divergence.has_new_gains = tried, False, True
         for pid, values in zip(self._pids, tried, strict=False):
             if values.get("antiwindup") and not pid.original["antiwindup"]:
                 # Without it the integral has grown behind its clamp, and would kick when that is widened.
-                await bench.hold_during(pid.group.change(robot.link, handle, {"antiwindup": True}))
-            await bench.hold_during(pid.group.change(robot.link, handle, values))
+                await tester.hold_during(pid.group.change(robot.link, handle, {"antiwindup": True}))
+            await tester.hold_during(pid.group.change(robot.link, handle, values))
 
     async def settle(self, error: ReinsError | None) -> None:
         """Verify that the old gains are back unless the new ones are kept, and plot the responses."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from reins_mcp.kinematics.poses import Pose, across, driver
+from reins_mcp.kinematics.poses import Pose, driver, joint_transform
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.kinematics.urdf import Joint
 from reins_mcp.sim.arm import LINKS, MODEL, SRDF
@@ -129,7 +129,7 @@ class Arm(Part):
         arm = {"moving": self.awake, "peak_speed": self._peak_speed, "contacts": sorted(self._contacts)}
         return {"arm": {"positions": self.positions, **arm}}
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `arm`, which sets joint positions at once, and `box`, which places the obstacle."""
         return {"arm": self._put, "box": self._put_box}
 
@@ -165,7 +165,7 @@ class Arm(Part):
         return {"transforms": [self._transform(joint, positions) for joint in _JOINTS]}
 
     def _transform(self, joint: Joint, positions: dict[str, float] | None = None) -> Message:
-        pose: Pose = across(MODEL.urdf, joint, positions or {})
+        pose: Pose = joint_transform(MODEL.urdf, joint, positions or {})
         translation, rotation = pose.message().values()
         return {
             "header": self._node.header(joint.parent),

@@ -52,7 +52,7 @@ class ArmControllers(Part):
         """Clear the injected fault."""
         self._fault: str | None = None
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `arm_fault`, which injects a fault, and `arm_goal`, which sends a goal as another node."""
         return {"arm_fault": self._set_fault, "arm_goal": self._send_goal}
 

@@ -96,7 +96,7 @@ class MoveGroup(Part):
             }
         }
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return the orders that set the start delay or planning frame, or send another node's
         scene or goal.
         """

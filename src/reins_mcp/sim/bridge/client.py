@@ -65,8 +65,8 @@ class Client(Connection):
             worker.cancel()
             for tap in self.taps.values():
                 tap.close()
-            for outlet in self.bridge.outlets.values():
-                outlet.leave(self)
+            for shared in self.bridge.shared_publishers.values():
+                shared.leave(self)
 
     def _receive(self, data: str | bytes) -> None:
         try:
@@ -152,19 +152,19 @@ class Client(Connection):
             self.taps.pop(frame["topic"]).close()
 
     def _advertise(self, frame: Message) -> None:
-        self._outlet(frame)
+        self._shared_publisher(frame)
 
     def _unadvertise(self, frame: Message) -> None:
-        self.bridge.outlets[resolve_name(frame["topic"])].leave(self)
+        self.bridge.shared_publishers[resolve_name(frame["topic"])].leave(self)
 
     def _publish(self, frame: Message) -> None:
-        outlet = self._outlet({**frame, "type": None})
-        outlet.publish(self.bridge.decoder.message(outlet.topic.type, frame.get("msg", {})))
+        shared = self._shared_publisher({**frame, "type": None})
+        shared.publish(self.bridge.decoder.message(shared.topic.type, frame.get("msg", {})))
 
-    def _outlet(self, frame: Message) -> SharedPublisher:
+    def _shared_publisher(self, frame: Message) -> SharedPublisher:
         topic = self._topic(frame)
-        outlet = self.bridge.outlets.get(topic.name) or SharedPublisher(
+        shared = self.bridge.shared_publishers.get(topic.name) or SharedPublisher(
             self.bridge, topic, bool(frame.get("latch"))
         )
-        outlet.join(self)
-        return outlet
+        shared.join(self)
+        return shared

@@ -67,7 +67,7 @@ class Tap:
         self._schedule()
 
     def _send(self, message: Message) -> None:
-        if self._client.stalled or self._starved():
+        if self._client.stalled or self._fails_to_encode():
             return
         self._sent_at = time.monotonic()
         bridge, type_name = self.feed.bridge, self.feed.topic.type
@@ -79,7 +79,7 @@ class Tap:
         else:
             self._client.send({"op": "publish", "topic": self._spelling, "msg": message})
 
-    def _starved(self) -> bool:
+    def _fails_to_encode(self) -> bool:
         """Whether upstream would fail to encode this subscription's messages."""
         sim = self.feed.bridge.sim
         if not sim.options.faults:
@@ -107,8 +107,8 @@ class Feed:
     def add(self, tap: Tap) -> None:
         """Start a client's subscription with the latched messages."""
         latched = [message for publisher in self.topic.publishers for message in publisher.latched]
-        if not self.taps and (outlet := self.bridge.outlets.get(self.topic.name)):
-            latched += outlet.replayed()
+        if not self.taps and (shared := self.bridge.shared_publishers.get(self.topic.name)):
+            latched += shared.replayed()
         elif self.taps and self.bridge.sim.ros_version == 2 and self.bridge.sim.options.faults:
             latched = latched[:1]
         if tap not in self.taps:

@@ -44,7 +44,7 @@ class Rosbridge(Part):
         self.node = self.sim.node("/rosbridge_websocket")
         self.decoder = Decoder(self.sim.graph.definitions, self.now)
         self.feeds: dict[str, Feed] = {}
-        self.outlets: dict[str, SharedPublisher] = {}
+        self.shared_publishers: dict[str, SharedPublisher] = {}
         self.goals: dict[tuple[str, Any], Goal] = {}
         self.frames: deque[Message] = deque(maxlen=20_000)
         self._clients: list[Client] = []
@@ -102,10 +102,10 @@ class Rosbridge(Part):
         self._refusing = False
         self.limits_calls = self.sim.ros_version == 2 and self.sim.options.faults
         self.frames.clear()
-        for outlet in [outlet for outlet in self.outlets.values() if not outlet.clients]:
-            outlet.close()
+        for shared in [shared for shared in self.shared_publishers.values() if not shared.clients]:
+            shared.close()
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return the orders that disturb connections, imitate an older release, or list clients and
         frames.
         """
@@ -138,6 +138,6 @@ class Rosbridge(Part):
         return {
             "clients": len(self._clients),
             "subscriptions": sorted(topic for client in self._clients for topic in client.taps),
-            "advertised": sorted(topic for topic, outlet in self.outlets.items() if outlet.clients),
+            "advertised": sorted(topic for topic, shared in self.shared_publishers.items() if shared.clients),
             "rosapi_alive": "/rosapi" in self.sim.graph.nodes,
         }

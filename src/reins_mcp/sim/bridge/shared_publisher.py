@@ -21,11 +21,11 @@ _ROS2_LOSS_CHANCE = 0.2
 
 
 class SharedPublisherOwner(Protocol):
-    """What an outlet uses of `Rosbridge`."""
+    """What a shared publisher uses of `Rosbridge`."""
 
     sim: Context
     node: Node
-    outlets: dict[str, "SharedPublisher"]
+    shared_publishers: dict[str, "SharedPublisher"]
 
 
 class SharedPublisher:
@@ -45,7 +45,7 @@ class SharedPublisher:
         )
         if self._replays and sim.random.random() < _ROS1_REPLAY_CHANCE:
             asyncio.get_running_loop().call_later(_ROS1_CONNECT_SEC, self._replay_late)
-        bridge.outlets[topic.name] = self
+        bridge.shared_publishers[topic.name] = self
 
     def publish(self, message: Message) -> None:
         """Publish a client's message. With faults on ROS 2, a new publisher's first message may be lost."""
@@ -89,5 +89,5 @@ class SharedPublisher:
         if self._closing:
             self._closing.cancel()
         self.topic.publishers.remove(self._publisher)
-        del self._bridge.outlets[self.topic.name]
+        del self._bridge.shared_publishers[self.topic.name]
         self._bridge.sim.graph.prune(self.topic)

@@ -65,7 +65,7 @@ class Gimbal(Part):
         self._controllers.on_switch = self._switch
         self._time = self._busy_until = 0.0
         self._controlled = True
-        self._rival: Publisher | None = None
+        self._other_publisher: Publisher | None = None
         node = self.sim.node(NAME if self.sim.ros_version == 2 else "rm_hw")
         node.subscribe(f"{NAME}/command", _COMMAND, self._command)
         for name, axis in self._axes.items():
@@ -98,9 +98,9 @@ class Gimbal(Part):
     def reset(self) -> None:
         """Put both axes at rest with the motor that `--gimbal` chose, and remove the competing publisher."""
         self._busy_until, self._controlled = 0.0, True
-        if self._rival:
-            self._rival.topic.publishers.remove(self._rival)
-            self._rival = None
+        if self._other_publisher:
+            self._other_publisher.topic.publishers.remove(self._other_publisher)
+            self._other_publisher = None
         for axis in self._axes.values():
             axis.reset(Motor.variation(self.sim.options.gimbal))
 
@@ -139,19 +139,21 @@ class Gimbal(Part):
             if message["mode"] in (_TRAJ, _DIRECT):
                 axis.setpoint = message[f"traj_{name}"] if message["mode"] == _TRAJ else aimed[name]
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `gimbal`, which reports the axes or changes the motors, and `gimbal_rival`.
 
         `gimbal_rival` publishes a command from another node.
         """
-        return {"gimbal": self._order, "gimbal_rival": self._compete}
+        return {"gimbal": self._order, "gimbal_rival": self._publish_from_other_node}
 
-    def _compete(self, **command: Any) -> None:
-        if self._rival is None:
+    def _publish_from_other_node(self, **command: Any) -> None:
+        if self._other_publisher is None:
             graph = self.sim.graph
             topic = graph.topic(graph.resolve(f"{NAME}/command"), _COMMAND)
-            self._rival = Publisher(graph, graph.resolve("rm_manual"), topic, latch=0, best_effort=False)
-        self._rival.publish(command)
+            self._other_publisher = Publisher(
+                graph, graph.resolve("rm_manual"), topic, latch=0, best_effort=False
+            )
+        self._other_publisher.publish(command)
 
     def _order(self, variation: int | None = None, **motor: Any) -> dict[str, Any]:
         self._wake()

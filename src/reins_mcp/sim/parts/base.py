@@ -116,7 +116,7 @@ class Base(Part):
         """Return the true `x`, `y` and `yaw` in the room, and the speeds `vx` and `wz`."""
         return {**self.pose._asdict(), **dict(zip(("vx", "wz"), self.velocity, strict=True))}
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `teleport`, `jump` (shift the odometry), `stall` (block the wheels) and `contacts`."""
         return {
             "teleport": self._teleport,

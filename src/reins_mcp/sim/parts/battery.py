@@ -93,7 +93,7 @@ class Battery(Part):
         }
         return {"header": self._node.header(), "status": [status]}
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `battery`, which sets the charge in percent, and `dock_power`, which switches the dock."""
         return {"battery": self._set, "dock_power": lambda on: setattr(self, "_has_power", on)}
 

@@ -69,7 +69,7 @@ class Camera(Part):
             transform("camera_link", "camera_rgb_frame", (0, 0, 0)),
             transform("camera_rgb_frame", FRAME, (0, 0, 0), (-math.pi / 2, 0, -math.pi / 2)),
         )
-        self.sim.clock.every(1 / _RATE_HZ, self._expose)
+        self.sim.clock.every(1 / _RATE_HZ, self._start_frame)
 
     def offer(self, publisher: Publisher, make: Callable[[View], Message]) -> None:
         """Publish `make(view)` for each rendered view, with that view's header."""
@@ -91,7 +91,7 @@ class Camera(Part):
         x, y, yaw = Pose(*STATIONS["workbench"]).inverse().then(self.sim.part(Base).pose)
         return self._has_bench and math.hypot(x, y) < _BENCH_M and math.cos(yaw) > math.cos(_BENCH_RAD)
 
-    def _expose(self) -> None:
+    def _start_frame(self) -> None:
         busy = self._drawing and not self._drawing.done()
         if not busy:
             self._tilt(_BENCH_PITCH if self._is_at_bench() else _PITCH)

@@ -34,7 +34,7 @@ class Docking(Part):
     def start(self) -> None:
         """Declare the dock's parameters, and offer the `dock_robot` and `undock_robot` actions."""
         sim, node = self.sim, self.sim.node("docking_server")
-        self._pilot, self._battery, self._localization = (
+        self._follower, self._battery, self._localization = (
             sim.part(PathFollower),
             sim.part(Battery),
             sim.part(Localization),
@@ -70,10 +70,10 @@ class Docking(Part):
         code = _FAILED_TO_STAGE
         try:
             if request["navigate_to_staging_pose"]:
-                path = await self._pilot.plan(self._locate(), dock.then(STAGING))
-                await self._pilot.follow(path, dock.yaw, self._locate, self._drive, lambda *_: None)
+                path = await self._follower.plan(self._locate(), dock.then(STAGING))
+                await self._follower.follow(path, dock.yaw, self._locate, self._drive, lambda *_: None)
             code = _FAILED_TO_CONTROL
-            await self._pilot.approach_slowly(dock, self._locate, self._drive)
+            await self._follower.approach_slowly(dock, self._locate, self._drive)
         except NoSolutionError as error:
             raise RobotError(str(error), error_code=code) from error
         if not self._battery.is_charging:
@@ -85,7 +85,7 @@ class Docking(Part):
         if not (self._battery.is_docked and (pose := self._locate())):
             raise RobotError("The robot is on no dock.")
         try:
-            await self._pilot.approach_slowly(pose.then(STAGING), self._locate, self._drive)
+            await self._follower.approach_slowly(pose.then(STAGING), self._locate, self._drive)
         except NoSolutionError as error:
             raise RobotError(str(error), error_code=_FAILED_TO_CONTROL) from error
         return {"success": True}

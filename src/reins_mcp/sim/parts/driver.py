@@ -46,12 +46,12 @@ class Driver(Part):
             transform("base_footprint", "base_link", (0, 0, BASE_LINK_HEIGHT_M)),
             transform("base_link", "imu_link", (0, 0, 0.068)),
         )
-        self._rival: Publisher | None = None
-        self.sim.clock.every(0.1, self._compete)
+        self._other_publisher: Publisher | None = None
+        self.sim.clock.every(0.1, self._publish_from_other_node)
 
     def reset(self) -> None:
         """Stop the commands of the competing publisher."""
-        self._rival_speed: float | None = None
+        self._other_speed: float | None = None
 
     def _on_twist(self, message: Message) -> None:
         twist = message.get("twist", message)
@@ -72,15 +72,15 @@ class Driver(Part):
             "transforms": [transform("odom", "base_footprint", (x, y, 0), (0, 0, yaw), self.sim.clock.now())]
         }
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `rival`, which makes another node publish a forward speed on `cmd_vel` at 10 Hz."""
-        return {"rival": self._set_rival}
+        return {"rival": self._set_other_speed}
 
-    def _set_rival(self, vx: float | None) -> None:
-        self._rival_speed = None if vx is None else float(vx)
+    def _set_other_speed(self, vx: float | None) -> None:
+        self._other_speed = None if vx is None else float(vx)
         if vx is not None:
-            self._rival = self.sim.node("rival").publisher("cmd_vel", twist_type(self.sim))
+            self._other_publisher = self.sim.node("rival").publisher("cmd_vel", twist_type(self.sim))
 
-    def _compete(self) -> None:
-        if self._rival and self._rival_speed is not None:
-            send_twist(self.sim, self._rival, self._rival_speed, 0.0)
+    def _publish_from_other_node(self) -> None:
+        if self._other_publisher and self._other_speed is not None:
+            send_twist(self.sim, self._other_publisher, self._other_speed, 0.0)

@@ -61,7 +61,7 @@ class Lidar(Part):
             "ranges": ranges.astype(np.float32),
         }
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `scan`, which publishes the given ranges in place of measured ones."""
         return {"scan": self._set_override}
 

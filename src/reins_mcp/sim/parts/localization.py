@@ -27,7 +27,7 @@ class Localization(Part):
         self._estimates = node.publisher("amcl_pose", _ESTIMATE, latch=1)
         node.subscribe("initialpose", _ESTIMATE, self._relocalize)
         scatter = "global_localization" if self.sim.ros_version == 1 else "reinitialize_global_localization"
-        node.service(scatter, "std_srvs/srv/Empty", lambda _: self._doubt(_SCATTERED_SIGMA_M))
+        node.service(scatter, "std_srvs/srv/Empty", lambda _: self._set_uncertainty(_SCATTERED_SIGMA_M))
         node.stream("/tf", "tf2_msgs/msg/TFMessage", 20, self._transforms)
         if self.sim.ros_version == 2:
             Lifecycle(node)
@@ -96,11 +96,11 @@ class Localization(Part):
         stamp = self.sim.clock.now() + _TRANSFORM_TOLERANCE_SEC
         return {"transforms": [transform("map", "odom", (x, y, 0), (0, 0, yaw), stamp)]}
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `unlocalize`, which drops the estimate, and `doubt`, which sets its standard deviation."""
-        return {"unlocalize": self._forget, "doubt": self._doubt}
+        return {"unlocalize": self._forget, "doubt": self._set_uncertainty}
 
-    def _doubt(self, sigma_m: float) -> None:
+    def _set_uncertainty(self, sigma_m: float) -> None:
         self._sigma_m, self._announced = float(sigma_m), None
 
     def _forget(self) -> None:

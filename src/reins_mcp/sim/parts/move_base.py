@@ -14,7 +14,7 @@ class MoveBase(NavigationServer):
     def start(self) -> None:
         """Offer the `move_base` action, `move_base_simple/goal`, `make_plan` and `clear_costmaps`."""
         node = self.sim.node("move_base")
-        self.wire(node, node, "move_base/NavfnROS/plan")
+        self.create_publishers(node, node, "move_base/NavfnROS/plan")
         self._server = node.action(
             "move_base", "move_base_msgs/action/MoveBase", self._navigate, self._accept
         )
@@ -25,7 +25,7 @@ class MoveBase(NavigationServer):
         node.service("move_base/clear_costmaps", "std_srvs/srv/Empty", lambda _: None)
 
     def _accept(self, _: Message) -> str | None:
-        return None if self.pilot.active else "The server takes no goals."
+        return None if self.follower.active else "The server takes no goals."
 
     async def _navigate(self, goal: Goal) -> None:
         target = goal.request["target_pose"]
@@ -44,6 +44,6 @@ class MoveBase(NavigationServer):
         locate = self.localization.on_map
         start = locate(request["start"]) if request["start"]["header"]["frame_id"] else self.localization.pose
         try:
-            return {"plan": self.path_message(await self.pilot.plan(start, locate(request["goal"])))}
+            return {"plan": self.path_message(await self.follower.plan(start, locate(request["goal"])))}
         except NoSolutionError:
             return {}

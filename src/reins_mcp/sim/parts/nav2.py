@@ -27,8 +27,10 @@ class Nav2(NavigationServer):
     def start(self) -> None:
         """Offer `navigate_to_pose`, `compute_path_to_pose`, `goal_pose` and the lifecycle services."""
         navigator, planner = self.sim.node("bt_navigator"), self.sim.node("planner_server")
-        self.wire(self.sim.node("controller_server"), planner, "plan")
-        navigating, planning = (Lifecycle(node, lambda: self.pilot.active) for node in (navigator, planner))
+        self.create_publishers(self.sim.node("controller_server"), planner, "plan")
+        navigating, planning = (
+            Lifecycle(node, lambda: self.follower.active) for node in (navigator, planner)
+        )
         server = navigator.action(
             "navigate_to_pose",
             "nav2_msgs/action/NavigateToPose",
@@ -51,7 +53,7 @@ class Nav2(NavigationServer):
                 {
                     "current_pose": self.stamped(pose),
                     "navigation_time": self.sim.clock.elapsed() - began,
-                    "estimated_time_remaining": length(rest) / self.pilot.speed,
+                    "estimated_time_remaining": length(rest) / self.follower.speed,
                     "distance_remaining": length(rest),
                 }
             )
@@ -66,6 +68,6 @@ class Nav2(NavigationServer):
         request, locate = goal.request, self.localization.on_map
         start = locate(request["start"]) if request["use_start"] else self.localization.pose
         try:
-            return {"path": self.path_message(await self.pilot.plan(start, locate(request["goal"])))}
+            return {"path": self.path_message(await self.follower.plan(start, locate(request["goal"])))}
         except NoSolutionError as error:
             raise RobotError(str(error), error_code=_CODES[error.data["why"]]) from error

@@ -25,9 +25,9 @@ class NavigationServer(Part):
         """Also require the parts `localization` and `pilot`."""
         return super().wanted(options) and not {"localization", "pilot"} & set(options.without)
 
-    def wire(self, controller: Node, planner: Node, plan_topic: str) -> None:
+    def create_publishers(self, controller: Node, planner: Node, plan_topic: str) -> None:
         """Create the controller's velocity publisher and the planner's path publisher. Call it in `start`."""
-        self.pilot, self.localization = self.sim.part(PathFollower), self.sim.part(Localization)
+        self.follower, self.localization = self.sim.part(PathFollower), self.sim.part(Localization)
         self._plans = planner.publisher(plan_topic, "nav_msgs/msg/Path")
         output = controller.publisher(
             "nav_vel" if self.sim.options.twist_mux else "cmd_vel", twist_type(self.sim)
@@ -49,7 +49,7 @@ class NavigationServer(Part):
         `feedback` gets the current pose and the remaining path five times a second.
         """
         goal = self.localization.on_map(target)
-        path = await self.pilot.route(self.localization.pose, goal)
+        path = await self.follower.route(self.localization.pose, goal)
         due = {"feedback": 0.0, "plan": 0.0}
 
         def report(pose: Pose, rest: Points) -> None:
@@ -61,6 +61,6 @@ class NavigationServer(Part):
                 due["plan"] = now + _PLAN_SEC
                 self._plans.publish(self.path_message(rest))
 
-        await self.pilot.follow(
+        await self.follower.follow(
             path, (goal or Pose()).yaw, lambda: self.localization.pose, self._drive, report
         )

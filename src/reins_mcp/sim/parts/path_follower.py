@@ -18,7 +18,7 @@ _PERIOD_SEC = 0.05
 _LOOKAHEAD_M = 0.35
 _ARRIVED_M, _ARRIVED_RAD = 0.04, 0.04
 _TURN_FIRST_RAD, _TURN_RPS = 0.6, 1.0
-_PATIENCE_SEC, _PROGRESS = 4.0, 0.05
+_TIMEOUT_SEC, _PROGRESS = 4.0, 0.05
 _CREEP_MPS, _CREEP_SEC, _CREPT_M = 0.25, 30.0, 0.015
 
 
@@ -37,7 +37,7 @@ class PathFollower(Part):
         """Restore the default speed and clear the injected faults."""
         self._configure()
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `navigation`, which sets the speed or injects a fault such as a detour."""
         return {"navigation": self._configure}
 
@@ -91,7 +91,7 @@ class PathFollower(Part):
                 report(pose, path)
                 if math.dist(pose, mark) > _PROGRESS:
                     mark, marked_at = pose, self.sim.clock.elapsed()
-                elif self.sim.clock.elapsed() - marked_at > _PATIENCE_SEC:
+                elif self.sim.clock.elapsed() - marked_at > _TIMEOUT_SEC:
                     raise NoSolutionError("The robot makes no progress.", why="FAILED_TO_MAKE_PROGRESS")
                 await self.sim.clock.sleep(_PERIOD_SEC)
             raise NoSolutionError("The robot's pose is no longer known.", why="TF_ERROR")

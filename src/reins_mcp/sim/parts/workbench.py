@@ -92,7 +92,7 @@ class Workbench(Part):
             "block_in_tray": bool(is_in),
         }
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `workbench`, which lays both out for a seed, and `block`, which places the block."""
         return {"workbench": self._lay_out, "block": self._put_block}
 

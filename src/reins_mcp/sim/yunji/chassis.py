@@ -47,13 +47,13 @@ class Chassis(Part):
     dialects = ("yunji",)
 
     def start(self) -> None:
-        """Look up the base, the pilot and the battery, and start the timer of the `rival` order."""
+        """Look up the base, the path follower and the battery, and start the timer of the `rival` order."""
         self.notify: Callable[[Reply], None] = lambda notification: None
-        self._base, self._pilot = self.sim.part(Base), self.sim.part(PathFollower)
+        self._base, self._follower = self.sim.part(Base), self.sim.part(PathFollower)
         self._battery = self.sim.part(Battery)
         self._driving: asyncio.Task[None] | None = None
         self._resets = 0
-        self.sim.clock.every(0.1, self._repeat_rival)
+        self.sim.clock.every(0.1, self._repeat_other_client)
 
     def reset(self) -> None:
         """Drop the task, release both emergency stops, clear faults, and restore the default markers."""
@@ -72,7 +72,7 @@ class Chassis(Part):
         self._stops = {"soft": False, "hard": False}
         self._error_code = NO_FAULT
         self._joy_until = 0.0
-        self._rival: float | None = None
+        self._other_client_speed: float | None = None
 
     @property
     def pose(self) -> Pose:
@@ -90,7 +90,7 @@ class Chassis(Part):
             "charge_state": self._battery.is_charging,
             "soft_estop_state": self._stops["soft"],
             "hard_estop_state": self._stops["hard"],
-            "estop_state": self._is_stopped,
+            "estop_state": self._is_emergency_stopped,
             "power_percent": round(self._battery.percent),
             "current_pose": {"x": x, "y": y, "theta": theta},
             "current_floor": FLOOR,
@@ -104,7 +104,7 @@ class Chassis(Part):
     def joy_control(self, given: Parameters) -> Reply:
         """Handle `/api/joy_control`: drive at a clamped velocity for 0.5 s, overriding any move task."""
         linear, angular = number(given.get("linear_velocity")), number(given.get("angular_velocity"))
-        if self._is_stopped:
+        if self._is_emergency_stopped:
             raise RefusedError("REQUEST_DENIED", "Emergency stop")
         self._joy(linear, angular)
         return {}
@@ -120,7 +120,7 @@ class Chassis(Part):
             goal = self.markers[target].pose
         else:
             raise RefusedError("INVALID_REQUEST", "Marker Not Found")
-        if self._goal or self._is_stopped or not self._pilot.active:
+        if self._goal or self._is_emergency_stopped or not self._follower.active:
             raise RefusedError("BUSY_NOW" if self._goal else "REQUEST_DENIED")
         self._goal, task_id = goal, uuid.uuid4().hex
         self._docks = bool(target) and self.markers[target].key == _CHARGER
@@ -147,19 +147,19 @@ class Chassis(Part):
         """Return the true task status, without the reporting delay, and both emergency stops."""
         return {"move_status": self._task["move_status"], **self._stops}
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return `estop`, `marker`, `notify`, `fault`, `rival` (another joystick client) and `firmware`."""
         return {
             "estop": self._set_stops,
             "marker": self._add_marker,
             "notify": self._tell,
             "fault": lambda code: setattr(self, "_error_code", code or NO_FAULT),
-            "rival": lambda vx: setattr(self, "_rival", vx),
+            "rival": lambda vx: setattr(self, "_other_client_speed", vx),
             "firmware": lambda old: setattr(self, "is_old", old),
         }
 
     @property
-    def _is_stopped(self) -> bool:
+    def _is_emergency_stopped(self) -> bool:
         return any(self._stops.values())
 
     def _add_marker(
@@ -168,19 +168,19 @@ class Chassis(Part):
         self.markers[name] = Marker(Pose(x, y, yaw), floor, key)
 
     def _set_stops(self, **stops: bool) -> None:
-        before = self._is_stopped
+        before = self._is_emergency_stopped
         self._stops |= stops
-        if self._is_stopped and not before:
+        if self._is_emergency_stopped and not before:
             self._pause()
             self._base.drive(0, 0)
             self._tell("02003", "info", "The emergency stop is on.")
-        elif before and not self._is_stopped:
+        elif before and not self._is_emergency_stopped:
             self._tell("02004", "info", "The emergency stop is off.")
             self._resume()
 
-    def _repeat_rival(self) -> None:
-        if self._rival is not None and not self._is_stopped:
-            self._joy(self._rival, 0)
+    def _repeat_other_client(self) -> None:
+        if self._other_client_speed is not None and not self._is_emergency_stopped:
+            self._joy(self._other_client_speed, 0)
 
     def _joy(self, linear: float, angular: float) -> None:
         until = self._joy_until = self.sim.clock.elapsed() + _JOY_SEC
@@ -212,13 +212,13 @@ class Chassis(Part):
 
         try:
             if self._battery.is_docked:
-                await self._pilot.approach_slowly(self.pose.then(STAGING), lambda: self.pose, self._drive)
+                await self._follower.approach_slowly(self.pose.then(STAGING), lambda: self.pose, self._drive)
             end = goal.then(STAGING) if self._docks else goal
-            await self._pilot.follow(
-                await self._pilot.plan(self.pose, end), end.yaw, lambda: self.pose, self._drive, report
+            await self._follower.follow(
+                await self._follower.plan(self.pose, end), end.yaw, lambda: self.pose, self._drive, report
             )
             if self._docks:  # It reports success whether or not it then charges.
-                await self._pilot.approach_slowly(goal, lambda: self.pose, self._drive)
+                await self._follower.approach_slowly(goal, lambda: self.pose, self._drive)
         except NoSolutionError as error:
             if error.data["why"] == "FAILED_TO_MAKE_PROGRESS":
                 self._tell("01006", "warning", "The robot may be trapped.")

@@ -83,7 +83,7 @@ class Server(Part):
         self._server = await asyncio.start_server(self._serve, "127.0.0.1", port)
         return f"yunji://127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
-    def orders(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
+    def control_commands(self) -> dict[str, Callable[..., dict[str, Any] | None]]:
         """Return the orders that disturb or count connections, freeze a stream, or make a request fail."""
         return {
             "drop": self._drop,

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from reins_mcp.components.arm.frames import Place
 from reins_mcp.components.arm.gripping import SetGripper
 from reins_mcp.components.arm.handling import Pick, PutDown
-from reins_mcp.components.arm.hands import open_hand
+from reins_mcp.components.arm.hands import load_hand
 from reins_mcp.components.arm.manipulator import Manipulator, open_manipulator, require_permitted
 from reins_mcp.components.arm.planning import require_moves
 from reins_mcp.components.arm.wiring import read_arms
@@ -50,7 +50,7 @@ async def _open_for_reaching(
     arm, action = await _open(call, component)
     group = arm.group(None)
     require_moves(arm, group, link := arm.tip(group, target_link))
-    return arm, await open_hand(arm, action, link), group, link
+    return arm, await load_hand(arm, action, link), group, link
 
 
 @tool("command", needs="arm", deadline_sec=60, is_step=True)
@@ -70,7 +70,7 @@ async def set_gripper(
     if (state is None) == (position is None):
         raise InvalidArgumentError("Give either state or position.")
     arm, action = await _open(call, component)
-    hand = await open_hand(arm, action)
+    hand = await load_hand(arm, action)
     wanted = hand.state(state) if state else dict.fromkeys(hand.group.joints, position or 0.0)
     job = SetGripper(arm, hand, wanted, max_effort)
     await job.prepare({"open": "Open", "closed": "Close", None: "Move"}[state])

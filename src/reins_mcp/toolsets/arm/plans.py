@@ -76,7 +76,7 @@ async def validate_motion_plan(call: Call, plan_id: str) -> dict[str, Any]:
     plans = call.robot.part(ArmMemory).plans
     plan = plans.get(plan_id)
     arm = await plan_arm(call.robot, plan)
-    scene, now = await preconditions.present(arm, plan)
+    scene, now = await preconditions.current_problem(arm, plan)
     faults = preconditions.changes(arm, plan, scene, now)
     if plan.problem.model == arm.model:
         faults += await preconditions.path_faults(arm, plan, now)

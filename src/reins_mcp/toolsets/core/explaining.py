@@ -37,7 +37,7 @@ async def explain_recording(call: Call, name: str) -> Reply:
     keys = dict(report.data)
     outcome, metadata = keys.pop("outcome"), keys.pop("metadata")
     if robot := metadata.get("robot"):
-        call.around.access.check_robot(robot)
+        call.context.access.check_robot(robot)
     identity = {key: metadata.get(key) for key in ("command_id", "recording_id")}
     return dataclasses.replace(report, data={**_recorded_result(outcome), **identity, **keys})
 

@@ -19,7 +19,7 @@ _OF_THE_STATE = ("pose", "is_moving", "battery", "data_age_sec", "stale")
 @tool("read")
 async def list_robots(call: Call) -> Reply:
     """Every robot: its name, mode, pose, battery and running commands. Null is unknown."""
-    fleet, access = call.around.fleet, call.around.access
+    fleet, access = call.context.fleet, call.context.access
     hosts = (
         {name: host for name, host in fleet.hosts.items() if access.has_robot(name)}
         if fleet

@@ -33,17 +33,17 @@ async def get_logs(
     Args:
         level: The lowest severity.
     """
-    book = call.robot.part(RecentLogs)
-    await book.follow()
-    if not book.topics:
+    logs = call.robot.part(RecentLogs)
+    await logs.follow()
+    if not logs.topics:
         raise CapabilityUnavailableError(
             "The robot has neither /rosout nor /diagnostics.", "Start its nodes."
         )
     wanted = (level, node or "", (contains or "").lower())
-    lines = book.lines(*wanted)
+    lines = logs.lines(*wanted)
     return {
-        "listening_for_sec": round(time.monotonic() - book.since, 1),
+        "listening_for_sec": round(time.monotonic() - logs.since, 1),
         "matched": len(lines),
         "logs": lines[:max_messages],
-        "diagnostics": book.diagnostics(*wanted),
+        "diagnostics": logs.diagnostics(*wanted),
     }

@@ -11,7 +11,7 @@ from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import resource, tool
 
 # Every node has these.
-_PLUMBING = (
+_NODE_SERVICES = (
     *("/describe_parameters", "/get_parameter_types", "/get_parameters", "/list_parameters"),
     *("/set_parameters_atomically", "/get_type_description", "/get_loggers", "/set_logger_level"),
 )
@@ -42,7 +42,9 @@ async def list_services(call: Call, filter: FreeText | None = None) -> dict[str,
     await call.robot.link.settle()
     reader, wanted = await call.robot.link.reader(), (filter or "").lower()
     services, actions = await asyncio.gather(reader.services(), reader.actions())
-    shown = [name for name in services if wanted in name.lower()] if wanted else _without_plumbing(services)
+    shown = (
+        [name for name in services if wanted in name.lower()] if wanted else _without_node_services(services)
+    )
     return {
         "services": sorted(shown),
         "actions": sorted(name for name in actions if wanted in name.lower()),
@@ -92,16 +94,16 @@ async def graph_summary(call: Call) -> dict[str, Any]:
     listings = {
         "nodes": sorted(nodes),
         "topics": {name: wire_type(topics[name], reader.ros_version) for name in _visible(tuple(topics))},
-        "services": sorted(_without_plumbing(services)),
+        "services": sorted(_without_node_services(services)),
         "actions": sorted(actions),
     }
     counts = {kind: len(names) for kind, names in listings.items()}
     return {"ros_version": reader.ros_version, "counts": counts, **listings, **reader.provenance}
 
 
-def _without_plumbing(services: list[str]) -> list[str]:
+def _without_node_services(services: list[str]) -> list[str]:
     atomic = {name.removesuffix("_atomically") for name in services if name.endswith("_atomically")}
-    own = (name for name in services if not name.endswith(_PLUMBING) and not name.startswith("/rosapi/"))
+    own = (name for name in services if not name.endswith(_NODE_SERVICES) and not name.startswith("/rosapi/"))
     return [name for name in own if name not in atomic]
 
 

@@ -156,8 +156,8 @@ async def propose_pid_gains(
         input_field: The controller's output, not the setpoint.
         max_sensitivity: Lower is more robust, higher is faster.
     """
-    demands = (max_sensitivity, controller == "pid", max_noise_gain, derivative_filter_sec)
-    arguments = (input_field, output_field, *demands, (start_sec, end_sec), plot)
+    constraints = (max_sensitivity, controller == "pid", max_noise_gain, derivative_filter_sec)
+    arguments = (input_field, output_field, *constraints, (start_sec, end_sec), plot)
     timing = Timing(time_field, time_unit, sample_period_sec)
     return await _report(call, "reports:propose_gains", bag_path, timing, *arguments)
 
