@@ -12,7 +12,7 @@ from websockets.frames import Frame, Opcode
 from reins_mcp.sim import main
 from reins_mcp.sim.bridge.encoding import to_json
 from reins_mcp.sim.clock import Clock
-from reins_mcp.sim.control import handle_request
+from reins_mcp.sim.control import serve_control
 from reins_mcp.sim.parts import PARTS
 from reins_mcp.sim.simulation import Simulation
 from tests.support.nodes.models import Vehicle
@@ -83,7 +83,7 @@ async def serve(count):
             "zero_at": [cart.zero_at for cart in carts],
         }
 
-    await handle_request(
+    await serve_control(
         {"state": state, "black_hole": black_hole, "flood": flood}, Clock(False, lambda *_: None)
     )
     for clock in clocks:
