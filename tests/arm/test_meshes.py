@@ -81,8 +81,8 @@ async def test_a_configured_mesh_is_listed_by_the_box_round_it(server):
         ({"mesh": "package://cell/notes.stl"}, "INVALID_ARGUMENT", "notes.stl"),
         ({"mesh": "package://cell/fine.stl"}, "INVALID_ARGUMENT", "20480 triangles"),
         ({"mesh": "package://cell/huge.stl"}, "INVALID_ARGUMENT", "over the limit"),
-        ({"mesh": None}, "INVALID_ARGUMENT", "goes with"),
-        ({"primitive_type": "box"}, "INVALID_ARGUMENT", "goes with"),
+        ({"mesh": None}, "INVALID_ARGUMENT", "mesh is required when"),
+        ({"primitive_type": "box"}, "INVALID_ARGUMENT", "mesh is required when"),
         ({"dimensions": [1]}, "INVALID_ARGUMENT", "scale"),
     ],
 )

@@ -112,7 +112,7 @@ def test_an_elbow_counts_as_much_as_the_tool():
 
 
 def test_no_path_names_what_is_in_the_way():
-    with pytest.raises(NoSolutionError, match=r"no path .* straight way, \w+ hits post"):
+    with pytest.raises(NoSolutionError, match=r"no path .* direct path, \w+ hits post"):
         plan_to_joints(replace(POST, joints=("joint1",), time_sec=0.2), HOME | {"joint1": 1.6})
 
 

@@ -90,7 +90,7 @@ async def test_two_candidates_are_never_guessed_between(nodes, candidates):
     [
         ({"/teleop": "> /cmd_vel"}, None, "No node subscribes"),
         (DRIVER, "/cmd_vell", "Did you mean /cmd_vel"),
-        ({**DRIVER, "/twist_mux": "/joy /nav > /cmd_vel"}, "/cmd_vel", "comes out of /twist_mux"),
+        ({**DRIVER, "/twist_mux": "/joy /nav > /cmd_vel"}, "/cmd_vel", "is the output of /twist_mux"),
     ],
 )
 async def test_no_base(nodes, setting, says):

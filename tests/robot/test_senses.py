@@ -44,7 +44,7 @@ def test_the_lidars_mounting_decides_what_is_ahead():
 @pytest.mark.parametrize(
     ("seen", "velocity", "why"),
     [
-        (scan([2.0] * 180, -math.pi / 2, math.pi), BACKWARD, "does not look"),
+        (scan([2.0] * 180, -math.pi / 2, math.pi), BACKWARD, "does not cover"),
         (scan([0.0] * 360), Velocity(wz=1), "no valid beam"),
         (scan([]), FORWARD, "no valid beam"),
         (scan([math.nan] * 60 + [2.0] * 240 + [math.nan] * 60), FORWARD, "in the direction of travel"),
@@ -58,7 +58,7 @@ def test_what_the_scan_does_not_show_is_not_clear(seen, velocity, why):
 def test_where_the_carrier_sends_null_the_result_says_that_it_cannot_tell():
     described = describe_scan(scan([1.1, None, None, None, 2.5]))
     assert described["too_close_count"] is None
-    assert "cannot tell too close from clear" in described["warnings"][0]
+    assert "cannot tell whether they are too close, clear" in described["warnings"][0]
     assert "clear" not in {sector["status"] for sector in described["sectors"].values()}
 
 

@@ -39,7 +39,7 @@ async def test_a_stop_overtakes_queued_calls_and_a_move_among_them_never_starts(
         assert (await client.answer("stop"))["stopped"]
         assert all([(await client.answer(key))["success"] for key, _, _ in READS])
         # In its turn it would have been refused as BUSY.
-        assert "A stop came before" in (await client.answer("late"))["error"]
+        assert "a stop was requested first" in (await client.answer("late"))["error"]
         await until_stopped(rig)
         assert not any(vx for _, vx, _, _ in rig.velocities())
 
@@ -75,7 +75,7 @@ async def test_a_server_ends_while_its_robot_is_out_of_reach_and_says_what_it_ow
         await client.process.stdin.drain()
         client.process.stdin.close() if ending == "input" else client.process.terminate()
         await until(lambda: client.process.returncode is not None, "the server to end", patience_sec=12)
-        assert "a stop is still owed" in client.log.read_text()
+        assert "a stop has still not been delivered" in client.log.read_text()
         network.mend()
         await until_stopped(rig)
 

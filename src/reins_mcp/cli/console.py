@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         if not args.no_browser:
             _open(answer["links"][1])
     if not status:
-        print("A link lets one browser in, within ten minutes. Keep it from the agent.")
+        print("Each link works for one browser, within ten minutes. Do not give it to the agent.")
     return status
 
 

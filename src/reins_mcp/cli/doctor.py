@@ -79,7 +79,7 @@ def _suggest_fleet(robot: "Robot") -> Iterator[str]:
         yield from map(
             printable, yaml.safe_dump(values, default_flow_style=None, sort_keys=False).splitlines()
         )
-        yield "\nThe checks above and the entry below take them for one robot. Run doctor with that file."
+        yield "\nThe checks above and the entry below treat them as one robot. Run doctor with that file."
 
 
 def heading(settings: "Settings") -> str:

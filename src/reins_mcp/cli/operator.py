@@ -76,7 +76,7 @@ def _decide(server: RunningServer, target: str, ticket: dict[str, Any], grant_se
         whose = f" of {ticket['robot']}" if "robot" in ticket else ""
         question = f"Allow it, and all {printable(ticket['kind'])}{whose} for {grant_sec / 60:g} minutes?"
     elif grant_sec:
-        question, grant_sec = "No grant can cover this. Allow it once?", 0
+        question, grant_sec = "This cannot be approved for a period of time. Allow it once?", 0
     is_yes = confirm(question)
     request = {"op": "approve" if is_yes else "deny", "token": ticket["token"], "grant_sec": grant_sec}
     answer = server.ask(request) or {"success": False, "error": "The server has gone."}

@@ -39,8 +39,8 @@ def no_path(time_sec: float, straight: str) -> NoSolutionError:
     """Return the error for a search that timed out. `straight` is what blocks the direct path, if known."""
     return NoSolutionError(
         f"The start and the goal are valid, but no path between them was found in {time_sec:g} s."
-        + (f" On the straight way, {straight}." if straight else ""),
-        "Allow more planning_time_sec, or go by way of a pose in the open.",
+        + (f" On the direct path, {straight}." if straight else ""),
+        "Allow more planning_time_sec, or plan through an intermediate pose in free space.",
         reason="no_path",
     )
 

@@ -128,7 +128,7 @@ def find_hand(model: Model, arm: Group | None, joints: Collection[str]) -> Hand:
     ]
     if len({group.joints for group in below}) != 1:
         raise CapabilityUnavailableError(
-            "Reins finds no one gripper at the end of the arm.",
+            "Reins does not find exactly one gripper at the end of the arm.",
             "Give its joints a group in the SRDF, and name its controller in arm.controllers.",
             capability="gripper",
         )

@@ -87,7 +87,7 @@ def unreachable(arm: Mechanism, link: str, target: Target) -> NoSolutionError:
             reason="orientation",
         )
     return NoSolutionError(
-        f"No state for the goal was found in time, though {link} can reach it.",
-        "Try again, with more planning time or another seed.",
+        f"No joint positions for the goal were found in time, though {link} can reach it.",
+        "Try again, with more planning time or a different `seed` (the joint positions that IK starts from).",
         reason="timeout",
     )

@@ -32,7 +32,7 @@ def _connect(checker: Checker, goals: Sequence[Array], step_m: float, deadline: 
         from ompl import base, geometric, util
     except ImportError:
         raise CapabilityUnavailableError(
-            "The straight way is blocked, and the search for another needs OMPL, which is not installed.",
+            "The direct path is blocked, and the search for another needs OMPL, which is not installed.",
             "OMPL has no build for Windows or for Python 3.14. Install Reins with Python 3.13 (on Windows, "
             "under WSL), or plan through MoveIt.",
         ) from None

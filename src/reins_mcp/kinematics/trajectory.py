@@ -26,19 +26,23 @@ class Trajectory:
         """Read a ROS 1 or ROS 2 JointTrajectory. Raise `InvalidArgumentError` if it is malformed."""
         joints, points = tuple(message.get("joint_names", ())), message.get("points", ())
         if not joints or not points or len(set(joints)) < len(joints):
-            raise InvalidArgumentError("A trajectory needs points, and joint names that differ.")
+            raise InvalidArgumentError("A trajectory needs points, and unique joint names.")
 
         def rows(key: str) -> tuple[Vector, ...]:
             values = tuple(tuple(point.get(key, ())) for point in points)
             if key != "positions" and not any(values):
                 return ()
             if any(len(row) != len(joints) or not all(map(_finite, row)) for row in values):
-                raise InvalidArgumentError(f"Every point needs {len(joints)} finite {key}, one a joint.")
+                raise InvalidArgumentError(
+                    f"Every point needs {len(joints)} finite {key}, one for each joint."
+                )
             return values
 
         times = tuple(_seconds(point.get("time_from_start", {})) for point in points)
         if times[0] < 0 or any(later <= earlier for earlier, later in pairwise(times)):
-            raise InvalidArgumentError("The points' time_from_start must rise from zero or more.")
+            raise InvalidArgumentError(
+                "The points' time_from_start must start at zero or more, and increase."
+            )
         velocities = rows("velocities")
         return cls(joints, times, rows("positions"), velocities, rows("accelerations") if velocities else ())
 

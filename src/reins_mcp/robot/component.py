@@ -60,7 +60,7 @@ class Component(Actuator):
 
     is_default = False
     """Whether a tool that is given no `component` takes this one among several."""
-    why_no_stop = "Reins knows nothing that stops it"
+    why_no_stop = "Reins knows no command that stops it"
     """For the result of `stop`, where `stop_writes` is empty. Empty if it needs no stop."""
     why_moving: str | None = None
     """For the result of `stop`, where `measure_rest` last gave false because of what drives it."""
@@ -120,7 +120,7 @@ class Component(Actuator):
         By default this refuses with SafetyRejectedError.
         """
         raise SafetyRejectedError(
-            f"Reins cannot hold a raw {write.type} to the limits of the {self.name}.", rule="type"
+            f"Reins cannot apply the limits of the {self.name} to a raw {write.type}.", rule="type"
         )
 
     async def prepare_signal(self, injection: Injection) -> SignalJob | None:

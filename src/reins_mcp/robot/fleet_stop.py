@@ -48,7 +48,7 @@ async def stop_fleet(robots: Mapping[str, Robot], by: str, *, emergency: bool = 
     report: dict[str, Any] = {"stopped": all_at_rest(verdicts), "robots": results}
     if unmeasured := [each["name"] for each in results if each["success"] and not each["stopped"]]:
         report["warnings"] = [
-            f"Nothing shows all of {', '.join(unmeasured)} at rest: ask the person to look."
+            f"Not every part of {', '.join(unmeasured)} was measured at rest: ask the person to look."
         ]
     if failed := [name for name, error in errors.items() if error]:
         raise RobotError(

@@ -39,7 +39,7 @@ class Release(Job):
             moves=False,
             never_granted=True,
             while_latched=True,
-            needs_token="The emergency stop is released only on a person's word.",
+            needs_token="The emergency stop is released only with a person's approval.",
             needs_person=_BY_PERSON if self._latch.set_by == "person" else None,
             assumptions={"set_by": str(self._latch.set_by)},
         )

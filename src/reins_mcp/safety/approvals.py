@@ -212,7 +212,10 @@ class Approvals:
         if not 0 <= grant_sec <= MAX_GRANT_SEC:
             raise InvalidArgumentError(f"A grant lasts at most {MAX_GRANT_SEC // 3600} hours.")
         if grant_sec and not ticket.decision.grantable:
-            raise PermissionDeniedError("No grant can cover this command.", "Approve it by itself.")
+            raise PermissionDeniedError(
+                "This command cannot be approved for a period of time.",
+                "Approve it once, without a duration.",
+            )
         self._audit.require("approval", **ticket.audited, verdict="approved", by=by, grant_sec=grant_sec)
         if grant_sec:
             ticket.has_grant = True

@@ -33,8 +33,8 @@ async def cache_stops(component: Actuator, before: Actuator | None) -> None:
         fixed = await asyncio.wait_for(_in_thread(key, ask), ANSWER_SEC)
     except TimeoutError:
         fault = RobotError(
-            f"The plug-in of the {component.name} did not give its stop within {ANSWER_SEC:g} s.",
-            "Ask the person to mend or remove that plug-in.",
+            f"The plug-in of the {component.name} did not return its stop commands within {ANSWER_SEC:g} s.",
+            "Ask the person to fix or remove that plug-in.",
         )
         fixed = dict.fromkeys(get_args(Occasion), CachedStop((), (fault,)))
     for occasion, earlier in ((before and before.cached_stops) or {}).items():

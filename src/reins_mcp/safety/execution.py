@@ -163,7 +163,8 @@ def _with_doubt(job: Job, handle: Handle, error: ReinsError | None) -> ReinsErro
     unseen = [component.name for component in job.step.moved if component.measured_by]
     if error and unseen and handle.has_written and job.stopped is None and "stop_delivered" not in error.data:
         return type(error)(
-            f"{error} Nothing has shown the {unseen[0]} at rest since its stop, so it may still be moving.",
+            f"{error} The {unseen[0]} has not been measured at rest since its stop, so it may still be "
+            "moving.",
             f"Ask the person to look at it, and to use the hardware stop if it moves. {error.remediation}",
             **error.data,
         )

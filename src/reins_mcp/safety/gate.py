@@ -314,7 +314,10 @@ class Gate:
         )
         check_owners(job.step, self._rules.owner_of)
         if not admitted.allows(job.step) or now.needs != before.needs:
-            raise PermissionDeniedError("A step would now send something else.", "Call again from here.")
+            raise PermissionDeniedError(
+                "A step would now send a different command from the one that was checked at the start.",
+                "Call again with the remaining steps.",
+            )
 
     def _decide(self, submission: _Submission) -> Decision:
         program = submission.program
@@ -326,7 +329,9 @@ class Gate:
                 decisions.append(gate._decide_step(job.step))
         for gate in submission.gates:
             if gate._closed or gate._halted_at >= submission.caller.began:
-                raise CommandCancelledError("A stop came before the command had started, so it never did.")
+                raise CommandCancelledError(
+                    "The command was not started, because a stop was requested first."
+                )
             if gate._stops_under_way:
                 raise BusyError("The robot is being stopped.", "Wait for the result of the stop.")
             gate.commands.check_free(submission.held_at(gate))

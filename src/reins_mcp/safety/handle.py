@@ -33,9 +33,9 @@ _LATCH_SEC = 0.002
 def lapse_error() -> SafetyStopError:
     """The error for a command whose lease was not renewed in time."""
     return SafetyStopError(
-        "The command's lease lapsed: Reins or its control loop was frozen or cut off, or the process that "
-        "guards it ended.",
-        "Check the robot's state. If this machine is overloaded, lighten it or raise safety.lease_sec.",
+        "The command's lease lapsed (it was not renewed in time): Reins or its control loop was frozen or "
+        "disconnected, or the guard process ended.",
+        "Check the robot's state. If this machine is overloaded, reduce its load or raise safety.lease_sec.",
         stop_reason="lease_lapsed",
     )
 

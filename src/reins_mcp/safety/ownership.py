@@ -35,7 +35,8 @@ def check_owners(step: Step, owner_of: OwnerOf) -> None:
 
 def _refusal(write: Write, owner: Actuator) -> SafetyRejectedError:
     return SafetyRejectedError(
-        f"{write.name} belongs to the component {owner.name}, and this call would pass by its rules.",
+        f"{write.name} belongs to the component {owner.name}, and this call would bypass that component's "
+        "safety rules.",
         "get_capabilities lists the components. If the robot has just changed, call again.",
         rule="owner",
         value=owner.name,

@@ -58,7 +58,7 @@ def _check_namespace(step: Step, namespace: str | None) -> None:
         if namespace and name.startswith("/") and not is_within(name, namespace):
             raise SafetyRejectedError(
                 f"{name} is outside {namespace}, the namespace of this robot.",
-                "It may belong to another robot. Call that one.",
+                "It may belong to another robot. If so, send the call to that robot.",
                 rule="target.namespace",
                 value=name,
             )

@@ -36,7 +36,7 @@ def approval_reason(present: Settings, wanted: Settings) -> str | None:
     if _looseness(wanted.mode) > _looseness(present.mode) and (
         present.mode == "readonly" or not arrives_in_simulator
     ):
-        return f"{wanted.mode} mode is looser than {present.mode}."
+        return f"{wanted.mode} mode is less strict than {present.mode}."
     if new.ssh_host != old.ssh_host and not new.is_simulator:
         return "Launches would run on another machine."
     return None

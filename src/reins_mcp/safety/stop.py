@@ -68,9 +68,9 @@ class Stop:
         try:
             return [write for write in ask[occasion]() if self._passes(component, write)]
         except Exception as error:  # One component's fault must not cost the others their stop.
-            logger.exception("The %s gave no stop", component.name)
+            logger.exception("The %s returned no stop commands", component.name)
             self._refusals.append(
-                RobotError(f"The {component.name} failed to give its stop: {error!r:.200}.")
+                RobotError(f"The {component.name} failed to return its stop commands: {error!r:.200}.")
             )
             return ()
 

@@ -55,7 +55,9 @@ async def _close(fleet: Fleet, also: Sequence[asyncio.Task[Any]]) -> None:
     for robot in fleet.robots:
         if robot.link.owes_stop or any(each not in recordings for each in robot.gate.commands.active()):
             name = robot.settings.target.name or robot.settings.target.label
-            logger.error("Reins is ending, and a stop is still owed to %s. %s", name, USE_HARDWARE_STOP)
+            logger.error(
+                "Reins is ending, and a stop has still not been delivered to %s. %s", name, USE_HARDWARE_STOP
+            )
             robot.gate.audit.record("stop_owed", names=robot.link.owed_names)
     if closing.done() or not all(each.done.is_set() for each in recordings):
         await closing

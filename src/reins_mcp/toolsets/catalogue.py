@@ -122,7 +122,7 @@ def _project(given: str) -> str:
     if project := by_spelling.get(given.strip().lower().replace("_", "-")):
         return project
     raise SettingsError(
-        f"--names knows no project {given!r}.{did_you_mean(given, PROJECTS)}",
+        f"--names does not know the project {given!r}.{did_you_mean(given, PROJECTS)}",
         f"Give one of {', '.join(PROJECTS)}.",
     )
 

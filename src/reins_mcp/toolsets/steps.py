@@ -35,7 +35,7 @@ class _JobFoundError(Exception):
 
 class _PreparingCall(Call):
     async def run(self, job: Job | Program, gate_of: Sequence[Gate] = ()) -> NoReturn:
-        assert isinstance(job, Job), "a mission is no step"
+        assert isinstance(job, Job), "a mission cannot be a step"
         raise _JobFoundError(job)
 
     async def change(self, change: LocalChange) -> NoReturn:
@@ -109,7 +109,7 @@ async def _on_robot(mission: Call, robot: str | None) -> Call:
     if robot is None:
         return mission
     fleet = mission.context.fleet
-    assert fleet, "this way in offers one robot"
+    assert fleet, "this entry point offers one robot"
     mission.context.access.check_robot(name := fleet.name_of(robot))
     await fleet.require_distinct(name)
     return dataclasses.replace(mission, host=fleet.hosts[name], robot=fleet.hosts[name].robot)
@@ -118,7 +118,7 @@ async def _on_robot(mission: Call, robot: str | None) -> Call:
 async def prepare_step(mission: Call, name: str, given: Mapping[str, Any], robot: str | None) -> Entry:
     """Check a call as far as its tool does before the gate. Nothing is changed."""
     find_tool, mission = mission.context.find_tool, await _on_robot(mission, robot_of_step(robot, given))
-    assert find_tool, "this way in offers no missions"
+    assert find_tool, "this entry point offers no missions"
     tool, given = (
         find_tool(name, mission.robot),
         {key: value for key, value in given.items() if key != "robot"},

@@ -47,16 +47,18 @@ async def test_a_trajectory_that_cannot_be_checked_is_refused(graph, server, goa
 async def test_a_gripper_whose_joint_is_unknown_is_refused(graph, server):
     graph.remove("/controller_manager/list_controllers")
     goal = {"action_name": "/gripper_controller/gripper_cmd", "goal": {"command": {"position": 0.1}}}
-    await server.fails("SAFETY_REJECTED", "which one joint", "send_action_goal", **goal)
+    await server.fails("SAFETY_REJECTED", "which single joint", "send_action_goal", **goal)
     assert not commands(graph)
 
 
 @scenario(MOVEIT, arm={"backend": "builtin"})
 async def test_a_goal_or_a_scene_for_a_moveit_that_reins_does_not_use_is_refused(graph, server):
-    await server.fails("SAFETY_REJECTED", "not of the MoveIt", "send_action_goal", action_name="/move_action")
+    await server.fails(
+        "SAFETY_REJECTED", "not belong to the MoveIt", "send_action_goal", action_name="/move_action"
+    )
     graph.serve("/other", "/other/apply_planning_scene", graph.services["/apply_planning_scene"][1], None)
     change = {"service": "/other/apply_planning_scene", "args": {"scene": {"is_diff": True}}}
-    await server.fails("SAFETY_REJECTED", "not of the MoveIt", "call_service", **change)
+    await server.fails("SAFETY_REJECTED", "not belong to the MoveIt", "call_service", **change)
     assert not commands(graph)
 
 
@@ -163,7 +165,11 @@ async def test_a_controller_s_topic_takes_only_whole_trajectories(graph, server)
     await server.fails("INVALID_ARGUMENT", "takes goals", "inject_signal", topic=topic, **signal)
     graph.subscribe("/arm_controller", "/arm_controller/command", "std_msgs/msg/Bool", None)
     await server.fails(
-        "SAFETY_REJECTED", "cannot hold", "publish_message", topic="/arm_controller/command", message={}
+        "SAFETY_REJECTED",
+        "cannot apply the limits",
+        "publish_message",
+        topic="/arm_controller/command",
+        message={},
     )
     assert not commands(graph)
 

@@ -84,7 +84,7 @@ async def test_the_manager_names_the_joint_of_a_controller_without_parameters(gr
 )
 async def test_a_controller_that_does_not_tell_its_quantity_is_refused(graph, server):
     await server.fails(
-        "ROBOT_NOT_READY", "nothing says", "publish_message", topic="/winch/command", message={}
+        "ROBOT_NOT_READY", "does not know whether", "publish_message", topic="/winch/command", message={}
     )
     assert not commands(graph)
 

@@ -143,7 +143,7 @@ async def test_what_is_too_wide_or_too_far_is_refused(graph, server):
     await server.ok("apply_collision_object", **BLOCK | {"dimensions": [0.09, 0.09, 0.04]})
     await server.fails("NO_SOLUTION", "hits block", "pick", object_id="block")
     await server.ok("apply_collision_object", **BLOCK | {"pose": {"position": {"x": 1, "y": 0, "z": 0.2}}})
-    await server.fails("NO_SOLUTION", "cannot hold", "pick", object_id="block")
+    await server.fails("NO_SOLUTION", "cannot reach both", "pick", object_id="block")
     await server.fails("NOT_FOUND", "Did you mean block", "pick", object_id="blok")
     assert not commands(graph)
 
@@ -273,7 +273,7 @@ async def test_an_attached_object_moves_with_the_tool_and_is_kept_clear(graph, s
 @scenario(partial(Arm, has_moveit=False))
 async def test_an_arm_with_no_gripper_can_attach_but_not_pick(graph, server):
     await server.ok("apply_collision_object", **BLOCK)
-    await server.fails("CAPABILITY_UNAVAILABLE", "no one gripper", "pick", object_id="block")
+    await server.fails("CAPABILITY_UNAVAILABLE", "not find exactly one gripper", "pick", object_id="block")
     await server.ok("attach_object", object_id="block")
     assert (await scene_of(server))[1] == ("block",)
 

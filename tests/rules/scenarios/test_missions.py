@@ -225,7 +225,7 @@ async def test_arm_plans_must_follow_on_from_each_other(graph, server):
         return step("execute_motion_plan", plan_id=plan["plan_id"])
 
     out, on, astray = await planned(0.3), await planned(0.5, arm1=0.3), await planned(0.5)
-    await server.fails("SAFETY_REJECTED", "not at the plan's start", "run_mission", steps=[out, astray])
+    await server.fails("SAFETY_REJECTED", "not be at the plan's start", "run_mission", steps=[out, astray])
     await server.fails("SAFETY_REJECTED", "used once", "run_mission", steps=[out, out])
     assert not commands(graph)
     await server.ok("run_mission", steps=[out, on])

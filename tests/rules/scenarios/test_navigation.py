@@ -56,7 +56,7 @@ async def test_a_navigation_without_a_base_gets_no_goal(graph, server):
 async def test_a_behaviour_that_would_escape_the_limits_is_refused(graph, server, type_name):
     graph.definitions[type_name] = "float32 target_yaw\n---\n---\n"
     graph.offer_action("/behavior_server", "/spin", type_name, None, lambda *_: None)
-    await server.fails("SAFETY_REJECTED", "escape the limits", "send_action_goal", action_name="/spin")
+    await server.fails("SAFETY_REJECTED", "bypass the limits", "send_action_goal", action_name="/spin")
     assert not commands(graph)
 
 

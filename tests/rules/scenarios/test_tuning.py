@@ -137,7 +137,7 @@ async def test_a_test_that_overfills_its_capture_changes_no_gain(graph, server, 
 
 
 @pytest.mark.parametrize(
-    ("feedback", "words"), [([math.nan], "is nan"), ([0.4, 0.6], "went 0.6"), ([0.1, -0.1] * 4, "to and fro")]
+    ("feedback", "words"), [([math.nan], "is nan"), ([0.4, 0.6], "went 0.6"), ([0.1, -0.1] * 4, "oscillates")]
 )
 def test_a_feedback_that_runs_away_is_told_at_its_first_such_sample(feedback, words):
     divergence = Divergence(0.0, 0.1, 0.0, None, angle=False)

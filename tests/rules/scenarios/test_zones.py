@@ -226,7 +226,7 @@ async def test_a_zone_that_cannot_be_stored_is_not_called_set(graph, server):
 @scenario(Chassis, scheme="yunji", safety=CONFIGURED)
 async def test_a_yunji_chassis_keeps_out_too(graph, server):
     await server.fails("SAFETY_REJECTED", "'stairs'", "move", **FORWARD)
-    await server.fails("SAFETY_REJECTED", "the straight way", "navigate", x=3, y=0)
+    await server.fails("SAFETY_REJECTED", "the straight line", "navigate", x=3, y=0)
     assert not commands(graph)
     await server.ok("move", direction="forward", distance_m=0.3)
 

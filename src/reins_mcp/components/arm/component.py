@@ -91,7 +91,10 @@ class Arm(ArmActuator):
             for value in span.extremes:
                 jogged.check(template.write(value))
 
-        ending = f"That jogs the {self.name}. Then zero. {jog.WATCHED if jogged.arm else jog.UNWATCHED}"
+        ending = (
+            f"That jogs the {self.name}. Then Reins sends zero velocity. "
+            f"{jog.WATCHED if jogged.arm else jog.UNWATCHED}"
+        )
         unit = velocity_unit(template.path) if "Twist" in template.type else ""
         return DrivenField(jogged, template, ending, jogged.arm is not None, check, unit=unit, before=0)
 

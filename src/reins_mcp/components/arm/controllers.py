@@ -72,7 +72,7 @@ async def controller_goal(
         action for action, joints in owned.items() if not joints and kinds[action] == FOLLOW
     ]
     if len(fitting) != 1:
-        found = "Several controllers may move" if fitting else "No one controller is known to move"
+        found = "Several controllers may move" if fitting else "No single controller is known to move"
         actions = ", ".join(fitting or kinds) or "none"
         raise CapabilityUnavailableError(
             f"{found} {', '.join(trajectory.joints)}. The actions are: {actions}.", _CONFIGURE

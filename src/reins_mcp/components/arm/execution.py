@@ -107,14 +107,16 @@ class Execution(Job):
         start = self._trajectory.state(0)
         if ahead.changes_scene or plan.id in ahead.plans:
             why = "an earlier step changes the scene" if ahead.changes_scene else "a plan is used once"
-            raise SafetyRejectedError(f"{plan.id} would be void by then: {why}.", rule="plan_used")
+            raise SafetyRejectedError(
+                f"{plan.id} would no longer be valid when this step starts: {why}.", rule="plan_used"
+            )
         if ahead.positions:
             require_permitted(arm.robot)
             self._plans.require_ready(plan.id)
             now = {**await arm.state(self._trajectory.joints), **ahead.positions}
             if gaps := differences(arm.model, now, start, arm.robot.settings.arm.start_tolerance_rad):
                 raise SafetyRejectedError(
-                    f"By then the arm is not at the plan's start: {'; '.join(gaps)}.",
+                    f"When this step starts, the arm will not be at the plan's start: {'; '.join(gaps)}.",
                     "Plan it with the `goal` of the plan before it as `start`.",
                     rule="arm.start_tolerance_rad",
                 )

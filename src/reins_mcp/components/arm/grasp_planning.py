@@ -133,8 +133,12 @@ async def _reach(
             return GraspMotions(out.trajectory, up, back.trajectory, tool, held, target)
     at = [round(value, 3) + 0.0 for value in poses[0].position]
     raise NoSolutionError(
-        f"The arm finds no way to {target.name!r} at {at} in {arm.model.urdf.root}. "
-        + (reasons[0] if reasons else f"It cannot hold {link} there and {height_m:.2f} m above it."),
+        f"The arm has no path to {target.name!r} at {at} in {arm.model.urdf.root}. "
+        + (
+            reasons[0]
+            if reasons
+            else f"{link} cannot reach both that position and the one {height_m:.2f} m above it."
+        ),
         "Bring the robot nearer or clear the way. An object must fit between the open fingers.",
         reason="collision" if reasons else "out_of_reach",
     )

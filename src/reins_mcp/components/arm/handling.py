@@ -87,8 +87,10 @@ class _Handling(Stages):
             self.step,
             summary=f"{self.words}.",
             duration_sec=_USUAL_SEC,
-            unknown_until_run="the arm's path, which is planned at its turn, anywhere within its reach and "
-            f"at up to {min(scaling.default_scaling, scaling.max_velocity_scaling):.0%} of full speed",
+            unknown_until_run=(
+                "the arm's path, which is planned when this step starts, anywhere within its reach and at "
+                f"up to {min(scaling.default_scaling, scaling.max_velocity_scaling):.0%} of full speed"
+            ),
         )
 
     async def check(self) -> None:
@@ -286,7 +288,8 @@ class PutDown(_Handling):
             found = await targets.seen(self.arm, label)
         except (NotFoundError, SensorStaleError) as error:
             raise RobotError(
-                f"The gripper has let go, but nothing shows {name!r} on {target.name!r}. {error}",
+                f"The gripper has let go, but Reins cannot confirm that {name!r} is on {target.name!r}. "
+                f"{error}",
                 "Look with get_camera_image.",
                 stop_reason="unverified",
             ) from error

@@ -99,7 +99,9 @@ class JoggedArm(ArmActuator):
         names, speeds = message.get("joint_names", ()), message.get("velocities", ())
         if any(message.get("displacements", ())):
             raise SafetyRejectedError(
-                "A displacement that is repeated has no known speed.", "Give velocities.", rule="arm"
+                "Reins repeats a jog message, so it cannot limit the speed of displacements.",
+                "Give velocities.",
+                rule="arm",
             )
         if len(names) != len(speeds):
             raise InvalidArgumentError("joint_names and velocities must be of the same length.")

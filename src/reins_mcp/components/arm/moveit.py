@@ -179,7 +179,8 @@ class MoveIt(Backend):
         if (code := messages.code_of(response)) != messages.SUCCESS:
             raise NoSolutionError(
                 f"MoveIt found no plan in {problem.time_sec:g} s: {messages.meaning(code)}.",
-                "Allow more planning_time_sec, or go by way of a pose in the open. get_logs may say more.",
+                "Allow more planning_time_sec, or plan through an intermediate pose in free space. "
+                "get_logs may say more.",
                 reason="no_path",
             )
         return await self._verified_and_slowed(problem, response["trajectory"])
@@ -199,9 +200,12 @@ class MoveIt(Backend):
         if (code := messages.code_of(reply)) != messages.SUCCESS:
             raise RobotError(f"MoveIt gave no Cartesian path: {messages.meaning(code)}.")
         if (fraction := reply["fraction"]) < 1 - 1e-6:
-            why = "a collision, a limit or the arm's reach ends it"
+            why = "a collision, a limit or the arm's reach blocks the rest"
             if len(problem.joints) < 6:
-                why += "; MoveIt holds the tool's orientation, which so few joints rarely can"
+                why += (
+                    "; MoveIt keeps the tool's orientation fixed, which an arm with fewer than 6 joints "
+                    "can rarely do"
+                )
             raise failures.partial_path(max(fraction, 0), why, "partial")
         motion = await self._verified_and_slowed(problem, reply["solution"])
         # Jazzy ignores its jump thresholds. A joint that jumps swings the tool off the line.

@@ -68,7 +68,7 @@ class MoveGroup:
         request = {"header": {"frame_id": name}, "fk_link_names": [root], "robot_state": {"is_diff": True}}
         reply = await self.ask("compute_fk", "GetPositionFK", request)
         if (code := messages.code_of(reply)) != messages.SUCCESS:
-            raise RobotError(f"MoveIt cannot place {root} in {name}: {messages.meaning(code)}.")
+            raise RobotError(f"MoveIt cannot compute the pose of {root} in {name}: {messages.meaning(code)}.")
         return Pose.from_message(reply["pose_stamped"][0]["pose"]).inverse()
 
 

@@ -52,7 +52,9 @@ async def put_object(
     if object_id in model.urdf.links:
         raise InvalidArgumentError(f"{object_id} is a link of the robot.", "Give the object another id.")
     if (kind == "mesh") != bool(mesh):
-        raise InvalidArgumentError("The argument mesh goes with the primitive_type mesh, and with no other.")
+        raise InvalidArgumentError(
+            "The argument mesh is required when primitive_type is mesh, and not allowed otherwise."
+        )
     pose = Pose(place.position, place.orientation or Pose().orientation)
     shape = (
         await mesh_shape(robot, model, mesh, dimensions, pose) if mesh else primitive(kind, dimensions, pose)

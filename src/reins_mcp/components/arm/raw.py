@@ -80,7 +80,7 @@ def _refuse_unchecked(write: Write) -> None:
         )
     ):
         raise _refusal(
-            f"A {write.type} on {write.name} is nothing that Reins can check, follow and cancel.",
+            f"Reins cannot check, monitor and cancel a {write.type} on {write.name}.",
             f"{_USE_PLANS} send_action_goal also takes a FollowJointTrajectory goal.",
         )
 
@@ -181,7 +181,7 @@ async def _grip(arm: Manipulator, goal: Goal) -> Trajectory:
     ends = (position,) if goal.type == GRIP else tuple(position)
     if len(joints) != 1 or len(ends) != 1:
         raise _refusal(
-            f"Reins does not know which one joint {goal.name} would move.", "Name it in arm.controllers."
+            f"Reins does not know which single joint {goal.name} would move.", "Name it in arm.controllers."
         )
     efforts = [command.get("max_effort", 0)] if goal.type == GRIP else command.get("effort") or [0]
     if most := arm.robot.settings.arm.gripper_max_effort:
@@ -198,10 +198,10 @@ async def _planned_first(arm: Manipulator, goal: Goal) -> Job:
     """Split a MoveGroup goal into planning and execution, so that the path can be seen before it runs."""
     request, backend = goal.message.get("request", {}), arm.backend
     if not isinstance(backend, MoveIt) or namespace(goal.name) != arm.wiring.move_group:
-        raise _refusal(f"{goal.name} is not of the MoveIt that Reins plans with.")
+        raise _refusal(f"{goal.name} does not belong to the MoveIt instance that Reins plans with.")
     if is_set(goal.message.get("planning_options", {}).get("planning_scene_diff")):
         raise _refusal(
-            "A goal may not bring a scene of its own.", "Change the scene with apply_collision_object."
+            "A goal may not include its own planning scene.", "Change the scene with apply_collision_object."
         )
     memory, key = arm.memory, repr(goal)
     memory.raw_plans = {k: plan_id for k, plan_id in memory.raw_plans.items() if plan_id in memory.plans}

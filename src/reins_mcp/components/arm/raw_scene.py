@@ -60,7 +60,7 @@ async def scene_job(robot: Robot, write: Publish | Request) -> Job | None:
     space = arm.wiring.move_group
     if space is None or write.name.rpartition("/")[0] != space:
         raise SafetyRejectedError(
-            f"{write.name} is not of the MoveIt whose scene Reins reads.",
+            f"{write.name} does not belong to the MoveIt instance whose scene Reins reads.",
             "Call apply_collision_object.",
             rule="arm",
         )

@@ -154,7 +154,7 @@ class Stages(Job):
         if is_short and share(stage.positions, before) < _STALL_SHARE and not was_stalled:
             raise RobotError(
                 "The gripper was told to close, but its fingers did not move.",
-                "Check that it is powered. A thing as wide as its opening cannot be told from none.",
+                "Check that it is powered. An object as wide as the open gripper gives the same result.",
                 stop_reason="no_progress",
             )
         self.holding = is_short

@@ -64,7 +64,8 @@ async def seen(
         raise not_seen(label, (each.label for each in sighting.detections if each.box))
     if sighting.warnings:
         raise SensorStaleError(
-            f"The view of the {label!r:.60} is not good enough to reach by. {' '.join(sighting.warnings)}",
+            f"The view of the {label!r:.60} is not reliable enough to guide the arm. "
+            f"{' '.join(sighting.warnings)}",
             "Look with detect_objects.",
         )
     frame = await transform_of(robot, arm.model, sighting.scene.frame)
@@ -75,7 +76,7 @@ async def seen(
     if not found:
         raise SensorStaleError(
             f"The camera sees the {label!r:.60}, but its depth image has too few points there.",
-            "Come nearer. Glass and black things return no depth.",
+            "Move the camera closer. Glass and black objects return no depth.",
         )
     things = (
         GraspTarget(

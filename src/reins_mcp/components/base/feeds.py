@@ -36,7 +36,7 @@ async def open_base(robot: Robot, cmd_vel: str, *, needs_odometry: bool) -> Base
     wiring = await read_wiring(survey)
     if mux := wiring.mux_before(cmd_vel):
         raise SafetyRejectedError(
-            f"{cmd_vel} comes out of {mux}: writing there would defeat its priorities and locks.",
+            f"{cmd_vel} is the output of {mux}: writing there would bypass its priorities and locks.",
             f"Use one of the mux's inputs: {', '.join(wiring.input_topics(cmd_vel))}.",
             rule="mux_output",
         )

@@ -36,7 +36,8 @@ async def tf(robot: Robot) -> Finding:
                 await tree.wait(frames[0], frames[1], FIRST_MESSAGE_SEC)
             except TransformError as error:
                 return Finding.failure(
-                    f"The lidar cannot be placed on the base. {error}", "Start robot_state_publisher."
+                    f"TF has no transform between the lidar and the base. {error}",
+                    "Start robot_state_publisher.",
                 )
     roots = sorted(tree.frames - set(tree.edges))
     if not roots:
@@ -108,12 +109,14 @@ async def _other_publishers(base: MobileBase, survey: Survey) -> Finding:
     feeds, listener = [await robot.feeds.open(topic, base.layout.types[topic])], robot.part(OtherPublishers)
     await robot.feeds.wait(feeds[0], _LISTEN_SEC)
     await listener.listen(feeds)
-    remedy = "Keep it idle while Reins drives, or put a twist_mux before the base with an input for each."
+    remedy = (
+        "Keep it idle while Reins drives, or put a twist_mux in front of the base with an input for each."
+    )
     if recent_command := listener.recent_command(base, feeds):
         return Finding.failure(f"{recent_command} Its publishers: {', '.join(nodes)}.", remedy)
     can = f"{', '.join(nodes)} can also command {topic}"
     if not survey.reader.receives_all_publishers(topic):
-        why = "rosbridge was already publishing there, so it hears no other node"
+        why = "rosbridge was already publishing there, so it receives no other node's messages"
         return Finding.warning(f"{can}, and Reins would not notice: {why}.", f"{remedy} Or use ssh://.")
     return Finding.warning(f"{can}, but is not driving now.", remedy)
 

@@ -158,7 +158,8 @@ def misconfigured(survey: Survey, wiring: Wiring) -> Absent | None:
         remediation = "Start the base's driver, or correct the setting."
     elif mux := wiring.mux_before(topic):
         reason = (
-            f"base.cmd_vel_topic is {topic}, which comes out of {mux}: writing there would defeat its locks."
+            f"base.cmd_vel_topic is {topic}, which is the output of {mux}: writing there would bypass its "
+            "locks."
         )
         remediation = f"Set it to one of the mux's inputs: {', '.join(wiring.input_topics(topic))}."
     else:

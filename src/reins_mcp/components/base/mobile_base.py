@@ -83,7 +83,7 @@ class MobileBase(Component):
         ):
             if value:
                 raise SafetyRejectedError(
-                    f"{axis} is {value:g}, but a base moves on the ground and Reins watches nothing else.",
+                    f"{axis} is {value:g}, but Reins monitors only a base's motion in the ground plane.",
                     f"Leave it at zero. If {write.name} drives no base, correct that under `components:`.",
                     rule="base",
                     value=value,

@@ -49,8 +49,8 @@ _TF_WAIT_SEC = 1.5
 _TF_STALE_SEC = 2
 _AWAY = "Choose a shorter move or another direction. From inside a zone, drive towards its nearest edge."
 _PROBED = (
-    "The base gives no scan, so Reins asks it for the obstacles ahead, a few times a second. A turn on the "
-    "spot is not watched, and nor are drops."
+    "The base gives no scan, so Reins asks it for the obstacles ahead, a few times a second. Reins does "
+    "not check for obstacles during a turn on the spot, and does not detect drops."
 )
 
 
@@ -290,7 +290,7 @@ class BaseMonitors:
         if not (fence := self._safety.geofence):
             return
         if self.trip is None:
-            raise TransformError("A geofence is set, but with no odometry the base's place is not known.")
+            raise TransformError("A geofence is set, but with no odometry the base's position is not known.")
         pose = self._tree.lookup(fence.frame, self.trip.now.frame, _TF_STALE_SEC) @ self._start(self.trip.now)
         path = [pose.apply((x, y, 0))[:2] for x, y in path_ahead(velocity, distance_m)]
         if breach := first_breach(fence.polygon, path):
@@ -307,7 +307,9 @@ class BaseMonitors:
         except SensorStaleError as error:
             if self._safety.require_scan is not False:
                 raise
-            self.warn("The base is driving blind: the scan is stale or does not show the way.")
+            self.warn(
+                "The base is driving blind: the scan is stale or does not cover the direction of travel."
+            )
             seen = self._seen if error.data.get("stop_reason") == "scan_blind" else None
         if seen is None:
             return
@@ -319,7 +321,9 @@ class BaseMonitors:
             return
         bearing = seen[1].bearing_of_first(velocity, self._base.radius_m)
         if bearing is None:
-            where = f", on a side that is not known, since TF does not place {self._lidar} on {self.frame}"
+            where = (
+                f", on a side that is not known, since TF has no transform from {self.frame} to {self._lidar}"
+            )
             remediation = f"Publish the transform from {self.frame} to {self._lidar}."
         else:
             where = f" in its path, at a bearing of {math.degrees(bearing):.0f}°"
@@ -345,8 +349,8 @@ class BaseMonitors:
             self._seen = (reading, ScanInBaseFrame(beams(reading.message), self._mount))
         if blind_spot := self._seen[1].blind_spot(velocity):
             raise SensorStaleError(
-                f"The scan on {self.feeds.scan.topic} {blind_spot}, so the way is not known to be clear.",
-                "Turn the base so that the lidar sees the way, or check the lidar.",
+                f"The scan on {self.feeds.scan.topic} {blind_spot}, so the path is not known to be clear.",
+                "Turn the base so that the lidar covers the direction of travel, or check the lidar.",
                 stop_reason="scan_blind",
             )
         return self._seen
@@ -363,8 +367,8 @@ class BaseMonitors:
                 self._mount = await self._tree.wait(self.frame, lidar, _TF_WAIT_SEC)
             if self._mount is None:
                 self.warn(
-                    f"TF does not place the lidar's frame {lidar} on {self.frame}, so an obstacle on any "
-                    "side stops it."
+                    f"TF has no transform from {self.frame} to the lidar's frame {lidar}, so an obstacle on "
+                    "any side stops the base."
                 )
 
     def _stopping_distance(self, speed_mps: float, age_sec: float) -> float:

@@ -157,7 +157,7 @@ class TimedMove(HeldVelocity):
     def __init__(
         self, base: MobileBase, direction: Direction, duration_sec: float, speed: float | None
     ) -> None:
-        require_at_most("A duration", duration_sec, _MAX_TIMED_SEC, "s", "a timed move is a small one")
+        require_at_most("A duration", duration_sec, _MAX_TIMED_SEC, "s", "a timed move is a short command")
         safety, unit = base.robot.settings.safety, _UNITS[direction]
         base.check_direction(unit)
         usual = min(_TIMED_RPS, safety.max_angular_rps) if unit.wz else min(_TIMED_MPS, safety.max_linear_mps)

@@ -8,7 +8,7 @@ from reins_mcp.errors import SafetyRejectedError
 from reins_mcp.messages.geometry import Point, Transform, path_length
 from reins_mcp.settings.sections import Navigation
 
-UNKNOWN_START = "where it starts, since it is not known where the step before it ends"
+UNKNOWN_START = "where it starts, since the end position of the previous step is not known"
 # How far odometry and the map may drift apart, for each metre that is driven.
 _DRIFT_M, _DRIFT_RAD = 0.05, 0.02
 
@@ -50,9 +50,9 @@ def require_on_route(pose: Transform, predicted: Transform, driven_m: float, set
     )
     if gap_m > most_m or turn_rad > most_rad:
         raise SafetyRejectedError(
-            f"The base is {gap_m:.2f} m and {math.degrees(turn_rad):.0f}° from where the approved route has "
-            f"this step begin. Up to {most_m:.2f} m and {math.degrees(most_rad):.0f}° are allowed.",
-            "Ask for the rest of the mission again, from here.",
+            f"The base is {gap_m:.2f} m and {math.degrees(turn_rad):.0f}° from this step's start on the "
+            f"approved route. Up to {most_m:.2f} m and {math.degrees(most_rad):.0f}° are allowed.",
+            "Call run_mission again with the remaining steps.",
             rule="route",
             value=round(gap_m, 3),
             limit=round(most_m, 3),

@@ -43,7 +43,7 @@ class Probe:
             raise self._obstacle
         if (age := time.monotonic() - self._answered) > self._safety.sensor_stale_sec + _PAUSE_SEC:
             raise SensorStaleError(
-                f"The base has not told of obstacles for {age:.1f} s.", stop_reason="scan_stale"
+                f"The base has sent no obstacle distance for {age:.1f} s.", stop_reason="scan_stale"
             )
 
     @contextmanager

@@ -50,10 +50,10 @@ class ScanInBaseFrame:
         heading = math.atan2(velocity.vy, velocity.vx)
         offsets = [(abs(wrap_angle(bearing - heading)), echo) for bearing, echo in self._bearings]
         if min(offset for offset, _ in offsets) > max(_COVERED_WITHIN_RAD, self._spacing):
-            return "does not look in the direction of travel"
+            return "does not cover the direction of travel"
         ahead = [echo for offset, echo in offsets if offset <= max(_SECTOR_RAD, self._spacing)]
         if Echo.UNKNOWN in ahead:
-            return "came as JSON, in which a beam that is too close cannot be told from one that is clear"
+            return "came as JSON, in which a beam that is too close looks the same as one that is clear"
         return (
             None
             if any(echo in _TRUSTED for echo in ahead)

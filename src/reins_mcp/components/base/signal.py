@@ -33,7 +33,7 @@ class VelocitySignal(Drive, SignalJob):
         if self._velocity(0) == self._velocity(1):
             raise InvalidArgumentError(
                 f"{template.path} is not a velocity, or moves nothing by itself.",
-                "Use such as linear.x or angular.z. A steering angle needs a speed in extra_fields.",
+                "Use a field such as linear.x or angular.z. A steering angle needs a speed in extra_fields.",
             )
         lowest, highest, whole = injection.sweep()
         self._steady_m = self._velocity(0).linear * wave.duration_sec

@@ -85,7 +85,7 @@ class Zones:
             cause = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
             raise SafetyRejectedError(
                 f"The keep-out zone in {where} cannot be read ({cause}), so the base does not move.",
-                "Ask the person to mend or remove that file.",
+                "Ask the person to fix or remove that file.",
                 rule=RULE,
                 stop_reason="keep_out",
             ) from error

@@ -45,7 +45,7 @@ async def gimbal_tf_chain(robot: Robot) -> Finding | None:
             if word in f"{controller.name} {controller.type}".lower():
                 return Finding.failure(
                     f"{detail}: {controller.name}, which {role}, is {controller.state}. Without that the "
-                    "gimbal's controller skips every cycle, yet lists as running.",
+                    "gimbal's controller skips every cycle, but is still listed as running.",
                     _start(controller.name),
                 )
     return Finding.failure(
@@ -127,7 +127,7 @@ async def _stall(robot: Robot, axis: Axis, joint: Joint) -> Finding:
     if side * (limit - position) < _NEAR_LIMIT_RAD and pushing > THRESHOLD_RAD:
         return Finding.failure(
             f"{joint.name} is stalled at {position:.3f} rad, {pushing:.3f} rad short of its setpoint: the "
-            f"effort is cut to nothing at its soft limit of {limit:g} rad. No gain can mend that.",
+            f"effort is cut to zero at its soft limit of {limit:g} rad. Changing the gains cannot fix that.",
             "Command an angle well inside the soft limits.",
         )
     return Finding.passed(f"{joint.name} is at {position:.3f} rad, with soft limits of {low:g} to {high:g}.")

@@ -50,7 +50,9 @@ class JointActuator(Component):
         self.grant_class = f"moves of {name}"
         self.measured_by = topics.measuring if topics and self.joints else ()
         self.why_no_stop = (
-            "" if self.joints and self.quantity else "Reins does not know its joints and their quantity"
+            ""
+            if self.joints and self.quantity
+            else "Reins does not know its joints, or whether it takes positions, velocities or efforts"
         )
         self.limits: Mapping[str, Joint] = {}
         """Those of its joints that the URDF has, once it is `sensed`."""
@@ -87,8 +89,8 @@ class JointActuator(Component):
         """
         if self.quantity is None:
             raise NotReadyError(
-                f"{self.topic} may be a joint controller's, but nothing says whether it takes positions, "
-                "velocities or efforts, so Reins could neither limit nor stop it.",
+                f"{self.topic} may belong to a joint controller, but Reins does not know whether it takes "
+                "positions, velocities or efforts, so Reins could neither limit nor stop it.",
                 "Call again, or ask the person to set `components: "
                 f"{{{self.name}: {{kind: joint_controller, topic: "
                 f"{self.topic}, quantity: velocity, joints: "

@@ -80,7 +80,7 @@ class Approach(Navigate):
 
     def describe(self) -> str:
         """The route's summary, and the object that the base is to face."""
-        return f"{super().describe()} That is to {self._words}."
+        return f"{super().describe()} There the base will {self._words}."
 
     def report(self) -> dict[str, Any]:
         """Add the object that was detected."""

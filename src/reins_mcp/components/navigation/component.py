@@ -106,7 +106,7 @@ class Navigation(Navigator):
         """`lost` and a warning if AMCL's estimate is too uncertain, and otherwise nothing."""
         with suppress(ReinsError):
             if reason := await is_lost(self.robot):
-                return {"lost": True, "warnings": [f"{reason} Its pose on the map may be far out."]}
+                return {"lost": True, "warnings": [f"{reason} Its pose on the map may be very inaccurate."]}
         return {}
 
     def open_backend(self) -> Backend:
@@ -124,7 +124,7 @@ class Navigation(Navigator):
         if job := await raw_job(self.robot, write, duration_sec):
             return job
         raise SafetyRejectedError(
-            f"A raw {write.type} would escape the limits and monitors of navigate.",
+            f"A raw {write.type} would bypass the limits and monitors of navigate.",
             "Call navigate.",
             rule="type",
         )

@@ -63,7 +63,7 @@ async def find_navigation(survey: Survey) -> Finding:
     details = {"backend": "nav2", "action": action, "type": NAVIGATE_TO_POSE}
     if configured or f"{namespace(action)}/bt_navigator/get_state" in await survey.services():
         return Capability("navigation", "CONFIRMED", "Nav2's navigator offers the action.", details)
-    return Capability("navigation", "LIKELY", "An action has the name of Nav2's.", details)
+    return Capability("navigation", "LIKELY", "An action has the same name as Nav2's action.", details)
 
 
 async def find_map(survey: Survey) -> Finding:

@@ -41,7 +41,7 @@ class _ByCharging(Navigate):
         reading = await self.robot.feeds.read(battery.topic, FIRST_MESSAGE_SEC, battery.type)
         if reading is None or reading.age_sec > _STALE_SEC:
             raise SensorStaleError(
-                f"{battery.topic} is silent, so nothing could show whether the robot charges."
+                f"{battery.topic} is silent, so Reins could not check whether the robot is charging."
             )
         self._battery = await self.robot.feeds.open(battery.topic, battery.type)
         self.is_docked = (

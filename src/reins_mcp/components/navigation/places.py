@@ -171,7 +171,7 @@ class SavedPlaces(Places):
             cause = str(error)
         raise InvalidArgumentError(
             f"The places in {self.path} cannot be read ({cause}).",
-            "Mend or remove that file. Reins leaves it as it is.",
+            "Fix or remove that file. Reins leaves it as it is.",
         )
 
     def _change(self, changed: Callable[[dict[str, _Pose]], dict[str, _Pose]]) -> None:
@@ -183,7 +183,7 @@ class SavedPlaces(Places):
                 write_atomically(self.path, f"{content.model_dump_json(indent=2)}\n".encode())
         except OSError as error:
             raise PermissionDeniedError(
-                f"{self.path} cannot be written: {error.strerror}. It is as it was.",
+                f"{self.path} cannot be written: {error.strerror}. The file is unchanged.",
                 "Free some disk space, or set REINS_HOME to a writable folder.",
             ) from error
 

@@ -51,7 +51,7 @@ async def raw_job(robot: Robot, write: Write, duration_sec: float | None) -> Job
 async def _goal_job(robot: Robot, goal: Goal) -> Job | None:
     if tool := _GUARDED.get(goal.type):
         raise SafetyRejectedError(
-            f"A raw {goal.type} would escape the limits and monitors of {tool}.", f"Call {tool}.", rule="type"
+            f"A raw {goal.type} would bypass the limits and monitors of {tool}.", f"Call {tool}.", rule="type"
         )
     job: Navigate
     if field := _POSE_FIELDS.get(goal.type):

@@ -82,8 +82,8 @@ class RosBackend(Backend):
         except TransformError as error:
             raise NotReadyError(
                 f"The robot is not localized in {self.frame}. {error}",
-                "Ask the person to set its initial pose, or set navigation.frame if the map's "
-                "frame is another.",
+                "Ask the person to set its initial pose, or set navigation.frame if the map uses another "
+                "frame.",
             ) from error
         self.frame = self._monitors.resolve(self.frame)
         for frame in frames:

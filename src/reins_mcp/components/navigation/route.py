@@ -23,7 +23,7 @@ from reins_mcp.safety.limits import require_at_most
 from reins_mcp.settings.sections import Settings
 
 DISTANCE_RULE = "safety.max_navigation_distance_m"
-GO_ROUND = "The planner does not know the zones. Go round it, with waypoints as `via`."
+GO_ROUND = "The planner does not know the zones. Go around the zone, with waypoints as `via`."
 _APPROACH_M = 0.3
 
 
@@ -151,7 +151,9 @@ class Planner:
             self._zones, self._from_map.__getitem__, [ends[0], *(path or ends[1:])], self._keep_m
         ):
             subject = (
-                "The planned path" if path else f"{self._backend.name} tells no path, and the straight way"
+                "The planned path"
+                if path
+                else f"{self._backend.name} gives no planned path, and the straight line"
             )
             raise entry_error(entry, subject, GO_ROUND)
         if not path:

@@ -63,7 +63,7 @@ class SteeredBase(DrivenBase):
         """A warning that the wheelbase is assumed, unless it is configured."""
         assumed = (
             f"The wheelbase is assumed to be {_ASSUMED_WHEELBASE_M:g} m, so a curve may be wider than Reins "
-            f"reckons. Set wheelbase_m under components.{self.name}."
+            f"predicts. Set wheelbase_m under components.{self.name}."
         )
         return () if self._options.wheelbase_m else (assumed,)
 

@@ -64,5 +64,5 @@ async def network_loss(robot: Robot) -> Finding:
         return Finding.skipped("The simulator is not behind a network.")
     return Finding.warning(
         "If the network is lost, a move ends in 0.5 s, but a navigation goes on until Reins reconnects.",
-        "Run Reins on a computer that rides on the chassis, wired to it.",
+        "Run Reins on a computer that is mounted on the chassis, wired to it.",
     )

@@ -23,7 +23,7 @@ CATCH_UP_SEC, _USUAL_LAG_SEC, _POLL_SEC = 3, 0.8, 0.2
 async def open_session(robot: Robot) -> YunjiSession:
     """The connection to the chassis. The target must be a Yunji."""
     session = await robot.link.reader()
-    assert isinstance(session, YunjiSession), "the target is no chassis"
+    assert isinstance(session, YunjiSession), "the target is not a chassis"
     return session
 
 

@@ -49,7 +49,9 @@ class Discovered:
 
     def finding(self, name: str) -> Finding:
         """The finding for a capability. It is `Absent` too if no installed kind knows the name."""
-        uninstalled = Absent(name, f"No installed kind of component gives the {name}.", "Install that kind.")
+        uninstalled = Absent(
+            name, f"No installed kind of component provides the {name}.", "Install that kind."
+        )
         return self.findings.get(name, uninstalled)
 
     def usable(self, name: str) -> Capability | None:

@@ -44,7 +44,7 @@ def _loaded() -> Loaded[Kind]:
 
 def _as_kind(name: str, loaded: Any) -> Kind:
     if not (isinstance(loaded, type) and issubclass(loaded, Actuator) and hasattr(loaded, "discover")):
-        raise TypeError("it is no subclass of Component")
+        raise TypeError("it is not a subclass of Component")
     kind = cast(Kind, loaded)
     if kind.kind != name or not isinstance(kind.precedence, int):
         raise ValueError(f"its `kind` must be {name!r}, and its `precedence` a whole number")

@@ -177,7 +177,7 @@ class FlightRecorder(Observer):
     @_hook
     def stop_failed(self, error: ReinsError) -> None:
         """Record a `stop_failed` event with the error."""
-        self._event(events.event("stop_failed", f"A stop was not delivered, and is owed: {error}"))
+        self._event(events.event("stop_failed", f"A stop was not delivered, and is still pending: {error}"))
 
     @_hook
     def audited(self, entry: Mapping[str, Any]) -> None:

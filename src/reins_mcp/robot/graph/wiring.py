@@ -30,11 +30,11 @@ def silence(topic: str, endpoints: Endpoints, listened_sec: float) -> dict[str, 
     nodes = ", ".join(sorted({end.node for end in endpoints.publishers}))
     detail = f"It is advertised by {nodes}, but nothing came in {listened_sec:g} s. "
     if any(end.qos for end in endpoints.publishers):
-        detail += "Reins matched its QoS, so it sends seldom, only on events, or is stuck."
+        detail += "Reins matched its QoS, so the publisher sends rarely, sends only on events, or is stuck."
     else:
         detail += (
-            "It may send seldom, be stuck, or be out of reach. This carrier does not show each node's type "
-            "or QoS, so a mismatch cannot be ruled out."
+            "The publisher may send rarely, be stuck, or be unreachable. This kind of connection does not "
+            "show each node's type or QoS, so a mismatch cannot be ruled out."
         )
     return {"cause": "idle_publisher", "detail": detail}
 

@@ -82,8 +82,8 @@ class Capture:
                 return newest
         if newest:
             self.warnings.append(
-                f"The stamps on {feed.topic} are over {FRAME_WAIT_SEC} s behind the robot's clock, "
-                "so this may be an earlier view, wrongly placed."
+                f"The stamps on {feed.topic} are over {FRAME_WAIT_SEC} s behind the robot's clock, so this "
+                "may be an earlier view, with wrong positions."
             )
         return newest
 

@@ -73,7 +73,10 @@ async def find_objects(
     )
     warnings = seen.warnings + facts.pop("warnings")
     if len(asked) > _MOST_OBJECTS:
-        warnings.append(f"Only the {_MOST_OBJECTS} surest of {len(asked)} objects are given: name labels.")
+        warnings.append(
+            f"Only the {_MOST_OBJECTS} most confident of {len(asked)} objects are listed: give `labels` to "
+            "filter them."
+        )
     if labels:
         facts["other_labels"] = sorted({found.label for found in ranked} - {found.label for found in asked})
     allowance_sec = 0 if seen.source["source"] == "robot" else _MODEL_SEC

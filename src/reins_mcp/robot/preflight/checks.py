@@ -44,7 +44,7 @@ async def plugins(robot: Robot) -> Finding | None:
     if not (faults := robot.discovery.plugin_faults):
         return None
     return Finding.failure(
-        " ".join(faults), "Mend or uninstall that plug-in. The server's log has the details."
+        " ".join(faults), "Fix or uninstall that plug-in. The server's log has the details."
     )
 
 

@@ -86,7 +86,7 @@ async def clock_skew(robot: Robot) -> Finding:
     if finding := await unpublished_clock(robot):
         return finding
     if found.survey.reader.provenance:
-        return Finding.skipped("Without rosapi, nothing tells the robot's time.")
+        return Finding.skipped("Without rosapi, Reins cannot read the robot's time.")
     asked = time.time()
     told = await found.survey.reader.now()
     doubt = (time.time() - asked) / 2

@@ -36,8 +36,8 @@ async def unpublished_clock(robot: Robot) -> Finding | None:
     last = await robot.feeds.read(odometry.topic, FIRST_MESSAGE_SEC, odometry.type) or first
     rate = ((stamp_of(last.message) or began) - began) / (time.monotonic() - first.received)
     detail = (
-        f"{odometry.topic} is stamped {began:.0f} s, a time that runs at {rate:.2f} of real time. That is a "
-        "simulation's, but no node publishes /clock."
+        f"{odometry.topic} is stamped {began:.0f} s, a time that runs at {rate:.2f} of real time. That "
+        "looks like simulated time, but no node publishes /clock."
     )
     is_usable = abs(rate - 1) < _RATE_TOLERANCE
     return (Finding.warning if is_usable else Finding.failure)(detail, BRIDGE_THE_CLOCK)

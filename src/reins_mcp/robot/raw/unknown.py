@@ -119,7 +119,7 @@ class UnknownTarget(Component):
     def _message(self, write: Publish, duration_sec: float | None) -> Job:
         if write.type.endswith("ActionGoal"):
             raise SafetyRejectedError(
-                f"A goal that is published on {write.name} would escape its action's rules, and no stop "
+                f"A goal that is published on {write.name} would bypass its action's rules, and no stop "
                 "would cancel it.",
                 "Call send_action_goal.",
                 rule="type",

@@ -52,7 +52,7 @@ class Divergence:
         if (distance := abs(self._wrapped(value - self.centre))) > self.reach:
             return f"The feedback went {distance:.3g} from its start, over the limit of {self.reach:.3g}."
         if self._swings.take(self._wrapped(self._setpoint - value)) > _MOST_SWINGS and self.has_new_gains:
-            return "With the new gains, the feedback swings to and fro without settling."
+            return "With the new gains, the feedback oscillates without settling."
         return None
 
     def output(self, value: float) -> str | None:

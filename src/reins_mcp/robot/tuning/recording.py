@@ -216,7 +216,7 @@ class LinkRecording(Recording):
             stack.enter_context(feed.listening(partial(on_reading, feed.topic)))
             if feed.type in BULKY_TYPES:
                 self.warnings.append(
-                    f"{feed.topic} may be thinned on the link. Use mode robot to keep all of it."
+                    f"{feed.topic} may lose messages on the link. Use mode robot to keep all of it."
                 )
 
     def _take(self, topic: str, message: Mapping[str, Any] | bytes, time_sec: float) -> None:

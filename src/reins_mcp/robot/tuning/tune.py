@@ -161,7 +161,7 @@ class Tune(Job):
         data = await self._apply_first(handle, tester, data, before)
         after = await self._test(tester, before)
         if not after["passed"] and after["oscillation"] == "none" and self._wiring.cycle_sec:
-            handle.progress(0.5, "Too slow: trying firmer gains")
+            handle.progress(0.5, "Too slow: trying more aggressive gains")
             await self._apply(handle, tester, data, firmer=True)
             after = await self._test(tester, before)
         if after["passed"]:

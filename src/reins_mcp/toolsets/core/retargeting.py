@@ -14,7 +14,10 @@ from reins_mcp.settings.sections import Settings
 from reins_mcp.toolsets.call import Call
 from reins_mcp.toolsets.declaring import tool
 
-_OWED = "A stop has not reached the present robot, which may still be moving, and Reins would give up on it."
+_OWED = (
+    "A stop has not reached the present robot, which may still be moving, and Reins would no longer try to "
+    "stop it."
+)
 
 
 @tool("write", deadline_sec=120)
@@ -73,7 +76,9 @@ async def _come_to_rest(robot: Robot) -> dict[str, Any]:
             raise
         return {
             "stopped": None,
-            "warnings": ["The previous target was out of reach, so nothing measured it."],
+            "warnings": [
+                "The previous target was unreachable, so Reins could not measure whether it is at rest."
+            ],
         }
     return {key: report[key] for key in ("cancelled", "stopped", "warnings") if key in report}
 

@@ -71,8 +71,8 @@ def describe_scan(scan: list[Beam]) -> dict[str, Any]:
         warnings.append(f"Something is too close to measure, in {echoes[Echo.TOO_CLOSE]} of the beams.")
     if echoes[Echo.UNKNOWN]:
         warnings.append(
-            f"The carrier sent {echoes[Echo.UNKNOWN]} beams as null, so it cannot tell too close "
-            "from clear or invalid. Something may be touching the lidar."
+            f"The connection delivered {echoes[Echo.UNKNOWN]} beams as null, so Reins cannot tell whether "
+            "they are too close, clear or invalid. Something may be touching the lidar."
         )
     if echoes[Echo.INVALID] + echoes[Echo.UNKNOWN] == len(scan):
         warnings.append("No beam is valid: the surroundings are unknown, not clear.")

@@ -96,7 +96,7 @@ async def _axis_wiring(robot: Robot, axis: str, name: str | None) -> LoopWiring:
             missing = error
     if len(loops) > 1:
         raise InvalidArgumentError(
-            f"The axis {axis} could be of {' or '.join(fitting)}.",
+            f"The axis {axis} could belong to {' or '.join(fitting)}.",
             "Give component, or the whole namespace as axis.",
         )
     if not loops:
