@@ -69,7 +69,7 @@ def test_what_was_assumed_or_left_out_is_said(tmp_path):
         ("time (ticks),speed\n0,1\n1,2\n2,3\n", "unit of time .* is not known"),
         ("time,speed\n45730.34387,1\n45730.34388,2\n45730.34389,3\n", "unit of time is not known"),
         ("sim_time,wall_time,speed\n0,0,1\n0.1,0.3,2\n0.2,0.6,3\n", "sim_time or wall_time"),
-        ("0,5\n1,6\n2,7\n3,8\n", "no time column"),
+        ("0,5\n1,6\n2,7\n3,8\n", "cannot identify a time column"),
         ("time,speed\n01/02/2024 08:00:00,1\n02/02/2024 09:00:00,2\n", "day and the month"),
         ("Zeit [\xb5s],speed\n0,1\n1,2\n".encode("cp1252"), "not UTF-8"),
         (b"PK\3\4 and no more", "nor a workbook"),

@@ -102,7 +102,7 @@ def test_a_log_with_no_time_asks_for_its_period(write, run, separator, has_heade
     names = run.names if has_header else [f"column_{k + has_counter}" for k in (0, 1)]
     rows = [("n", *run.names)] * has_header + [(k, *row[1:]) for k, row in enumerate(run.rows)]
     path = write([row[not has_counter :] for row in rows], separator)
-    with pytest.raises(InvalidArgumentError, match="no time column") as refusal:
+    with pytest.raises(InvalidArgumentError, match="cannot identify a time column") as refusal:
         open_log(path)
     assert "sample_period_sec" in refusal.value.remediation
     run.check(open_log(path, timing=Timing(sample_period_sec=run.period_ms / 1000)), names)
@@ -114,7 +114,7 @@ def test_a_setpoint_that_rises_like_a_clock_is_not_the_time(write):
         (write(rows), ("column_0", "column_1")),
         (write([("ref", "y"), *rows]), ("ref", "y")),
     ):
-        with pytest.raises(InvalidArgumentError, match="no time column"):
+        with pytest.raises(InvalidArgumentError, match="cannot identify a time column"):
             analyze_log(path, *names)
 
 

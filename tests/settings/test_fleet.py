@@ -70,7 +70,7 @@ def test_flags_make_a_fleet_or_add_to_one(load):
         (FLEET + "  arm: {target: {namespace: /cart1/arm}}", [], "same actuators"),
         ("", ["a=sim", "A=sim"], "letter case"),
         ("", ["a=sim", "a=none"], "a= is given twice"),
-        ("", ["a=sim", "none"], "no robot's"),
+        ("", ["a=sim", "none"], "apply to no robot"),
         ("", ["a=nowhere"], "--target a"),
         ("robots: {a: }", [], "robots.a has no target.url"),
         ("robots: {a: {target: {url: sim}, saftey: {}}}", [], "robots.a: saftey .* Did you mean safety"),

@@ -17,7 +17,7 @@ def non_ros_decoder(channel: Channel) -> Callable[[bytes], dict[str, Any]]:
         return lambda data: _as_message(cbor2.loads(data))
     if channel.encoding == "protobuf":
         return _protobuf_decoder(channel)
-    raise ValueError(f"it is encoded as {channel.encoding or 'nothing that the file names'}")
+    raise ValueError(f"it is encoded as {channel.encoding or 'an unnamed format'}")
 
 
 def _as_message(value: Any) -> dict[str, Any]:

@@ -227,7 +227,7 @@ class Table(Log):
             is_text = all(cells.number(kind, self._layout.decimal_mark) is None for kind in kinds)
             if is_text and 1 < len(kinds) <= len(texts) / 4 and turns > len(texts) / 4:
                 self.warnings["mixed_rows"] = (
-                    f"The rows take turns between {', '.join(kinds[:6])} in {self._names[column]}, so a "
+                    f"The rows alternate between {', '.join(kinds[:6])} in {self._names[column]}, so a "
                     "column may mix their values. query_recording can select one of them."
                 )
                 return

@@ -24,7 +24,7 @@ async def action_type(link: Link, action: str) -> str | None:
 async def query_action(link: Link, goal: Goal, timeout_sec: float) -> Outcome:
     """Run a goal of one of `READ_ACTIONS`, which move nothing and so need no gate."""
     if goal.type not in READ_ACTIONS:
-        raise PermissionDeniedError(f"{goal.type} is not known to be a read.")
+        raise PermissionDeniedError(f"{goal.type} is not known to be read-only.")
     session = await link._connect()
     await link.require("action", goal.name, session.actions)
     running = RunningGoal(session, GoalState(await (await link.types()).conform(goal), "", lambda: None))

@@ -159,7 +159,7 @@ class Link:
     async def query(self, request: Request, timeout_sec: float = 10) -> Message:
         """Call a service of one of `READ_SERVICES`, which change nothing and so need no gate."""
         if request.type not in READ_SERVICES:
-            raise PermissionDeniedError(f"{request.type} is not known to be a read.")
+            raise PermissionDeniedError(f"{request.type} is not known to be read-only.")
         session = await self._connect()
         return await session.call(await (await self.types()).conform(request), timeout_sec)
 

@@ -119,7 +119,7 @@ class OwedStops:
             # It is tried four times a second, so a failure that repeats is logged once.
             level = logging.INFO if str(error) in self._failures else logging.WARNING
             self._failures.append(str(error))
-            logger.log(level, "A stop is still owed: %s", error)
+            logger.log(level, "A stop is still pending: %s", error)
             if isinstance(error, UnreachableError):
                 raise
         else:

@@ -57,7 +57,9 @@ class Parameter:
             return _as_type(self.type, value)
         if self.any_type or self.type == "not_set":
             return value
-        raise InvalidArgumentError(f"{self.name} is of type {self.type}, which {value!r:.80} is not.")
+        raise InvalidArgumentError(
+            f"{self.name} is of type {self.type}, and {value!r:.80} is not of that type."
+        )
 
 
 def type_of(value: Any) -> str:

@@ -51,7 +51,7 @@ class Writer:
             self.on_stop(steps)
             await deliver(session, steps, unlisted)
         except ReinsError as error:
-            logger.warning("A stop was not delivered, and is owed: %s", error)
+            logger.warning("A stop was not delivered, and is still pending: %s", error)
             self.link._owed.add(steps, unlisted)
             if not self.link.connected:
                 self.link._hurry.set()

@@ -16,7 +16,7 @@ class Echo(enum.Enum):
     TOO_CLOSE = "-inf"
     NOTHING = "+inf: nothing within range"
     INVALID = "NaN, or a number outside the declared range"
-    UNKNOWN = "null: one of +inf, -inf and NaN, and the carrier does not say which"
+    UNKNOWN = "null: one of +inf, -inf and NaN, and the connection does not say which"
 
 
 class Beam(NamedTuple):
@@ -35,7 +35,7 @@ def beams(scan: Mapping[str, Any]) -> list[Beam]:
         start, step, least = (float(scan[key]) for key in ("angle_min", "angle_increment", "range_min"))
         most = math.inf if scan["range_max"] is None else float(scan["range_max"])
         if not math.isfinite(start + step + least):
-            raise ValueError("its angles or its least range are not finite")
+            raise ValueError("its angles or its minimum range are not finite")
         return [
             Beam(wrap_angle(start + index * step), *_read(value, least, most))
             for index, value in enumerate(scan["ranges"])

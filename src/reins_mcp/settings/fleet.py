@@ -47,7 +47,7 @@ def require_distinct(members: Mapping[str, Settings]) -> None:
             raise SettingsError(
                 f"The robots {name} ({one.target.address}) and {other_name} ({other.target.address}) "
                 "reach the same actuators, so one's limits and stops would not hold for the other.",
-                "Give each an address of its own, or a target.namespace that does not hold the other's.",
+                "Give each an address of its own, or a target.namespace that does not contain the other's.",
             )
 
 

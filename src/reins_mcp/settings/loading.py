@@ -72,7 +72,7 @@ def load_robots(
         return [settings]
     if plain and all("url" in _mapping(entry.get("target")) for entry in entries.values()):
         raise SettingsError(
-            "The --target without a name would be no robot's: each has an address of its own.",
+            "The --target without a name would apply to no robot: each robot has its own address.",
             "Give it as --target NAME=URL.",
         )
     path = config or environment.get("REINS_CONFIG")

@@ -332,7 +332,7 @@ class ArmObstacle(Section):
         if len(self.dimensions) != (count := {"box": 3, "mesh": 3, "sphere": 1}.get(self.type, 2)):
             raise ValueError(f"a {self.type} has {count} dimensions, not {len(self.dimensions)}")
         if (self.type == "mesh") != bool(self.mesh):
-            raise ValueError("`mesh` goes with the type mesh, and with no other")
+            raise ValueError("`mesh` is required when the type is mesh, and not allowed otherwise")
         return self
 
 

@@ -72,7 +72,9 @@ def record(
         outputs = np.r_[np.full_like(lead, _resting(outputs)), outputs]
     for name, values in ((source.name, inputs), (sink.name, outputs)):
         if not np.ptp(values):
-            raise NoSolutionError(f"{name} never changes, so the log says nothing of the process.", _RICHER)
+            raise NoSolutionError(
+                f"{name} never changes, so the log has no information about the process.", _RICHER
+            )
     changes, period = np.abs(np.diff(outputs)), float(np.ptp(time)) / (time.size - 1)
     return Record(*evenly(time, inputs, outputs), period, float(changes[changes > 0].min()))
 

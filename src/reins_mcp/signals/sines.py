@@ -72,7 +72,9 @@ def measure_sine(response: Response, frequency: float, start: float, end: float,
         warnings["too_few_cycles"] = "Gain and phase need a whole cycle, with four samples to a cycle."
         return None
     if cycles < 3:
-        warnings["too_few_cycles"] = "Under three cycles, the start's transient colours gain and phase."
+        warnings["too_few_cycles"] = (
+            "With fewer than three cycles, the initial transient distorts the gain and phase."
+        )
     wanted = fit_at(time, response.setpoint[window], frequency)
     got = fit_at(time, response.feedback[window], frequency)
     ratio = got.phasor / wanted.phasor

@@ -77,5 +77,5 @@ def _rvl_numbers(words: bytes) -> Iterator[int]:
                 yield number
                 number = bits = 0
         if bits > 32:
-            raise ValueError("its RVL data has an endless number")
+            raise ValueError("its RVL data has a number that is too long")
     raise ValueError("its RVL data ends early")

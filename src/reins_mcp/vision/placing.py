@@ -100,7 +100,10 @@ def place(
             if camera_model := CameraModel.of(scene.image, picture.size):
                 clouds, warnings = _clouds(scene, scene.image.pose, camera_model)
             else:
-                warnings = [f"{scene.image.topic} has no calibration in camera_info, so nothing is placed."]
+                warnings = [
+                    f"{scene.image.topic} has no calibration in camera_info, so no object's position is "
+                    "computed."
+                ]
         objects = [_describe(found, boxes, scene, camera_model, clouds) for found in detections]
     if camera_model and any(found["distance_m"] is None for found in objects):
         warnings.append("A null distance is unknown: neither depth nor lidar measured inside that box.")

@@ -228,7 +228,7 @@ def _best(running: Sequence[_Candidate]) -> _Candidate:
     if not all(_agree(top[0], one) for one in top):
         names = [one.axis.name for one in top]
         raise InvalidArgumentError(
-            f"The time could be {' or '.join(names[:6])}, which do not agree.",
+            f"The time column could be {' or '.join(names[:6])}, and their times do not agree.",
             "Give one of them as time_field.",
             time_columns=names,
         )
@@ -265,7 +265,7 @@ def _no_time(layout: Layout) -> InvalidArgumentError:
     names = list(layout.names.values())
     is_garbled = any("\ufffd" in name for name in names)
     return InvalidArgumentError(
-        f"The log has no time column that can be told from the others: {', '.join(names[:30])}.",
+        f"Reins cannot identify a time column among the log's columns: {', '.join(names[:30])}.",
         "Give time_field if one of them is the time, or sample_period_sec if the rows are evenly spaced."
         + (f" {SAVE_AS_UTF8}" if is_garbled else ""),
         columns=names[:300],

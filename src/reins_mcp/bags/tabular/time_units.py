@@ -47,8 +47,8 @@ def with_assumed_unit(axis: TimeAxis, times: Array) -> TimeAxis:
     else:
         raise InvalidArgumentError(
             f"The unit of {axis.name} is not known: it starts at {first:.12g} and rises by {step:.6g} a row.",
-            "Give time_unit (s, ms, us or ns). If it counts samples or ticks, give it as time_field, "
-            "and the seconds in one as sample_period_sec.",
+            "Give time_unit (s, ms, us or ns). If it counts samples or ticks, give it as time_field, and "
+            "the seconds per sample or tick as sample_period_sec.",
             time_column=axis.name,
         )
     warning = f"{axis.name} is taken as the time in {words}. For another unit, give time_unit."

@@ -30,7 +30,9 @@ class Control:
         elif write.name in SERVICES:
             parameters = write.message
         else:
-            raise SafetyRejectedError(f"Reins sends a chassis no {write.name}.", rule="no_raw_command")
+            raise SafetyRejectedError(
+                f"Reins does not send {write.name} to a chassis.", rule="no_raw_command"
+            )
         return await self.socket.ask(write.name, parameters, ANSWER_SEC)
 
     async def prepare(self, steps: Sequence[StopStep]) -> None:
