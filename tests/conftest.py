@@ -134,3 +134,7 @@ class _Skips:
 
 def pytest_configure(config):
     config.pluginmanager.register(_Skips(config))
+    if hasattr(config, "workerinput"):
+        # Linux may share the processor among sessions first. In one session, a worker that computes would
+        # keep the others from watching their robots.
+        os.setsid()

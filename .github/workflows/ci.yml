@@ -31,7 +31,7 @@ jobs:
           path: shared
           persist-credentials: false
       - run: apt-get update -qq && apt-get install -y -qq python3-venv python3-dev
-      # For Gazebo and the newest Python.
+      # For Gazebo and the oldest and newest Python.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

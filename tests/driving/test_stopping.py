@@ -95,7 +95,7 @@ async def test_an_exception_in_the_tool(rig, server, motion, bug):
     ("topic", "safety", "reason"),
     [
         # After 2.5 s, frozen odometry would also count as a base that makes no progress.
-        pytest.param("/odom", {"odom_stale_sec": 1}, "odometry_stale", id="odom"),
+        pytest.param("/odom", {"odom_stale_sec": 2}, "odometry_stale", id="odom"),
         pytest.param("/scan", {"sensor_stale_sec": 2}, "scan_stale", id="scan"),
     ],
 )

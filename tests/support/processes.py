@@ -3,7 +3,7 @@
 import os
 import platform
 import signal
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -27,7 +27,8 @@ def frozen(process):
     try:
         yield
     finally:
-        process.resume()
+        with suppress(psutil.NoSuchProcess):  # It may have been ending already.
+            process.resume()
 
 
 @asynccontextmanager

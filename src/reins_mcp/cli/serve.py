@@ -40,8 +40,10 @@ def run(args: argparse.Namespace) -> int:
     gc.disable()  # Importing makes many objects, and little garbage.
     robots, token = settings_from(args), _token(args.http_token_file)
 
+    from reins_mcp.server.sdk import import_server_side
     from reins_mcp.toolsets.catalogue import Catalogue
 
+    import_server_side()
     catalogue = Catalogue(args.toolsets, args.names)
     if args.http:
         from reins_mcp.server.http import Endpoint, serve_http
