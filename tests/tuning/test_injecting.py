@@ -123,6 +123,9 @@ async def base_in_lockstep(tmp_path):
         sim_robot("ros1", tmp_path, "--sim-time", module="tests.support.lockstep") as rig,
         reins(rig, tmp_path) as server,
     ):
+        # A first motion loads code. Until the backlog from that is read, Reins' view of the clock is late.
+        await server.ok("move", direction="rotate_left", angle_deg=3)
+        await rig.command("reset")
         yield rig, server
 
 

@@ -18,13 +18,13 @@ class Axis:
 
     speed: float
     acceleration: float
-    approach_slowly: float
+    min_speed: float
     """The least speed worth sending: drivers ignore very small ones."""
 
     def approach(self, error: float) -> float:
         """The speed at which to close an error: cruise, then v = √(2ae), then proportional, then creep."""
         braking = math.sqrt(2 * _BRAKING_SHARE * self.acceleration * abs(error))
-        speed = max(min(braking, _GAIN_PER_SEC * abs(error)), self.approach_slowly)
+        speed = max(min(braking, _GAIN_PER_SEC * abs(error)), self.min_speed)
         return math.copysign(min(speed, self.speed), error)
 
     def duration(self, distance: float) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 from reins_mcp.components.base.drive import NO_PROGRESS_SEC, Drive
 from reins_mcp.components.base.mobile_base import MobileBase
+from reins_mcp.components.base.progress import ProgressTimer
 from reins_mcp.errors import RobotError
 from reins_mcp.links.writes import Publish
 from reins_mcp.robot.raw.publishing import MAX_HOLD_SEC
@@ -41,7 +42,7 @@ class HeldVelocity(Drive):
         """Publish the velocity until the time is up. Raises SafetyStopError if the base does not move."""
         clock, trip = self.monitors.clock, self.monitors.trip
         began = before = clock.now()
-        moved_at = 0.0
+        timer = ProgressTimer(self.driven_sec)
         mark = trip.now if trip else None
         while (elapsed := (now := clock.now()) - began) < self.duration_sec or not self._count:
             self._asked_m += math.hypot(self.sent.vx, self.sent.vy) * (now - before)
@@ -50,8 +51,9 @@ class HeldVelocity(Drive):
             if trip and mark:
                 distance, turn, _ = trip.now.step_from(mark)
                 if distance > 0.1 * _VISIBLE_M or abs(turn) > 0.1 * _VISIBLE_RAD:
-                    mark, moved_at = trip.now, self.driven_sec
-                elif self.driven_sec - moved_at > NO_PROGRESS_SEC and self._is_visible:
+                    mark = trip.now
+                    timer.restart(self.driven_sec)
+                elif timer.idle_sec(self.driven_sec) > NO_PROGRESS_SEC and self._is_visible:
                     raise self.no_progress()
             handle.progress(elapsed / self.duration_sec)
             remaining_m = self.cruise.linear * (self.duration_sec - elapsed + 0.3)

@@ -8,6 +8,7 @@ from reins_mcp.components.base.control import Axis, hold_line
 from reins_mcp.components.base.drive import NO_PROGRESS_SEC, Drive
 from reins_mcp.components.base.held import HeldVelocity
 from reins_mcp.components.base.mobile_base import MobileBase
+from reins_mcp.components.base.progress import ProgressTimer
 from reins_mcp.errors import RobotError, SafetyStopError
 from reins_mcp.messages.velocity import Velocity
 from reins_mcp.robot.odometry import Trip
@@ -114,17 +115,18 @@ class Move(Drive):
         return self._axis.acceleration if self._is_turn else self.monitors.braking_mps2
 
     async def _close_in(self, handle: Handle) -> None:
-        side, best, best_at = math.copysign(1, self._error), abs(self._error), self.driven_sec
+        side, best, timer = math.copysign(1, self._error), abs(self._error), ProgressTimer(self.driven_sec)
         while (left := side * self._error) > _AIM * self._tolerance:
             if left < best - 0.1 * self._tolerance:
-                best, best_at = left, self.driven_sec
+                best = left
+                timer.restart(self.driven_sec)
             if left > best + _DIVERGED * self._tolerance:
                 raise SafetyStopError("The base is moving away from its goal.", stop_reason="wrong_way")
-            if (idle := self.driven_sec - best_at) > NO_PROGRESS_SEC:
+            if (idle := timer.idle_sec(self.driven_sec)) > NO_PROGRESS_SEC:
                 raise self.no_progress(" Only a holonomic base can move sideways." if self._unit.vy else "")
-            # Friction can hold a real base at creeping speed, so the creep grows while nothing moves.
-            approach_slowly = self._axis.approach_slowly * (1 + 3 * max(0, idle - _STUCK_SEC))
-            axis = Axis(self._axis.speed, self._braking, approach_slowly)
+            # Friction can hold a real base at creeping speed, so the minimum speed grows while nothing moves.
+            min_speed = self._axis.min_speed * (1 + 3 * max(0, idle - _STUCK_SEC))
+            axis = Axis(self._axis.speed, self._braking, min_speed)
             handle.progress(1 - left / self._amount)
             await self.tick(handle, self._steer(axis.approach(side * left)), 0 if self._is_turn else left)
 
