@@ -12,7 +12,6 @@ from weakref import WeakSet
 from reins_mcp.errors import (
     BusyError,
     CommandCancelledError,
-    DeadlineError,
     PendingConfirmationError,
     PermissionDeniedError,
     ReinsError,
@@ -26,14 +25,14 @@ from reins_mcp.safety.approvals import Approvals, Ticket, summarize
 from reins_mcp.safety.audit import Audit
 from reins_mcp.safety.caller import Caller
 from reins_mcp.safety.commands import Command, Commands, refusal_state
-from reins_mcp.safety.execution import execute, outcome_of
-from reins_mcp.safety.handle import Handle, Rules, lapse_error
+from reins_mcp.safety.handle import Rules, lapse_error
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.latch import Latch, latched_error
 from reins_mcp.safety.observer import Observer
 from reins_mcp.safety.ownership import OwnerOf, check_owners
 from reins_mcp.safety.policy import Decision, check_permitted, combine, decide
 from reins_mcp.safety.program import Program
+from reins_mcp.safety.runner import StepRunner, run_program
 from reins_mcp.safety.step import Step
 from reins_mcp.safety.stop import Stop, deliver, repeating_stop
 from reins_mcp.safety.unconfirmed import UnconfirmedStops
@@ -42,7 +41,6 @@ from reins_mcp.settings.sections import Settings
 DECISION_WAIT_SEC = 3
 FORM_WAIT_SEC = 120
 _LATCH_POLL_SEC = 0.1
-_CHECK_SEC = 180
 
 
 @dataclass
@@ -230,12 +228,8 @@ class Gate:
         return decision.grantable and all(kind in gate.approvals.grants() for gate in submission.gates)
 
     async def _run(self, submission: _Submission) -> None:
-        command, program = submission.command, submission.program
-        if program.is_predicted:
-            error = await self._run_in_turn(submission)
-        else:
-            gate, timeout_sec = submission.gate_of[0], submission.caller.timeout_sec
-            error = await gate._run_step(submission, program.jobs[0], timeout_sec, lambda _: True)
+        command, runners = submission.command, [gate._runner(submission) for gate in submission.gate_of]
+        error = await run_program(command, submission.program, runners, submission.caller.timeout_sec)
         command.end(error)
         try:
             command.finish(error)
@@ -246,78 +240,16 @@ class Gate:
                     "outcome", command_id=command.id, tool=command.tool, result=command.result()
                 )
 
-    async def _run_in_turn(self, submission: _Submission) -> ReinsError | None:
-        command, program, timeout_sec = submission.command, submission.program, submission.caller.timeout_sec
-
-        def ends_command(error: ReinsError | None) -> bool:
-            return index == len(program.jobs) - 1 or not (error is None or program.goes_on_after(error))
-
-        late = DeadlineError(f"The command did not finish in {timeout_sec or 0:g} s.", stop_reason="timeout")
-        deadline = (
-            asyncio.get_running_loop().call_later(timeout_sec, command.end, late) if timeout_sec else None
+    def _runner(self, submission: _Submission) -> StepRunner:
+        return StepRunner(
+            submission.command,
+            submission.channels.get(self),
+            self.settings,
+            self._rules,
+            self.approvals,
+            self.unconfirmed,
+            self.audit,
         )
-        for index, (job, gate) in enumerate(zip(program.jobs, submission.gate_of, strict=True)):
-            command.begin_step(index, len(program.jobs))
-            error, is_still = await outcome_of(gate._check_again(command, job)), True
-            if not error:
-                program.started.append(job)
-                error = await gate._run_step(submission, job, program.timeout_of(index), ends_command)
-                is_still = job.stopped is True or not job.step.moved
-            program.note(command, index, error)
-            outcome = error.result() if error else {"success": True}
-            gate.audit.record(
-                "step", command_id=command.id, index=index, summary=job.step.summary, result=outcome
-            )
-            if error and (ends_command(error) or command.ending.done() or not is_still or _is_owed(error)):
-                break
-        if deadline:
-            deadline.cancel()
-        return program.outcome(error)
-
-    async def _run_step(
-        self,
-        submission: _Submission,
-        job: Job,
-        timeout_sec: float | None,
-        ends_command: Callable[[ReinsError | None], bool],
-    ) -> ReinsError | None:
-        step = job.step
-        for component in step.moved:
-            self.unconfirmed.stop_resending(component)
-        self.approvals.note_motion(step)
-        self._observer.step_began(submission.command, step)
-        handle = Handle(submission.command, step, job.monitor, self._rules, submission.channels.get(self))
-        with self._writer.taking_over(step.names):
-            error = await execute(job, handle, self._writer, timeout_sec, ends_command)
-        for component in () if job.is_taken_over() else step.moved:
-            self.unconfirmed.note(component, job.stopped, was_written=handle.has_written)
-        return error
-
-    async def _check_again(self, command: Command, job: Job) -> None:
-        """Check a step when its turn comes: it must still be what was admitted. A stop does not wait."""
-        admitted = job.approved = job.step
-        checking = asyncio.create_task(outcome_of(job.check()))
-        await asyncio.wait(
-            [checking, command.ending], timeout=_CHECK_SEC, return_when=asyncio.FIRST_COMPLETED
-        )
-        is_late = checking.cancel()
-        if command.ending.done():
-            raise command.ending.result() or CommandCancelledError("The command was ended.")
-        if (
-            error := DeadlineError(f"A step's check took over {_CHECK_SEC} s.")
-            if is_late
-            else checking.result()
-        ):
-            raise error
-        before, now = (
-            decide(step, self.settings, latched=self.latch.is_set) for step in (admitted, job.step)
-        )
-        check_owners(job.step, self._rules.owner_of)
-        if not admitted.allows(job.step) or now.needs != before.needs:
-            raise PermissionDeniedError(
-                "A step would now send a different command from the one that was checked at the start.",
-                "Call again with the remaining steps.",
-            )
 
     def _decide(self, submission: _Submission) -> Decision:
         program = submission.program
@@ -339,7 +271,7 @@ class Gate:
 
     def _decide_step(self, step: Step) -> Decision:
         latched = self._latched_as is not None
-        check_permitted(step, self.settings, latched=latched)
+        check_permitted(step, self.settings, latched=latched, why_latched=self.latch.read_problem)
         check_owners(step, self._rules.owner_of)
         Stop(*step.moved).require_whole()
         return decide(step, self.settings, latched=latched)
@@ -428,11 +360,6 @@ class Gate:
         for command in self.commands.active():
             if command.id in command_ids:
                 command.end(lapse_error())
-
-
-def _is_owed(error: ReinsError) -> bool:
-    """Whether a failed step's stop, or the cancel of its goal, may not have taken effect."""
-    return False in (error.data.get("stop_delivered"), error.data.get("stopped"))
 
 
 def _require_stop(stop: Stop) -> Stop:

@@ -45,6 +45,8 @@ class Latch:
         self._of_others: set[str] = set()
         """The files that are known to be other robots'. A file's name follows from its robot."""
         self._unsaved: Setter | None = None
+        self.read_problem = ""
+        """A sentence, while the latch counts as set because its folder cannot be listed."""
 
     @property
     def is_set(self) -> bool:
@@ -106,11 +108,13 @@ class Latch:
 
         While the folder cannot be listed, it may hold a person's latch, and so it counts as one.
         """
+        self.read_problem = ""
         try:
             names = set(os.listdir(self._folder)) - self._of_others  # noqa: PTH208
         except (FileNotFoundError, NotADirectoryError):
             return {}
-        except OSError:
+        except OSError as error:
+            self.read_problem = f"It counts as set while {self._folder} cannot be read: {error.strerror}."
             return {self._path: "person"}
         paths = (self._folder / name for name in names if name.endswith(".json"))
         return {path: by for path in paths if (by := self._read(path))}

@@ -36,14 +36,14 @@ def check_mode(settings: Settings) -> None:
         )
 
 
-def check_permitted(step: Step, settings: Settings, *, latched: bool) -> None:
+def check_permitted(step: Step, settings: Settings, *, latched: bool, why_latched: str = "") -> None:
     """Raise if the mode, the robot's namespace or the emergency stop forbids the step."""
     if not step.in_readonly:
         check_mode(settings)
     _check_namespace(step, settings.target.namespace)
     if latched and not step.while_latched:
         raise SafetyRejectedError(
-            "The emergency stop is latched, so nothing is written to the robot.",
+            f"The emergency stop is latched, so nothing is written to the robot. {why_latched}".strip(),
             "When the person says that it is safe, call release_emergency_stop.",
             rule="emergency_stop",
         )

@@ -8,7 +8,7 @@ import pytest
 from reins_mcp.components.base.drive import Drive
 from reins_mcp.missions import mission
 from reins_mcp.robot.perception import camera
-from reins_mcp.safety import gate
+from reins_mcp.safety import runner
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.sense import camera as camera_tool
 from tests.rules.scenario import commands, during, scenario
@@ -141,7 +141,7 @@ async def test_a_check_that_hangs_holds_up_neither_a_stop_nor_the_end(graph, ser
     monkeypatch.setattr(Drive, "check", lambda _: asyncio.Event().wait())
     started = await server.ok("run_mission", steps=[AHEAD], wait_sec=2)
     assert (await server.ok("cancel_command", command_id=started["command_id"]))["cancelled"]
-    monkeypatch.setattr(gate, "_CHECK_SEC", 1)
+    monkeypatch.setattr(runner, "_CHECK_SEC", 1)
     await server.fails("TIMEOUT", "check took over", "run_mission", steps=[AHEAD])
     assert not commands(graph)
 
