@@ -14,8 +14,10 @@ import time
 from pathlib import Path
 
 from benchmarks.bags import write_bag
+from tests.faults.network import network_to
 from tests.support.client import DEFAULT_MONITORS, reins
-from tests.support.robots import twist
+from tests.support.pipes import calls, piped
+from tests.support.robots import twist, until_stopped
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
@@ -45,6 +47,23 @@ async def kill(rig, folder):
             os.killpg(group, signal.SIGKILL)
 
         return await zero_after(rig, server, act)
+
+
+async def exit_while_unreachable(rig, folder, is_cut, by_signal):
+    """Lose the link in mid-turn with calls in flight, end the server, and time its exit in milliseconds."""
+    await rig.command("reset")
+    async with network_to(rig) as network, piped(rig, folder, target={"url": network.url}) as client:
+        await client.spin(rig)
+        network.cut() if is_cut else network.silence(forget=False)
+        client.process.stdin.write(calls(*((number, "get_state", {}) for number in range(40))))
+        await client.process.stdin.drain()
+        began = time.monotonic()
+        client.process.terminate() if by_signal else client.process.stdin.close()
+        await until(lambda: client.process.returncode is not None, "the server to end")
+        elapsed = 1000 * (time.monotonic() - began)
+        network.mend()
+        await until_stopped(rig)
+        return elapsed
 
 
 async def keep_busy(server, bag, done):
@@ -98,6 +117,8 @@ async def measure(folder, stop_count, kill_count):
             busy.cancel()
             show(f"stop, beside {done}", times)
         show("SIGKILL", [await kill(rig, folder / str(number)) for number in range(kill_count)])
+        cases = itertools.product((True, False), repeat=2)
+        show("exit, robot unreachable", [await exit_while_unreachable(rig, folder, *case) for case in cases])
 
 
 def main():

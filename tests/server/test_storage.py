@@ -143,7 +143,9 @@ async def test_an_emergency_stop_works_while_the_latches_cannot_be_listed(rig, t
         (server.home / "latches").symlink_to("latches")
         assert (await server.ok("emergency_stop"))["latch_saved"] is False
         await until_stopped(rig)
-        assert (await server.fails("SAFETY_REJECTED", "move", **SPIN))["rule"] == "emergency_stop"
+        refusal = await server.fails("SAFETY_REJECTED", "move", **SPIN)
+        assert refusal["rule"] == "emergency_stop"
+        assert "latches cannot be read: Too many levels of symbolic links" in refusal["error"]
 
 
 async def test_two_recordings_at_once_cannot_take_one_path(rig, tmp_path):
@@ -162,6 +164,22 @@ async def test_a_recording_that_fills_the_disk_says_what_was_kept(dialect, tmp_p
         count = (await server.ok("inspect_bag", bag_path=result["bag_path"]))["message_count"]
         assert count > 0
         assert f"No space left on device. It holds the first {count} messages." in result["error"]
+
+
+async def test_an_export_that_fills_the_disk_names_the_cause_and_leaves_nothing(tmp_path, small_disk):
+    folder, _ = small_disk
+    chance = random.Random(0)
+    rows = "".join(f"{number / 100},{chance.random()},{chance.random()}\n" for number in range(20_000))
+    (source := tmp_path / "log.csv").write_text(f"time_sec,a,b\n{rows}")
+    (folder / "filler").write_bytes(bytes(2**21 - 50_000))
+    async with reins(None, tmp_path) as server:
+        for suffix in ("csv", "parquet", "mcap", "bag"):
+            paths = {"bag_path": str(source), "output_path": f"{folder}/out.{suffix}"}
+            assert (
+                "No space left"
+                in (await server.fails("ROBOT_NOT_READY", "export_recording", **paths))["error"]
+            )
+    assert [path.name for path in folder.iterdir()] == ["filler"]
 
 
 def test_a_sqlite_bag_that_fills_the_disk_names_the_cause(small_disk):

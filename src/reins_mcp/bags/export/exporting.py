@@ -13,7 +13,7 @@ from reins_mcp.bags.sql.quoting import identifier
 from reins_mcp.bags.sql.selection import fields_query, select
 from reins_mcp.bags.sql.workspace import MAX_SQL_CHARS, Workspace
 from reins_mcp.bags.timing import Timing
-from reins_mcp.errors import InvalidArgumentError, ReinsError
+from reins_mcp.errors import InvalidArgumentError, NotReadyError
 from reins_mcp.worker import Progress
 
 _START_NS = 10**9
@@ -44,8 +44,9 @@ def export(
             else:
                 count = write_as_topics(rows, path, log.start_ns if isinstance(log, Bag) else _START_NS)
     except OSError as error:
-        raise ReinsError(
-            f"The export cannot be written: {error.strerror or error}.", "Choose another output_path."
+        raise NotReadyError(
+            f"The export cannot be written: {error.strerror or error}.",
+            "Free some disk space, or choose another output_path.",
         ) from error
     # A query may rightly find nothing.
     if not count and not (selection.sql and path.suffix in TABLE_SUFFIXES):

@@ -18,7 +18,7 @@ from reins_mcp.bags.sql.quoting import identifier, literal
 from reins_mcp.bags.sql.stored import sql_names
 from reins_mcp.bags.sql.workspace import Workspace
 from reins_mcp.bags.timing import Timing
-from reins_mcp.errors import InvalidArgumentError, ReinsError, not_found
+from reins_mcp.errors import InvalidArgumentError, NotReadyError, not_found
 from reins_mcp.worker import Progress
 
 Sources = Mapping[str, Source]
@@ -99,6 +99,11 @@ def select(
                 yield answer
         except duckdb.Error as error:
             locked_connection.cache_clear()
+            if isinstance(error, duckdb.IOException):
+                raise NotReadyError(
+                    f"The query's files cannot be read or written: {error!s:.1000}",
+                    "Free some disk space. For an export, another output_path may help.",
+                ) from error
             raise advice.explain(error, query, loaded) from None
         finally:
             with contextlib.suppress(duckdb.Error):
@@ -138,7 +143,7 @@ def _cache(workspace: Workspace) -> Iterator[Cache]:
         finally:
             cache.trim(workspace.cache_mb * 10**6)
     except (OSError, duckdb.IOException) as error:
-        raise ReinsError(
+        raise NotReadyError(
             f"The query's files cannot be read or written: {error!s:.300}",
             f"Check that {workspace.folder} can be written and that its disk has room.",
         ) from error
