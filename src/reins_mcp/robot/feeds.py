@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 IDLE_SEC = 30
 _BULKY_IDLE_SEC = 10
+_LARGE_STREAMS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/PointCloud2")
 _KEPT = 64
 _RESUBSCRIBE_SEC = 1.5
 
@@ -155,6 +156,23 @@ class Feeds:
         if feed.is_overdue:
             await self.wait(feed, timeout_sec)
         return feed.latest
+
+    async def read_one(self, topic: str, timeout_sec: float) -> Feed:
+        """Like `read`, but return the feed, and fetch a raw image or a cloud without subscribing to it.
+
+        The relay paces those streams. Over rosbridge they could fill the network until the feed is dropped.
+        """
+        reader = await self._link.reader()
+        type_name = None if topic in self._feeds else await self._link.topic_type(topic)
+        if type_name in _LARGE_STREAMS and not reader.takes_snapshots:
+            feed = Feed(topic, type_name)
+            if taken := await reader.snapshot(topic, type_name, 0, timeout_sec):
+                feed.recent.append(Reading(taken.message, time.monotonic(), taken.fresh_since))
+            return feed
+        feed = await self.open(topic, type_name)
+        if feed.is_overdue:
+            await self.wait(feed, timeout_sec)
+        return feed
 
     async def wait(self, feed: Feed, timeout_sec: float) -> Reading | None:
         """Wait for a feed's next message. Returns None on a timeout.

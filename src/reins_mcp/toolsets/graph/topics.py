@@ -58,10 +58,11 @@ async def echo_topic(
     picked = by_name(fields or ())
     robot = call.robot
     total_sec = min(filter(None, (duration_sec, timeout_sec)), default=_DEFAULT_TIMEOUT_SEC)
-    feed = await robot.feeds.open(resolve_name(topic))
+    wants_one, topic = duration_sec is None and max_messages == 1 and not picked, resolve_name(topic)
+    feed = await (robot.feeds.read_one(topic, total_sec) if wants_one else robot.feeds.open(topic))
     sample = _Sample(feed, max_messages, fields)
-    if duration_sec is None and max_messages == 1 and not picked:
-        if reading := await robot.feeds.read(feed.topic, total_sec):
+    if wants_one:
+        if reading := feed.latest:
             sample.take(reading)
         timed_out = feed.is_overdue and bool(reading) and time.monotonic() - call.caller.began > total_sec
     else:
