@@ -71,9 +71,9 @@ async def test_many_pictures_share_one_subscription_and_follow_the_camera(rig, s
 
 async def test_one_message_of_a_raw_camera_is_echoed_without_a_stream(rig, server):
     topic = "/side/image_raw"
-    await show(rig, topic, images.encoded(card(64, 48), "rgb8"))
+    await show(rig, topic, images.encoded(card(63, 48), "rgb8"))
     result = await server.ok("echo_topic", topic=topic, fields=["width"], timeout_sec=30)
-    assert (result["messages"], result["stale"]) == ([{"width": 64}], False)
+    assert (result["messages"], result["stale"]) == ([{"width": 63}], False)
     (asked,) = [frame for frame in (await rig.command("frames"))["frames"] if frame.get("topic") == topic]
     assert asked["throttle_rate"] >= 60_000, "rosbridge must send the first frame, and no second one"
     await rig.command("freeze", topic=topic, how="silent")
