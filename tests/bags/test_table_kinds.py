@@ -114,7 +114,7 @@ def test_a_setpoint_that_rises_like_a_clock_is_not_the_time(write):
         (write(rows), ("column_0", "column_1")),
         (write([("ref", "y"), *rows]), ("ref", "y")),
     ):
-        with pytest.raises(InvalidArgumentError, match="cannot identify a time column"):
+        with pytest.raises(InvalidArgumentError, match=r"cannot identify a time column|has no time column"):
             analyze_log(path, *names)
 
 

@@ -61,7 +61,9 @@ def run_and_exit(
     import asyncio
 
     from reins_mcp.server.lifetime import run_fleet
+    from reins_mcp.server.memory import limit_fragmentation
 
+    limit_fragmentation()
     status = asyncio.new_event_loop().run_until_complete(run_fleet(robots, work))
     with suppress(BrokenPipeError):
         sys.stdout.flush()

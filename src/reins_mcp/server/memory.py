@@ -1,4 +1,4 @@
-"""Giving freed memory back to the system between commands."""
+"""Keeping a long-running server's memory level, by giving what it has freed back to the system."""
 
 import asyncio
 import ctypes
@@ -8,6 +8,22 @@ import platform
 from reins_mcp.toolsets.fleet import Fleet
 
 _PERIOD_SEC = 15
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+# Just over the 256 KiB that asyncio allocates for every read of a socket.
+_OWN_PAGES_BYTES = 300_000
+
+
+def limit_fragmentation() -> None:
+    """Have glibc give each large buffer pages of its own, and keep one heap for all threads.
+
+    By default it puts pictures and maps on the heap once it has freed one, and the gaps that they leave grow
+    for hours.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_BYTES)
+        libc.mallopt(_M_TRIM_THRESHOLD, 4 * _OWN_PAGES_BYTES)
+        libc.mallopt(_M_ARENA_MAX, 1)
 
 
 async def keep_releasing_memory(fleet: Fleet) -> None:
