@@ -101,7 +101,7 @@ async def test_a_fleet_with_one_unmeasured_robot_is_not_called_stopped(server):
     server.graphs["b"].begin_fault("silent", "/odom", 100)
     answer = await server.ok("stop")
     assert (answer["stopped"], by_name(answer, "stopped")) == (None, {"a": True, "b": None})
-    assert " b at rest" in answer["warnings"][0]
+    assert "of b was measured at rest" in answer["warnings"][0]
 
 
 @pytest.mark.parametrize("entries", [{"a": {}, "b": {}}, CARTS], ids=["addresses", "namespaces"])
