@@ -1,15 +1,19 @@
 """A stop among many calls, and a server that has to end while its robot is out of reach."""
 
 import asyncio
+import fcntl
 import os
+import signal
+import sys
+import termios
 
 import pytest
 
 from tests.faults.network import network_to
-from tests.support.client import REINS
+from tests.support.client import REINS, reins
 from tests.support.http import reins_over_http
 from tests.support.pipes import SPIN, calls, line, piped
-from tests.support.robots import until_moving, until_stopped
+from tests.support.robots import motions, until_moving, until_stopped
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
 
@@ -42,6 +46,35 @@ async def test_a_stop_overtakes_queued_calls_and_a_move_among_them_never_starts(
         assert "a stop was requested first" in (await client.answer("late"))["error"]
         await until_stopped(rig)
         assert not any(vx for _, vx, _, _ in rig.velocities())
+
+
+async def test_a_client_that_reads_no_answers_can_still_stop(rig, tmp_path):
+    async with piped(rig, tmp_path) as client:
+        await client.spin(rig)
+        client.process.stdout._transport.pause_reading()
+        client.process.stdin.write(calls(*READS))
+        await until(lambda: unread_bytes(client.process) > 32_000, "the answers to fill the pipe")
+        # Each velocity is sent by the event loop, which a blocked write would hold up.
+        sent = len(motions(rig))
+        await until(lambda: len(motions(rig)) > sent + 20, "the turn to go on")
+        client.process.stdin.write(calls(("stop", "stop", {})))
+        await until_stopped(rig)
+        client.process.stdout._transport.resume_reading()
+        assert len((await client.answer("stop"))["cancelled"]) == 1
+
+
+def unread_bytes(process):
+    pipe = process.stdout._transport.get_extra_info("pipe")
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
+async def test_what_is_printed_in_the_server_goes_to_its_log(tmp_path):
+    program = "import signal, sys; from reins_mcp.cli import main; "
+    program += "signal.signal(signal.SIGUSR1, lambda *_: print('stray', flush=True)); sys.exit(main())"
+    async with reins(None, tmp_path, command=[sys.executable, "-c", program]) as server:
+        server.process.send_signal(signal.SIGUSR1)
+        await server.ok("get_capabilities")
+        await until(lambda: "stray\n" in (tmp_path / "server.log").read_text(), "the line")
 
 
 async def test_a_call_that_is_cancelled_in_the_queue_never_starts(rig, tmp_path):

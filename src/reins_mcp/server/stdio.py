@@ -14,6 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from reins_mcp.server.admission import Admission, peek
 from reins_mcp.server.mcp_server import ReinsServer, arrived_at
+from reins_mcp.server.stdout import Output
 from reins_mcp.toolsets.catalogue import Catalogue
 from reins_mcp.toolsets.fleet import Fleet
 
@@ -25,11 +26,12 @@ _HANDSHAKE = ("initialize", "notifications/initialized")
 
 
 async def serve_stdio(fleet: Fleet, catalogue: Catalogue) -> None:
-    """Serve until the input ends. Meanwhile the SDK sends stray output to standard error."""
+    """Serve until the input ends. Meanwhile stray output goes to standard error."""
     reins = ReinsServer(fleet, catalogue)
     options = reins.mcp.create_initialization_options()
     lines = _Input(reins.admission)
-    async with stdio_server(cast(anyio.AsyncFile[str], lines)) as (reading, writing):
+    output = cast(anyio.AsyncFile[str], Output()) if os.name == "posix" else None
+    async with stdio_server(cast(anyio.AsyncFile[str], lines), output) as (reading, writing):
         await reins.mcp.run(reading, writing, options)
         # Leaving this block waits for the client to read its answers, and a stop must not wait for that.
         fleet.client_has_gone.set()

@@ -9,7 +9,7 @@ from pydantic import Field
 from reins_mcp.errors import DeadlineError
 from reins_mcp.links.session import BULKY_TYPES
 from reins_mcp.messages.names import resolve_name, wire_type
-from reins_mcp.messages.paths import AbsentItemError, absent_items, by_name, get_path, leaves
+from reins_mcp.messages.paths import AbsentItemError, absent_items, by_name, get_path
 from reins_mcp.messages.summary import Series, abridge
 from reins_mcp.robot.feeds import Feed, Reading
 from reins_mcp.toolsets.arguments import FreeText
@@ -125,11 +125,17 @@ class _Sample:
         result: dict[str, Any] = {
             "messages": [abridge(message, whole_arrays=bool(self._fields)) for message in messages]
         }
-        if any(value is None for message in messages for _, value in leaves(message)):
+        if _has_null(messages):
             result["warnings"] = ["null stands for inf, -inf or NaN: rosbridge's JSON does not say which."]
         return (
             result | self._kept[-1].freshness(stale_sec) | (self._series.describe() if self.count > 1 else {})
         )
+
+
+def _has_null(value: Any) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_has_null, value)) if isinstance(value, list | tuple) else value is None
 
 
 async def _listen(call: Call, feed: Feed, sample: _Sample, total_sec: float, *, to_the_end: bool) -> None:
