@@ -1,6 +1,7 @@
 """What stops a driven base, on the simulator."""
 
 import json
+import re
 from contextlib import asynccontextmanager
 
 import pytest
@@ -136,6 +137,17 @@ async def test_a_base_that_does_not_move_is_no_success(rig, server):
 async def variant(folder, *flags, **settings):
     async with sim_robot("ros2", folder, *flags) as rig, reins(rig, folder, **settings) as server:
         yield rig, server
+
+
+async def test_an_approval_tells_of_an_obstacle_further_along_the_path(tmp_path):
+    async with variant(tmp_path, mode="real") as (rig, server):
+        far, near = [
+            await server.fails("PENDING_CONFIRMATION", "move", direction="forward", distance_m=metres)
+            for metres in (2.6, 2.3)
+        ]
+        assert re.search(r"an obstacle after 2\.[78] m, so the base may stop short", far["summary"])
+        assert "obstacle" not in near["summary"]
+        assert not motions(rig)
 
 
 async def test_a_clock_jump_that_shows_first_in_a_sensor_is_no_stale_sensor(tmp_path):

@@ -35,6 +35,15 @@ async def test_an_allowed_write_reaches_the_robot_is_stopped_and_is_audited(rig,
     assert [entry["event"] for entry in gate.audit.recent] == ["intent", "decision", "outcome"]
 
 
+async def test_a_repeat_before_the_answer_says_that_the_token_still_waits(open_gate, monkeypatch):
+    monkeypatch.setattr(gate_module, "DECISION_WAIT_SEC", 0.01)
+    gate = open_gate("real")
+    with pytest.raises(PendingConfirmationError, match=r"needs approval\.$") as first:
+        await gate.submit([Scripted()], caller())
+    with pytest.raises(PendingConfirmationError, match="has not answered yet"):
+        await gate.submit([Scripted()], caller(confirm_token=first.value.data["confirm_token"]))
+
+
 async def test_a_token_that_no_person_approved_moves_nothing(rig, open_gate, monkeypatch):
     monkeypatch.setattr(gate_module, "DECISION_WAIT_SEC", 0.01)
     gate = open_gate("real")

@@ -316,7 +316,7 @@ class Gate:
                 raise _pending(ticket)
             await self._ask(ticket, caller)
         if self.approvals.validate(ticket.token, *call).verdict != "approved":
-            raise _pending(ticket)
+            raise _pending(ticket, is_repeat=bool(caller.confirm_token))
         await program.check(ticket.steps)
         return ticket
 
@@ -368,7 +368,7 @@ def _require_stop(stop: Stop) -> Stop:
     return stop
 
 
-def _pending(ticket: Ticket) -> PendingConfirmationError:
+def _pending(ticket: Ticket, *, is_repeat: bool = False) -> PendingConfirmationError:
     again = f"repeat this call with the same arguments and confirm_token={ticket.token}"
     if ticket.decision.needs == "token":
         remediation = f"Show the summary to the person. If they agree, {again}."
@@ -379,7 +379,8 @@ def _pending(ticket: Ticket) -> PendingConfirmationError:
             f"Then {again}."
         )
     return PendingConfirmationError(
-        "Nothing has been done: this needs approval.",
+        "Nothing has been done: this needs approval."
+        + (" The token is still valid, and the person has not answered yet." if is_repeat else ""),
         remediation,
         confirm_token=ticket.token,
         trigger_reason=ticket.decision.reason,

@@ -64,7 +64,7 @@ def _table_warnings(
         yield (
             "long_arrays",
             f"Of {', '.join(table.long_arrays[:6])} in {table.name}, only the first {LISTED_ITEMS} items are "
-            "columns. Name a later item, or the whole array.",
+            "columns. To get more, name a later item or the whole array in fields or in the SQL.",
         )
     for path in table.columns_for(need):
         if path in table.meanings:

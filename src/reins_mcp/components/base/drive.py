@@ -140,7 +140,9 @@ class Drive(Job):
             pose = _assumptions_of(monitors.trip.start)
         self.step = dataclasses.replace(
             plain,
-            summary=" ".join(sentences),
+            summary=" ".join(
+                [*sentences, monitors.obstacle_on_course(self.cruise, plain.distance_m)]
+            ).strip(),
             assumptions={**assumptions, **pose},
             read_assumptions=partial(_latest_assumptions, monitors.feeds.odometry)
             if pose

@@ -166,6 +166,13 @@ class BaseMonitors:
         if not self.ahead:
             self._check_obstacles(velocity, 0, distance_m)
 
+    def obstacle_on_course(self, velocity: Velocity, distance_m: float) -> str:
+        """A sentence for the approval if the scan that `check_course` saw blocks this course. Else empty."""
+        free = self._seen[1].free_travel(velocity, self._base.radius_m) if self._seen else math.inf
+        is_blocked = distance_m > 0 and free < distance_m + self._safety.obstacle_stop_distance_m
+        sentence = f"The lidar shows an obstacle after {free:.1f} m, so the base may stop short."
+        return sentence if is_blocked else ""
+
     @contextmanager
     def following(self) -> Iterator[None]:
         """Keep `trip`, the transforms, the probe and the braking meter up to date inside the block."""
