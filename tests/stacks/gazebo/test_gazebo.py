@@ -25,6 +25,19 @@ async def finished(server, tool, **arguments):
     return await outcome(server, await server.call(tool, **arguments))
 
 
+async def put_down(world, server, x=0.0):
+    """Teleport the robot. A move that began on a scan from before that would take it for wheel slip."""
+    await world.place(x=x)
+    placed_at = (await world.command("state"))["t"]
+
+    async def has_new_scan():
+        echoed = await server.call("echo_topic", topic="/scan", fields=["header.stamp"])
+        stamps = [message["header.stamp"] for message in echoed.get("messages", ())]
+        return any(stamp["sec"] + stamp["nanosec"] / 1e9 > placed_at + 0.1 for stamp in stamps)
+
+    await until(has_new_scan, "a scan from the new place", SLOW_SEC)
+
+
 async def set_off(world, server):
     started = await server.ok("move", **FAR)
     await world.until(lambda state: state["vx"] > 0.2)
@@ -42,7 +55,7 @@ class TestInTheExample:
     @pytest.fixture
     async def world(self, shared):
         await shared[1].call("stop")
-        await shared[0].place(x=-1.5)
+        await put_down(*shared, x=-1.5)
         return shared[0]
 
     @pytest.fixture
@@ -130,7 +143,7 @@ class TestWithFaults:
         await world.pause(False)
         await until(lambda: is_ready(server), "the first scan", SLOW_SEC)
         await server.call("stop")
-        await world.place(x=-2.3)
+        await put_down(world, server, x=-2.3)
         return shared
 
     async def test_a_world_that_is_paused_is_called_so(self, shared):
@@ -187,14 +200,14 @@ async def test_a_base_with_weak_brakes_stops_short_of_the_wall(tmp_path):
             assert (result["stop_reason"], result["stopped"]) == ("obstacle", True), result
             assert gap > (0.3 if attempt == "after" else 0.05)
             assert result["braking_mps2"] == pytest.approx(0.15, abs=0.02)
-            await world.place()
+            await put_down(world, server)
 
 
 async def test_a_slow_simulation_is_given_its_time(tmp_path):
     slow = [("<real_time_factor>1<", "<real_time_factor>0.3<")]
     async with gazebo(tmp_path / "gazebo", slow) as world, reins(world, tmp_path) as server:
         await until(lambda: is_ready(server), "the first scan", SLOW_SEC)
-        await world.place(x=-2.3)
+        await put_down(world, server, x=-2.3)
         result = await finished(server, "move", direction="forward", distance_m=2, speed_mps=0.5)
         assert result["success"], result
         assert (await world.until(is_still))["x"] == pytest.approx(-0.3, abs=0.015)
