@@ -15,8 +15,8 @@ _CHECKED_VERSION = "2.4."
 def import_server_side() -> None:
     """Import the SDK's low-level server, without its client, and without building models that go unused.
 
-    That saves a quarter of the time to start, and a sixth of the memory. Whatever is left out is still
-    imported or built when it is first used.
+    That shortens the start and saves memory. Whatever is left out is still imported or built when it is
+    first used.
     """
     if "mcp" in sys.modules or not version("mcp").startswith(_CHECKED_VERSION):
         return
