@@ -152,10 +152,7 @@ class Feeds:
 
     async def read(self, topic: str, timeout_sec: float, type_name: str | None = None) -> Reading | None:
         """Return a reading at most two periods old, waiting if needed. On a timeout, the last one or None."""
-        feed = await self.open(topic, type_name)
-        if feed.is_overdue:
-            await self.wait(feed, timeout_sec)
-        return feed.latest
+        return (await self._open_up_to_date(topic, timeout_sec, type_name)).latest
 
     async def read_one(self, topic: str, timeout_sec: float) -> Feed:
         """Like `read`, but return the feed, and fetch a raw image or a cloud without subscribing to it.
@@ -169,6 +166,9 @@ class Feeds:
             if taken := await reader.snapshot(topic, type_name, 0, timeout_sec):
                 feed.recent.append(Reading(taken.message, time.monotonic(), taken.fresh_since))
             return feed
+        return await self._open_up_to_date(topic, timeout_sec, type_name)
+
+    async def _open_up_to_date(self, topic: str, timeout_sec: float, type_name: str | None) -> Feed:
         feed = await self.open(topic, type_name)
         if feed.is_overdue:
             await self.wait(feed, timeout_sec)
