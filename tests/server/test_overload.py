@@ -2,6 +2,7 @@
 
 import asyncio
 import fcntl
+import json
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ import pytest
 from tests.faults.network import network_to
 from tests.support.client import REINS, reins
 from tests.support.http import reins_over_http
-from tests.support.pipes import SPIN, calls, line, piped
+from tests.support.pipes import HELLO, SPIN, calls, line, piped
 from tests.support.robots import motions, until_moving, until_stopped
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
@@ -122,3 +123,44 @@ async def test_a_reader_that_has_gone_costs_no_traceback():
         )
         assert b"Error" not in (await process.communicate())[1]
     os.close(writing)
+
+
+async def test_a_client_that_closes_the_servers_output_ends_it_and_the_robot_stops(rig, tmp_path):
+    async with piped(rig, tmp_path) as client:
+        await client.spin(rig)
+        client.process.stdout._transport.close()
+        await until(lambda: client.process.stdout.at_eof(), "the pipe to close")
+        client.process.stdin.write(calls(*READS[:3]))
+        await until(lambda: client.process.returncode is not None, "the server to end")
+        await until_stopped(rig)
+        assert (client.process.returncode, client.log.read_text()) == (0, "")
+
+
+async def test_answers_of_every_length_stay_whole_when_the_client_reads_late(rig, tmp_path):
+    tools = ["get_state", "get_camera_image", "list_topics", "get_capabilities"] * 10
+    async with piped(rig, tmp_path) as client:
+        await client.call("get_state")
+        client.process.stdout._transport.pause_reading()
+        client.process.stdin.write(calls(*((number, tool, {}) for number, tool in enumerate(tools, 1))))
+        await until(lambda: unread_bytes(client.process) > 32_000, "the answers to fill the pipe")
+        client.process.stdout._transport.resume_reading()
+        answers = [await client.answer(number) for number in range(1, len(tools) + 1)]
+        assert [answer is None or answer["success"] for answer in answers] == [True] * len(tools)
+        assert [answer is None for answer in answers] == [tool == "get_camera_image" for tool in tools]
+
+
+async def test_requests_can_come_from_a_file(tmp_path):
+    """The event loop cannot poll a file. This one is longer than one read."""
+    requests = tmp_path / "requests"
+    requests.write_bytes(b" " * 600_000 + line("initialize", HELLO, id=7))
+    with requests.open() as file:
+        process = await asyncio.create_subprocess_exec(
+            *REINS,
+            "--target",
+            "none",
+            stdin=file,
+            stdout=asyncio.subprocess.PIPE,
+            env={"REINS_HOME": tmp_path},
+        )
+    answer = json.loads((await process.communicate())[0])
+    assert (process.returncode, answer["id"], answer["result"]["serverInfo"]["name"]) == (0, 7, "reins")

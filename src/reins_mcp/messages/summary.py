@@ -11,6 +11,7 @@ from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.messages.paths import get_path, leaves
 from reins_mcp.messages.stamps import stamp_of
 
+_SCALARS = (float, int, str)
 _LONG_ARRAY = 32
 _LONG_BYTES = 256
 _MAX_FIELDS = 200
@@ -25,6 +26,8 @@ def abridge(value: Any, *, whole_arrays: bool = False) -> Any:
 
     With `whole_arrays`, lists of numbers are kept whole.
     """
+    if isinstance(value, _SCALARS):
+        return value
     if isinstance(value, Mapping):
         return {key: abridge(item, whole_arrays=whole_arrays) for key, item in value.items()}
     if isinstance(value, bytes) and len(value) > _LONG_BYTES:

@@ -48,5 +48,10 @@ class Admission:
 
     async def turn(self) -> None:
         """Wait behind earlier callers, and until the hold after a stop has ended."""
-        async with self._turn:
-            await asyncio.sleep(self.held_sec)
+        await self._turn.acquire()
+        try:
+            if self.held_sec:
+                await asyncio.sleep(self.held_sec)
+        finally:
+            # The next caller goes in a later pass of the event loop.
+            asyncio.get_running_loop().call_soon(self._turn.release)

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import sys
 from contextlib import suppress
 from contextvars import ContextVar
 from importlib.metadata import version
@@ -92,6 +93,8 @@ class ReinsServer:
             on_get_prompt=documents.get_prompt,
             on_subscriptions_listen=ListenHandler(self._bus),
         )
+        if "opentelemetry.sdk.trace" not in sys.modules:
+            self.mcp.middleware.clear()  # The SDK's tracing slows every call, even with nothing to export it.
         fleet.on_change(self._on_change)
 
     async def _list_tools(

@@ -18,6 +18,7 @@ from reins_mcp.toolsets.declaring import tool
 
 _DEFAULT_TIMEOUT_SEC = 5
 _MAX_BULKY_MESSAGES = 10
+_CONTAINERS = (dict, list, tuple)
 
 
 @tool("read")
@@ -133,9 +134,9 @@ class _Sample:
 
 
 def _has_null(value: Any) -> bool:
-    if isinstance(value, dict):
-        value = list(value.values())
-    return any(map(_has_null, value)) if isinstance(value, list | tuple) else value is None
+    """Whether a message or a list holds a null at any depth."""
+    items = value.values() if isinstance(value, dict) else value
+    return None in items or any(_has_null(item) for item in items if isinstance(item, _CONTAINERS))
 
 
 async def _listen(call: Call, feed: Feed, sample: _Sample, total_sec: float, *, to_the_end: bool) -> None:
