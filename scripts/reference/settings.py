@@ -1,6 +1,9 @@
 """The page of commands, environment variables and settings."""
 
 import argparse
+import ast
+import inspect
+import itertools
 import json
 from collections.abc import Iterator
 from typing import get_args, get_origin
@@ -80,10 +83,23 @@ def _components() -> Iterator[str]:
     yield table(("Kind", "Key", "Default", "Meaning"), rows)
 
 
+def _meanings(model: type[BaseModel]) -> dict[str, str]:
+    """The docstring under each field. Pydantic can collect these, but would do so at every start of Reins."""
+    sections = [each for each in reversed(model.__mro__) if each.__module__.startswith("reins_mcp.")]
+    meanings = {}
+    for section in sections:
+        for pair in itertools.pairwise(ast.iter_child_nodes(ast.parse(inspect.getsource(section)).body[0])):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    meanings[name] = inspect.cleandoc(text)
+    return meanings
+
+
 def _keys(model: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, ...]]:
+    meanings = _meanings(model)
     for name, field in model.model_fields.items():
         default = "required" if field.is_required() else f"`{json.dumps(to_jsonable_python(field.default))}`"
-        yield f"`{prefix}{name}`", default, field.description or ""
+        yield f"`{prefix}{name}`", default, meanings.get(name, "")
         step = ".NAME." if get_origin(field.annotation) is dict else "."
         for inner in (field.annotation, *get_args(field.annotation)):
             if isinstance(inner, type) and issubclass(inner, BaseModel):

@@ -86,9 +86,7 @@ MAX_ROBOTS = 200
 class Section(BaseModel):
     """The base of every group of settings. It is immutable, and an unknown key is an error."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, coerce_numbers_to_str=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, defer_build=True)
 
 
 class Target(Section):
