@@ -3,6 +3,8 @@
 import asyncio
 import dataclasses
 import json
+import os
+import shutil
 
 import pytest
 from websockets.asyncio.server import serve
@@ -19,9 +21,11 @@ from reins_mcp.settings.sections import Target
 from tests.faults.network import network_to
 from tests.support import images
 from tests.support.client import reins
+from tests.support.ros import namespace
 from tests.support.sim import sim_robot
 from tests.support.waiting import until
-from tests.vision.projector import projecting_robot, show
+from tests.support.wire import ROBOT_ADDRESS, expose_loopback, wired_to
+from tests.vision.projector import look, projecting_robot, show
 
 
 async def test_velocities_are_subscribed_to_once_and_before_they_are_advertised(tmp_path):
@@ -119,3 +123,49 @@ async def test_one_large_picture_on_a_thin_link_costs_one_frame(tmp_path):
         assert picture["source_width"] == 1920
         assert network.bytes_from_robot < 2 * 1920 * 1080 * 3
         assert "/rear/image_raw" not in (await rig.command("clients"))["subscriptions"]
+
+
+@pytest.mark.skipif(
+    not shutil.which("nft") or os.geteuid() != 0, reason="it needs root, iproute2 and nftables"
+)
+async def test_a_raw_stream_leaves_the_buffer_of_a_thin_link_nearly_empty(tmp_path):
+    """What waits in that buffer, which holds 5 MB, delays odometry and every reply."""
+
+    def has_carried_three_frames():
+        backlogs.append((now := wire.to_laptop())["backlog"])
+        return now["bytes"] > 3 * 1920 * 1080 * 3
+
+    backlogs = []
+    with namespace() as robot, wired_to(robot, mb_per_sec=5) as wire:
+        expose_loopback(robot)
+        async with projecting_robot("ros2", tmp_path, prefix=["ip", "netns", "exec", robot]) as rig:
+            url = rig.target["url"].replace("127.0.0.1", ROBOT_ADDRESS)
+            far = dataclasses.replace(rig, target={"url": url}, prefix=["ip", "netns", "exec", wire.laptop])
+            await show(rig, "/rear/image_raw", images.encoded(images.card(1920, 1080), "bgr8"))
+            async with reins(far, tmp_path) as server:
+                echo = server.call("echo_topic", topic="/rear/image_raw", fields=["width"], duration_sec=60)
+                streaming = asyncio.create_task(echo)
+                await until(has_carried_three_frames, "the stream", 60)
+                await server.ok("move", direction="rotate_left", angle_deg=20, wait_sec=60)
+                streaming.cancel()
+    assert 0 < max(backlogs) < 400_000
+
+
+@pytest.mark.parametrize(("size", "bytes_per_sec"), [((1920, 1080), 8e6), ((640, 480), 1.2e6)])
+async def test_a_picture_does_not_come_from_a_stream_that_a_thin_link_has_made_late(
+    tmp_path, size, bytes_per_sec
+):
+    white = images.card(*size) * 0 + 255
+    async with (
+        projecting_robot("ros2", tmp_path) as rig,
+        network_to(rig) as network,
+        reins(dataclasses.replace(rig, target={"url": network.url}), tmp_path) as server,
+    ):
+        await show(rig, "/rear/image_raw", images.encoded(white * 0, "bgr8"))
+        network.thin(int(bytes_per_sec))
+        await server.ok(
+            "echo_topic", topic="/rear/image_raw", fields=["width"], max_messages=3, timeout_sec=60
+        )
+        await show(rig, "/rear/image_raw", images.encoded(white, "bgr8"))
+        _, picture = await look(server, "get_camera_image", topic="/rear/image_raw", timeout_sec=30)
+        assert min(picture.getpixel((320, 180))) > 240

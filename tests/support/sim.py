@@ -9,12 +9,12 @@ from tests.support.waiting import PATIENCE_SEC
 
 
 @contextlib.asynccontextmanager
-async def sim_robot(dialect, folder, *args, module="reins_mcp.sim"):
+async def sim_robot(dialect, folder, *args, module="reins_mcp.sim", prefix=()):
     """Run the simulator as `dialect` (ros2, ros1) on a free port, with more flags in `args`."""
     folder.mkdir(parents=True, exist_ok=True)
     log = folder / f"sim-{dialect}.jsonl"
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", module, "--port", "0", "--as", dialect),
+        *(*prefix, sys.executable, "-m", module, "--port", "0", "--as", dialect),
         *("--control", "--slow-service", "--log", str(log), *map(str, args)),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,

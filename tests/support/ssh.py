@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.ros import namespace
 from tests.support.waiting import until
+from tests.support.wire import ROBOT_ADDRESS, inside, wired_to
 
 SSHD = "/usr/sbin/sshd"
-ROBOT_ADDRESS, LAPTOP_ADDRESS = "192.0.2.1", "192.0.2.2"
 
 
 def _configure(rig, name, route):
@@ -55,14 +54,8 @@ def bytes_from(rig):
 
 @contextlib.asynccontextmanager
 async def across_a_network(rig, mb_per_sec=None):
-    """The same robot at the far end of a veth link. Yields its rig, and `blackhole(on)` for that link.
-
-    A link of limited speed buffers a second of data, as a cheap access point does.
-    """
+    """The same robot at the far end of a veth link. Yields its rig, and `blackhole(on)` for that link."""
     config, target = _configure(rig, "network", f"HostName {ROBOT_ADDRESS}")
-
-    def inside(netns, *command, script):
-        subprocess.run(["ip", "netns", "exec", netns, *command, "-"], input=script, text=True, check=True)
 
     def blackhole(on):
         chains = "".join(
@@ -76,13 +69,7 @@ async def across_a_network(rig, mb_per_sec=None):
         )
 
     hooks = ("input", "output")
-    with namespace() as laptop:
-        wire = f"link add wire type veth peer name wire netns {rig.ros.netns}\n"
-        for netns, first, address in ((laptop, wire, LAPTOP_ADDRESS), (rig.ros.netns, "", ROBOT_ADDRESS)):
-            inside(netns, "ip", "-batch", script=f"{first}addr add {address}/30 dev wire\nlink set wire up\n")
-            if mb_per_sec:
-                shaping = f"qdisc add dev wire root tbf rate {mb_per_sec * 8}mbit burst 64k latency 1s\n"
-                inside(netns, "tc", "-batch", script=shaping)
+    with wired_to(rig.ros.netns, mb_per_sec) as (laptop, _):
         sshd = await rig.ros.start(SSHD, "-D", "-e", "-f", config, "-o", f"ListenAddress={ROBOT_ADDRESS}")
         try:
             listening = [*rig.prefix, "ss", "-Hltn", "sport", "22"]

@@ -32,8 +32,8 @@ class Projector(Part):
         self._slides[topic] = pickle.loads(Path(file).read_bytes())
 
 
-def projecting_robot(dialect, folder, *args):
-    return sim_robot(dialect, folder, *args, module=__name__)
+def projecting_robot(dialect, folder, *args, prefix=()):
+    return sim_robot(dialect, folder, *args, module=__name__, prefix=prefix)
 
 
 async def show(rig, topic, message, type_name=None, late_sec=0):

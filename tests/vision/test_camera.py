@@ -96,6 +96,22 @@ async def test_a_frozen_camera_is_stale(rig, how, tmp_path):
     assert "does not show what is there now" in result["warnings"][0]
 
 
+@pytest.mark.parametrize("how", ["silent", "repeat"])
+async def test_a_camera_that_freezes_while_its_stream_is_late_is_stale(rig, how, tmp_path):
+    async def is_stale():
+        return (await server.ok("echo_topic", topic=topic, fields=["format"], timeout_sec=0.2))["stale"]
+
+    topic, old = f"/back/late_{how}", {"header": {"stamp": 5.0, "frame_id": "back"}}
+    await show(rig, topic, images.compressed(card()))
+    async with reins(rig, tmp_path, safety={"sensor_stale_sec": 1}) as server:
+        await look(server, "get_camera_image", topic=topic)
+        await show(rig, topic, images.compressed(card()) | old)
+        await until(is_stale, "the camera to repeat an old frame")
+        await rig.command("freeze", topic=topic, how=how)
+        result = await server.ok("get_camera_image", topic=topic, timeout_sec=1)
+    assert (result["stale"], result["frame"]) == (True, "back")
+
+
 async def test_what_gives_no_picture_says_why(rig, server):
     await show(rig, "/back/video", {"format": "h264", "data": b"\0\0\0\1gB"})
     await show(rig, "/back/dead", images.compressed(card()))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -54,6 +55,9 @@ class Feed:
         self.listeners: list[Callable[[Reading], None]] = []
         self.tap: Callable[[Reading], None] | None = None
         """The flight recorder's listener. Unlike the others, it does not keep the feed open."""
+        self.lag_sec = 0.0
+        """How much longer the latest message took to come than the quickest one, by their stamps."""
+        self._least_delay_sec = math.inf
         self._arrivals: deque[float] = deque(maxlen=16)
         self._arrived: asyncio.Future[None] | None = None
 
@@ -104,6 +108,9 @@ class Feed:
         reading = Reading(message, now, repeated.fresh_since if repeated else now)
         self.recent.append(reading)
         self._arrivals.append(now)
+        if stamp and not repeated:
+            self._least_delay_sec = min(self._least_delay_sec, now - stamp)
+            self.lag_sec = now - stamp - self._least_delay_sec
         for listener in [self.tap, *self.listeners] if self.tap else list(self.listeners):
             try:
                 listener(reading)
@@ -117,6 +124,7 @@ class Feed:
         """Discard the stored messages and the measured period. The subscription stays."""
         self.recent.clear()
         self._arrivals.clear()
+        self.lag_sec, self._least_delay_sec = 0.0, math.inf
 
 
 class Feeds:

@@ -1,8 +1,10 @@
 """One WebSocket to rosbridge."""
 
 import asyncio
+import ipaddress
 import itertools
 import logging
+import socket
 import ssl
 import time
 from collections.abc import Callable, Mapping
@@ -25,6 +27,8 @@ logger = logging.getLogger(__name__)
 
 OPEN_TIMEOUT_SEC = 5
 _PING_SEC = 0.25
+# Linux doubles this. It is 50 ms of a link of 5 MB/s, and allows 25 MB/s at a round trip of 10 ms.
+_BULK_WINDOW_BYTES = 2**17
 START_ROSBRIDGE = (
     "Check the address, and that rosbridge runs there: `ros2 launch rosbridge_server "
     "rosbridge_websocket_launch.xml`, or `roslaunch rosbridge_server rosbridge_websocket.launch`. "
@@ -79,6 +83,20 @@ class Socket:
             reason = str(error).replace(address.url, address.label) or "no answer"
             raise UnreachableError(f"Cannot reach {address.label}: {reason}.", START_ROSBRIDGE) from error
         return cls(connection, address.label)
+
+    @classmethod
+    async def open_for_bulk(cls, address: Address) -> Self:
+        """Connect with a small TCP window, for data that would otherwise fill the buffers of a slow network.
+
+        Odometry and replies on the other sockets wait in those same buffers.
+        """
+        opened = await cls.open(address, watched=False)
+        connection = opened._connection
+        if not ipaddress.ip_address(connection.remote_address[0]).is_loopback:
+            connection.transport.get_extra_info("socket").setsockopt(
+                socket.SOL_SOCKET, socket.SO_RCVBUF, _BULK_WINDOW_BYTES
+            )
+        return opened
 
     @property
     def is_simulator(self) -> bool:

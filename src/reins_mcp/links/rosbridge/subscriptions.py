@@ -91,7 +91,7 @@ class Subscriptions:
             if frame["op"] == "publish" and isinstance(frame["msg"], dict) and not arrived.done():
                 arrived.set_result(frame["msg"])
 
-        socket = await Socket.open(self._address, watched=False)
+        socket = await Socket.open_for_bulk(self._address)
         try:
             socket.on_frame, socket.on_malformed = on_frame, on_malformed
             await socket.send(self._frame(topic, type_name) | _ONE_MESSAGE)
@@ -119,7 +119,7 @@ class Subscriptions:
         """Images get a socket apart, or odometry would queue behind them."""
         async with self._opening_bulk:
             if self._bulk is None:
-                self._bulk = self._take(await Socket.open(self._address, watched=False))
+                self._bulk = self._take(await Socket.open_for_bulk(self._address))
             return self._bulk
 
     def _take(self, socket: Socket) -> Socket:

@@ -10,7 +10,8 @@ from typing import Any
 from reins_mcp.errors import InvalidArgumentError, SensorStaleError
 from reins_mcp.messages.images import COMPRESSED_TYPE, IMAGE_TYPES
 from reins_mcp.messages.names import resolve_name
-from reins_mcp.robot.feeds import Reading
+from reins_mcp.messages.stamps import stamp_of
+from reins_mcp.robot.feeds import Feed, Reading
 from reins_mcp.robot.perception.image_worker import ImageWorker
 from reins_mcp.robot.robot import Robot
 from reins_mcp.vision.scene import SensorReading
@@ -92,7 +93,10 @@ async def _frame(
 ) -> tuple[Reading | None, Sequence[int] | None]:
     """Return a frame or None, and its original size if it was scaled down on the robot."""
     reader = await robot.link.reader()
-    if robot.feeds.opened(topic) or (type_name == COMPRESSED_TYPE and not reader.takes_snapshots):
+    opened = robot.feeds.opened(topic)
+    if opened and opened.lag_sec > _QUICK_SEC and not reader.takes_snapshots:
+        return await _frame_ahead_of(robot, opened, timeout_sec), None
+    if opened or (type_name == COMPRESSED_TYPE and not reader.takes_snapshots):
         await robot.feeds.open(topic, type_name)
         await robot.part(ImageRenderer).ready()
         return await robot.feeds.read(topic, timeout_sec, type_name), None
@@ -107,6 +111,19 @@ async def _frame(
             feed.deliver(taken.message)
         return feed.latest, None
     return Reading(taken.message, time.monotonic(), taken.fresh_since), taken.source_size
+
+
+async def _frame_ahead_of(robot: Robot, feed: Feed, timeout_sec: float) -> Reading | None:
+    """Fetch a new frame of a camera whose stream is late. rosbridge queues what a slow link cannot carry.
+
+    If the camera has gone quiet or repeats itself, the stream's last frame is returned, with its true age.
+    """
+    await robot.part(ImageRenderer).ready()
+    taken = await (await robot.link.reader()).snapshot(feed.topic, feed.type, 0, timeout_sec)
+    last = feed.recent[-1] if feed.recent else None
+    if taken is None or (last and stamp_of(last.message) == stamp_of(taken.message)):
+        return last
+    return Reading(taken.message, time.monotonic(), taken.fresh_since)
 
 
 async def colour_source(robot: Robot, topic: str, reading: Reading) -> str | None:
