@@ -182,6 +182,25 @@ async def test_a_write_that_fails_is_reported(session, rig):
         await session.call(SLOW, 0.2)
 
 
+async def test_calls_to_a_hung_ros1_service_leave_no_thread_or_socket(tmp_path):
+    async def is_offered():
+        return "/hung" in await session.services()
+
+    async with ros_robot(1, tmp_path) as rig:
+        await rig.ros.start_node(NODES / "hung.py")
+        session = await connect(rig)
+        try:
+            await until(is_offered, "the service")
+            relay = relay_of(session)
+            threads, descriptors = relay.num_threads(), relay.num_fds()
+            for _ in range(10):
+                with pytest.raises(DeadlineError, match="/hung"):
+                    await session.call(Request("/hung", "std_srvs/srv/Trigger", {}), 0.05)
+            await until(lambda: relay.num_threads() < threads + 5 and relay.num_fds() < descriptors + 5)
+        finally:
+            await session.close()
+
+
 async def test_a_slow_or_failing_step_holds_back_no_other(session, rig):
     await session.advertise("/cmd_vel", velocity(rig, 0).type)
     nobody = Publish("/nobody", "std_msgs/msg/String", {})

@@ -8,6 +8,7 @@ import os
 import socket
 import struct
 import threading
+import time
 from typing import Any
 
 import genpy
@@ -18,6 +19,7 @@ from .frames import LONG_INT8, Frame, RelayError
 from .master import Master, canonical
 from .ros import SEPARATOR, Cancel, Deliver, OnGap, Permit, Ros, import_type
 
+_HANG_UP_SEC = 1
 _TIMES = {"time": genpy.Time, "duration": genpy.Duration}
 
 
@@ -152,15 +154,24 @@ class Ros1(Ros):
         self.load(type_name)
 
     def call(self, name: str, type_name: str, message: Frame, timeout_sec: float, permit: Permit) -> Frame:
-        """Call a service and block until it answers. rospy has no timeout, so `timeout_sec` is not used."""
+        """Call a service and block until it answers, or until a little after `timeout_sec`."""
         kind = self.load(type_name)
         request = self.build(kind._request_class, message)
-        proxy = rospy.ServiceProxy(name, kind)
+        # rospy has no timeout. Only a persistent connection can be closed from another thread.
+        proxy = rospy.ServiceProxy(name, kind, persistent=True)
         permit(lambda: None)  # rospy cannot send without waiting for the answer, so this only checks.
+        began, hang_up = time.monotonic(), threading.Timer(timeout_sec + _HANG_UP_SEC, proxy.close)
+        hang_up.daemon = True
+        hang_up.start()
         try:
             response: Frame = _plain(proxy.call(request))
         except (rospy.ServiceException, rospy.ROSException) as error:
+            if time.monotonic() - began > timeout_sec:
+                raise TimeoutError from None
             raise RelayError(f"{name} failed: {error}") from None
+        finally:
+            hang_up.cancel()
+            proxy.close()
         return response
 
     def poll_graph(self) -> None:
