@@ -129,6 +129,7 @@ async def test_a_command_reports_progress_and_can_be_followed_and_cancelled(rig,
 
     reports = []
     async with reins(rig, tmp_path) as server:
+        await server.fails("NOT_FOUND", "get_command_status", command_id="latest")
         spin = {"direction": "rotate_left", "angle_deg": 1000}
         moving = asyncio.create_task(server.client.call_tool("move", spin, progress_callback=note))
         await until(lambda: len(reports) > 1, "two reports of progress")
@@ -138,6 +139,8 @@ async def test_a_command_reports_progress_and_can_be_followed_and_cancelled(rig,
 
         started = await server.ok("move", **spin, wait_sec=0.3)
         assert started["done"] is False
+        latest = await server.ok("get_command_status", command_id="latest")
+        assert latest["command_id"] == started["command_id"]
         await server.fails("BUSY", "move", direction="forward", distance_m=0.1)
         cancelled = await server.ok("cancel_command", command_id=started["command_id"])
         assert (cancelled["state"], cancelled["cancelled"], cancelled["stopped"]) == ("CANCELLED", True, True)

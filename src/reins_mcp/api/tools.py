@@ -31,6 +31,7 @@ class Tools(ABC, Generic[R]):
         """A command's state, and its result once `done`.
 
         Args:
+            command_id: Or `latest`.
             wait_sec: Wait this long for it to end.
             explain: Why did it stop? Adds a timeline and a plot.
         """

@@ -155,6 +155,10 @@ class Commands:
             raise not_found("command", command_id, self._commands, "get_state lists the active commands.")
         return self._commands[command_id]
 
+    def latest(self) -> Command:
+        """The command that started last. Raises NotFoundError if there has been none."""
+        return self.get(next(reversed(self._commands), "latest"))
+
     def __contains__(self, command_id: str) -> bool:
         return command_id in self._commands
 

@@ -19,11 +19,14 @@ async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0, ex
     """A command's state, and its result once `done`.
 
     Args:
+        command_id: Or `latest`.
         wait_sec: Wait this long for it to end.
         explain: Why did it stop? Adds a timeline and a plot.
     """
     commands, recorded = call.robot.gate.commands, command_of(command_id) or command_id
-    if explain and recorded not in commands:
+    if command_id == "latest":
+        recorded = commands.latest().id
+    elif explain and recorded not in commands:
         return await explain_recording(call, recorded)
     command = commands.get(recorded)
     result = await call.follow_recorded(command, wait_sec)
