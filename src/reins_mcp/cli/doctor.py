@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from reins_mcp.cli.client_entry import SETTING_VARIABLES, client_configuration, tool_flags
+from reins_mcp.cli.client_entry import client_configuration, tool_flags
 from reins_mcp.cli.robot_options import add_robot_options, run_and_exit, settings_from
 from reins_mcp.terminal import printable
 
@@ -33,6 +33,7 @@ def run(args: argparse.Namespace) -> int:
     async def examine(fleet: "Fleet") -> int:
         import asyncio
 
+        from reins_mcp.settings.loading import SETTING_VARIABLES
         from reins_mcp.toolsets.catalogue import toolset_failures
 
         reports = await asyncio.gather(*map(_examine, fleet.robots))

@@ -28,6 +28,8 @@ ENVIRONMENT = {
     "ROS_DISTRO_SETUP": ("target", "setup"),
     "ROS_MCP_BASE_FRAME": ("base", "frame"),
 }
+_MODE_VARIABLES = ("REINS_MODE", "TARGET_MODE")
+SETTING_VARIABLES = (*ENVIRONMENT, *_MODE_VARIABLES, "ROSBRIDGE_MCP_READONLY", "REINS_CONFIG")
 _SWITCH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
@@ -140,7 +142,7 @@ def _expanded(path: str) -> Path:
 def _environment_modes(environment: Mapping[str, str]) -> list[Any]:
     modes: list[Any] = [
         override(Settings(), "target", "mode", environment[name], name).target.mode
-        for name in ("REINS_MODE", "TARGET_MODE")
+        for name in _MODE_VARIABLES
         if environment.get(name)
     ]
     switch = environment.get("ROSBRIDGE_MCP_READONLY", "").strip().lower() or "false"

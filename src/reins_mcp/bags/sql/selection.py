@@ -100,10 +100,7 @@ def select(
         except duckdb.Error as error:
             locked_connection.cache_clear()
             if isinstance(error, duckdb.IOException):
-                raise NotReadyError(
-                    f"The query's files cannot be read or written: {error!s:.1000}",
-                    "Free some disk space. For an export, another output_path may help.",
-                ) from error
+                raise
             raise advice.explain(error, query, loaded) from None
         finally:
             with contextlib.suppress(duckdb.Error):
@@ -144,8 +141,8 @@ def _cache(workspace: Workspace) -> Iterator[Cache]:
             cache.trim(workspace.cache_mb * 10**6)
     except (OSError, duckdb.IOException) as error:
         raise NotReadyError(
-            f"The query's files cannot be read or written: {error!s:.300}",
-            f"Check that {workspace.folder} can be written and that its disk has room.",
+            f"The query's files cannot be read or written: {error!s:.1000}",
+            f"Check that {workspace.folder}, and an export's output_path, can be written and have room.",
         ) from error
 
 

@@ -76,6 +76,7 @@ class BaseMonitors:
         """For a later step of a mission: where the base will be by then, in the frame that it has now."""
         self._mount: Transform | None = None
         self._lidar = "the lidar"
+        self._was_scan_unusable = False
         self._seen: tuple[Reading, ScanInBaseFrame] | None = None
         self._least_lag: dict[str, float] = {}
         self._stamps: dict[str, float] = {}
@@ -99,7 +100,7 @@ class BaseMonitors:
     @property
     def is_blind(self) -> bool:
         """Whether obstacles go unwatched: there is no lidar or probe, or the scan was unusable."""
-        return not (self.feeds.scan or self.probe) or any("blind" in warning for warning in self.warnings)
+        return not (self.feeds.scan or self.probe) or self._was_scan_unusable
 
     @property
     def obstacles(self) -> list[tuple[float, float]] | None:
@@ -314,6 +315,7 @@ class BaseMonitors:
         except SensorStaleError as error:
             if self._safety.require_scan is not False:
                 raise
+            self._was_scan_unusable = True
             self.warn(
                 "The base is driving blind: the scan is stale or does not cover the direction of travel."
             )
