@@ -1,14 +1,16 @@
 """Mixed calls for a long time, to show what leaks: python -m benchmarks.load [--minutes N].
 
 The server and its children are measured at the end of a round of calls, every minute, and once more when
-the idle subscriptions have had time to go. The monitors wait as long as in the tests, and a round that fails
-is printed and counted, so that other work on the machine does not end a long run.
+the idle subscriptions have had time to go. The server's memory rises and falls within a round, so its figure
+is the mean of five readings a second since the line before. The monitors wait as long as in the tests, and a
+round that fails is printed and counted, so that other work on the machine does not end a long run.
 """
 
 import argparse
 import asyncio
 import itertools
 import signal
+import statistics
 import sys
 import tempfile
 import time
@@ -65,18 +67,25 @@ async def one_round(rig, server, number):
     await asyncio.sleep(0.5)
 
 
-async def show(label, rig, server, tasks):
+async def keep_reading_memory(process, readings):
+    while True:
+        readings.append(process.memory_info().rss)
+        await asyncio.sleep(0.2)
+
+
+async def show(label, rig, server, tasks, readings):
     process = server.process
     process.send_signal(signal.SIGUSR1)
     await asyncio.sleep(0.2)
     children, bridge = process.children(recursive=True), await rig.command("clients")
     figures = (
-        f"{process.memory_info().rss / 1e6:.1f}",
+        f"{statistics.mean(readings) / 1e6:.2f}",
         f"{sum(child.memory_info().rss for child in children) / 1e6:.1f}",
         *(len(children), process.num_threads(), tasks.read_text(), process.num_fds()),
         *(bridge["clients"], len(bridge["subscriptions"])),
     )
     print(f"{label:>16}" + "".join(f"{figure:>14}" for figure in figures), flush=True)
+    readings.clear()
 
 
 async def run(minutes, folder):
@@ -88,7 +97,8 @@ async def run(minutes, folder):
     ):
         headings = "server MB, children MB, children, threads, tasks, descriptors, sockets, subscriptions"
         print(f"{'minute (round)':>16}" + "".join(f"{name:>14}" for name in headings.split(", ")))
-        began, shown, failed = time.monotonic(), -1, 0
+        began, shown, failed, readings = time.monotonic(), -1, 0, []
+        reading = asyncio.create_task(keep_reading_memory(server.process, readings))
         for number in itertools.count():
             try:
                 await one_round(rig, server, number)
@@ -98,11 +108,12 @@ async def run(minutes, folder):
                 await server.call("stop")
                 await rig.command("reset")
             if (minute := int((time.monotonic() - began) / 60)) > shown and number % 10 != 5:
-                await show(f"{(shown := minute)} ({number + 1})", rig, server, tasks)
+                await show(f"{(shown := minute)} ({number + 1})", rig, server, tasks, readings)
                 if minute >= minutes:
                     break
         await asyncio.sleep(45)
-        await show("idle", rig, server, tasks)
+        reading.cancel()
+        await show("idle", rig, server, tasks, readings[-1:])
         print(f"{failed} of {number + 1} rounds failed.")
 
 
