@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from reins_mcp.errors import NotFoundError
-from reins_mcp.recorder.folder import files_of
+from reins_mcp.recorder.folder import RecordingFolder
 from reins_mcp.recorder.motion import Motion
 from reins_mcp.recorder.plot import plot
 from reins_mcp.recorder.timeline import timeline
@@ -19,7 +19,8 @@ def explain(folder: str, progress: Progress) -> dict[str, Any]:
     The dict also has a plot under `png`, and the recorded `outcome` event and `metadata`.
     """
     progress(0, "Reading the recording")
-    if not (files := files_of(Path(folder))):
+    path = Path(folder)
+    if not (files := [Path(file) for file in RecordingFolder(path.parent, path.name).files()]):
         raise NotFoundError(f"The recording in {folder} has been deleted.")
     motion = Motion(files)
     entries, left_out = timeline(motion)

@@ -13,7 +13,7 @@ from mcap.stream_reader import StreamReader
 from mcap.writer import Writer
 
 from reins_mcp.recorder.channels import FORMAT_VERSION, METADATA
-from reins_mcp.recorder.folder import draft_of, files_of, release, remove_if_empty
+from reins_mcp.recorder.folder import RecordingFolder
 from reins_mcp.recorder.threads import yielding_gil
 
 logger = logging.getLogger(__name__)
@@ -125,13 +125,13 @@ class FileReader:
             logger.debug("%s is cut off: %r", self._path, error)
 
 
-def close_abandoned(folder: Path, marker: IO[bytes]) -> None:
+def close_abandoned(folder: RecordingFolder, marker: IO[bytes]) -> None:
     """Repair a recording whose server died, by rewriting its last file with an index.
 
     `marker` comes from `claim_abandoned`, and is closed here.
     """
     with marker:
-        for file in files_of(folder)[-1:]:
+        for file in map(Path, folder.files()[-1:]):
             reader, encoder = FileReader(file), None
             for message in yielding_gil(reader):
                 if reader.is_newer:
@@ -141,14 +141,14 @@ def close_abandoned(folder: Path, marker: IO[bytes]) -> None:
             if encoder is None:
                 file.unlink()
             elif not reader.is_whole:
-                _replace(file, encoder.take(is_last=True))
-        release(folder, marker)
-        remove_if_empty(folder)
+                _replace(file, Path(folder.draft), encoder.take(is_last=True))
+        folder.release(marker)
+        folder.remove_if_empty()
 
 
-def _replace(file: Path, content: bytes) -> None:
+def _replace(file: Path, draft: Path, content: bytes) -> None:
     """Replace a file's content, keeping its modification time, by which old files are chosen for deletion."""
-    draft, before = draft_of(file.parent), file.stat()
+    before = file.stat()
     try:
         draft.write_bytes(content)
         os.utime(draft, ns=(before.st_atime_ns, before.st_mtime_ns))

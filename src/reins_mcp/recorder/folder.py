@@ -7,6 +7,7 @@ until its last file is closed. The server that writes the recording holds a lock
 import os
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,84 +37,86 @@ def command_of(name: str) -> str | None:
     return match[1] if (match := _ID.fullmatch(name)) else None
 
 
-def names_in(folder: Path) -> list[str]:
-    """The names of a folder's entries. Empty if the folder does not exist."""
-    try:
-        return os.listdir(folder)  # noqa: PTH208 - A Path for each name would cost ten times as much.
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+def names_in(folder: Path | str) -> Iterator[str]:
+    """The names of a folder's entries. There are none if the folder does not exist."""
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        yield from (entry.name for entry in entries)
 
 
-def marker_of(folder: Path) -> Path:
-    """The path of the `.open` file that marks a recording as not yet closed."""
-    return folder.with_name(folder.name + MARKER)
+class RecordingFolder:
+    """One recording's folder, with its files and its marker.
 
-
-def file_of(folder: Path, number: int) -> Path:
-    """The path of a recording's MCAP file with this number, counted from 0."""
-    return folder / f"{folder.name}_{number}.mcap"
-
-
-def files_of(folder: Path) -> list[Path]:
-    """A recording's files, oldest first."""
-    matches = (re.fullmatch(r"(.+)_(\d+)\.mcap", name) for name in names_in(folder))
-    numbers = sorted(int(match[2]) for match in matches if match and match[1] == folder.name)
-    return [file_of(folder, number) for number in numbers]
-
-
-def claim(folder: Path) -> IO[bytes]:
-    """Create a new recording's folder, and return its marker file, open and locked.
-
-    The recording counts as being written until that file is closed.
+    Its paths are strings. pathlib interns every name that it sees, and each recording has new ones. That
+    grows Python's table of interned strings, and Python 3.12 never frees them.
     """
-    folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    marker = marker_of(folder).open("xb")
-    try:
-        # On a file system without locks, other servers cannot take the marker either.
-        _try_lock(marker)
-        folder.mkdir(mode=0o700)
-    except OSError:
-        release(folder, marker)
-        raise
-    return marker
+
+    def __init__(self, root: Path, name: str) -> None:
+        self.name, self._root = name, root
+        self.path = os.path.join(root, name)
+        self._marker = self.path + MARKER
+        self.draft = os.path.join(self.path, ".draft")
+        """The temporary file that is used while a cut-off file is rewritten."""
+
+    def file(self, number: int) -> str:
+        """The path of the MCAP file with this number, counted from 0."""
+        return os.path.join(self.path, f"{self.name}_{number}.mcap")
+
+    def files(self) -> list[str]:
+        """The paths of the MCAP files, oldest first."""
+        matches = (re.fullmatch(r"(.+)_(\d+)\.mcap", name) for name in names_in(self.path))
+        numbers = sorted(int(match[2]) for match in matches if match and match[1] == self.name)
+        return [self.file(number) for number in numbers]
+
+    def claim(self) -> IO[bytes]:
+        """Create the folder, and return its marker file, open and locked.
+
+        The recording counts as being written until that file is closed.
+        """
+        self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        marker = open(self._marker, "xb")  # noqa: SIM115
+        try:
+            # On a file system without locks, other servers cannot take the marker either.
+            _try_lock(marker)
+            os.mkdir(self.path, mode=0o700)
+        except OSError:
+            self.release(marker)
+            raise
+        return marker
+
+    def claim_abandoned(self) -> IO[bytes] | None:
+        """Lock and return the marker if the recording was never closed and has no writer. Otherwise None."""
+        # The folder is made once its writer has the lock, so this cannot take the lock before the writer.
+        with suppress(OSError):
+            if os.path.isdir(self.path):
+                marker = open(self._marker, "r+b")  # noqa: SIM115
+                if _try_lock(marker):
+                    return marker
+                marker.close()
+        return None
+
+    def release(self, marker: IO[bytes]) -> None:
+        """Mark the recording as closed."""
+        marker.close()
+        remove_file(self._marker)
+
+    def is_being_written(self) -> bool:
+        """Whether a running server holds the lock on the marker."""
+        if abandoned := self.claim_abandoned():
+            abandoned.close()
+        return not abandoned and os.path.exists(self._marker)
+
+    def remove_if_empty(self) -> None:
+        """Delete a leftover draft, and then the folder and the marker if no other file remains."""
+        with suppress(OSError):
+            remove_file(self.draft)
+            os.rmdir(self.path)
+            remove_file(self._marker)
 
 
-def claim_abandoned(folder: Path) -> IO[bytes] | None:
-    """Lock and return the marker of a recording that was never closed and has no writer. Otherwise None."""
-    # The folder is made once its writer has the lock, so this cannot take the lock before the writer does.
-    with suppress(OSError):
-        if folder.is_dir():
-            marker = marker_of(folder).open("r+b")
-            if _try_lock(marker):
-                return marker
-            marker.close()
-    return None
-
-
-def release(folder: Path, marker: IO[bytes]) -> None:
-    """Mark a recording as closed."""
-    marker.close()
-    marker_of(folder).unlink(missing_ok=True)
-
-
-def is_being_written(folder: Path) -> bool:
-    """Whether a running server holds the lock on a recording's marker."""
-    if abandoned := claim_abandoned(folder):
-        abandoned.close()
-    return not abandoned and marker_of(folder).exists()
-
-
-def remove_if_empty(folder: Path) -> None:
-    """Delete a recording's leftover draft, and then its folder and marker if no other file remains."""
-    with suppress(OSError):
-        draft_of(folder).unlink(missing_ok=True)
-        folder.rmdir()
-        marker_of(folder).unlink(missing_ok=True)
-
-
-def draft_of(folder: Path) -> Path:
-    """The path of the temporary file that is used while a cut-off file is rewritten."""
-    return folder / ".draft"
+def remove_file(path: str) -> None:
+    """Delete a file, unless it has gone already."""
+    with suppress(FileNotFoundError):
+        os.unlink(path)
 
 
 def _try_lock(file: IO[bytes]) -> bool:

@@ -2,18 +2,12 @@
 
 import errno
 import math
+import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from reins_mcp.recorder.folder import (
-    MARKER,
-    command_of,
-    files_of,
-    is_being_written,
-    names_in,
-    remove_if_empty,
-)
+from reins_mcp.recorder.folder import MARKER, RecordingFolder, command_of, names_in, remove_file
 from reins_mcp.recorder.threads import yielding_gil
 
 MAX_RECORDINGS = 2000
@@ -39,25 +33,30 @@ class Quota:
         """Update the sizes for what others have written or deleted. `own` names this server's open
         recordings.
         """
-        names = set(names_in(self._root))
-        marked = {name.removesuffix(MARKER) for name in names if name.endswith(MARKER)}
-        changed = (names ^ self._sizes.keys()) | marked | self._marked
+        gone, new = set(self._sizes), set()
+        for name in names_in(self._root):
+            if name in gone:
+                gone.remove(name)
+            else:
+                new.add(name)
+        marked = {name.removesuffix(MARKER) for name in new if name.endswith(MARKER)}
+        changed = gone | new | marked | self._marked
         self._marked = marked
         for name in yielding_gil(filter(command_of, changed.difference(own)), 4):
             self.measure(name)
 
-    def measure(self, name: str) -> list[Path]:
+    def measure(self, name: str) -> list[str]:
         """Bring one recording's size up to date, and give its files."""
-        folder, stats = self._root / name, []
-        for file in (files := files_of(folder)):
+        folder, stats = RecordingFolder(self._root, name), []
+        for file in (files := folder.files()):
             with suppress(FileNotFoundError):
-                stats.append(file.stat())
+                stats.append(os.stat(file))
         self._total -= self._sizes.pop(name, 0)
         self._oldest.pop(name, None)
         if stats:
             self._sizes[name] = BLOCK_BYTES + sum(stat.st_size + BLOCK_BYTES for stat in stats)
             self._total += self._sizes[name]
-            is_in_use = len(stats) == 1 and is_being_written(folder)
+            is_in_use = len(stats) == 1 and folder.is_being_written()
             self._oldest[name] = math.inf if is_in_use else stats[0].st_mtime
         return files
 
@@ -77,7 +76,7 @@ class Quota:
             # Another server may have deleted that file already.
             files = self.measure(name)
             if self._oldest.get(name) == believed:
-                files[0].unlink(missing_ok=True)
+                remove_file(files[0])
                 if len(files) == 1:
-                    remove_if_empty(self._root / name)
+                    RecordingFolder(self._root, name).remove_if_empty()
                 self.measure(name)

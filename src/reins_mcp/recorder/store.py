@@ -11,14 +11,7 @@ from weakref import WeakValueDictionary
 
 from reins_mcp.errors import NotFoundError
 from reins_mcp.recorder.batch import Batch, Written
-from reins_mcp.recorder.folder import (
-    MARKER,
-    claim_abandoned,
-    command_of,
-    files_of,
-    names_in,
-    recordings_folder,
-)
+from reins_mcp.recorder.folder import MARKER, RecordingFolder, command_of, names_in, recordings_folder
 from reins_mcp.recorder.recording import Recording
 from reins_mcp.recorder.threads import DiskThread
 
@@ -139,22 +132,22 @@ class Store:
     def _find(self, command_id: str) -> Path | None:
         for name in names_in(self._root):
             if name.endswith(command_id) and command_of(name) == command_id:
-                _close_if_abandoned(self._root / name)
-                return self._root / name if files_of(self._root / name) else None
+                _close_if_abandoned(folder := RecordingFolder(self._root, name))
+                return Path(folder.path) if folder.files() else None
         return None
 
     def _close_all_abandoned(self) -> None:
         with suppress(OSError):
-            for name in names_in(self._root):
+            for name in list(names_in(self._root)):
                 if name.endswith(MARKER) and command_of(recording_id := name.removesuffix(MARKER)):
-                    _close_if_abandoned(self._root / recording_id)
+                    _close_if_abandoned(RecordingFolder(self._root, recording_id))
 
 
-def _close_if_abandoned(folder: Path) -> None:
-    if marker := claim_abandoned(folder):
+def _close_if_abandoned(folder: RecordingFolder) -> None:
+    if marker := folder.claim_abandoned():
         from reins_mcp.recorder.files import close_abandoned
 
         try:
             close_abandoned(folder, marker)
         except Exception as error:  # Reins still reads the file as it is.
-            logger.warning("%s could not be closed: %r", folder, error)
+            logger.warning("%s could not be closed: %r", folder.path, error)

@@ -10,7 +10,7 @@ from typing import IO
 from reins_mcp.recorder.batch import Batch, Written
 from reins_mcp.recorder.buffer import entries_of
 from reins_mcp.recorder.files import Encoder
-from reins_mcp.recorder.folder import claim, file_of, release, remove_if_empty
+from reins_mcp.recorder.folder import RecordingFolder
 from reins_mcp.recorder.quota import BLOCK_BYTES, Quota
 from reins_mcp.recorder.threads import yielding_gil
 
@@ -38,7 +38,7 @@ class FolderWriter:
         name = batch.recording_id
         try:
             if name not in self._open:
-                self._open[name] = _RecordingWriter(self._root / name, self._quota)
+                self._open[name] = _RecordingWriter(RecordingFolder(self._root, name), self._quota)
             writer = self._open[name]
             writer.write(batch, min(batch.limit_bytes // (_OPEN_SHARE * len(self._open)), _MAX_FILE_BYTES))
             written = Written(has_lost_start=writer.has_lost_start())
@@ -55,12 +55,12 @@ class FolderWriter:
 
 
 class _RecordingWriter:
-    def __init__(self, folder: Path, quota: Quota) -> None:
+    def __init__(self, folder: RecordingFolder, quota: Quota) -> None:
         self._folder, self._quota = folder, quota
-        self._marker: IO[bytes] = claim(folder)
+        self._marker: IO[bytes] = folder.claim()
         self._encoder: Encoder | None = None
         self._number = self._size = 0
-        self._file = file_of(folder, 0)
+        self._file = folder.file(0)
 
     def write(self, batch: Batch, file_bytes: int) -> None:
         """Add to the present file, and close it once it has `file_bytes`."""
@@ -78,26 +78,26 @@ class _RecordingWriter:
         self._append(data, batch.limit_bytes)
         if is_full:
             self._encoder, self._number, self._size = None, self._number + 1, 0
-            self._file = file_of(self._folder, self._number)
+            self._file = self._folder.file(self._number)
 
     def has_lost_start(self) -> bool:
-        return self._number > 0 and not file_of(self._folder, 0).exists()
+        return self._number > 0 and not os.path.exists(self._folder.file(0))
 
     def close(self) -> None:
-        release(self._folder, self._marker)
+        self._folder.release(self._marker)
         self._quota.measure(self._folder.name)
 
     def abandon(self) -> None:
         """The marker stays, so that the last file is given its index once the disk works again."""
         self._marker.close()
-        remove_if_empty(self._folder)
+        self._folder.remove_if_empty()
 
     def _append(self, data: bytes, limit_bytes: int) -> None:
         if not data:
             return
         is_new = self._size == 0
         self._quota.make_room(len(data) + 2 * BLOCK_BYTES * is_new, limit_bytes)
-        with self._file.open("xb" if is_new else "r+b") as file:
+        with open(self._file, "xb" if is_new else "r+b") as file:
             file.seek(0, os.SEEK_END)
             file.write(data)
         self._size += len(data)

@@ -13,6 +13,7 @@ from reins_mcp.toolsets.fleet import Fleet
 _CHECK_SEC, _COLLECT_SEC = 1, 15
 _SLACK_BYTES = 500_000
 _M_ARENA_MAX = -8
+_STATM = Path("/proc/self/statm")
 
 
 def limit_fragmentation() -> None:
@@ -47,4 +48,4 @@ async def keep_releasing_memory(fleet: Fleet) -> None:
 
 
 def _resident_bytes() -> int:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+    return int(_STATM.read_text().split()[1]) * mmap.PAGESIZE
