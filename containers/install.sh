@@ -13,6 +13,8 @@ python3 -m venv /tmp/uv
 /tmp/uv/bin/pip install --quiet --no-cache-dir uv
 UV_PROJECT_ENVIRONMENT=/opt/reins /tmp/uv/bin/uv sync --quiet --locked --no-dev --no-editable --no-cache \
     --compile-bytecode --python /usr/bin/python3
+# These libraries ship their own tests, which nothing imports.
+find /opt/reins/lib/*/site-packages/{matplotlib,numpy,scipy} -type d -name tests -prune -exec rm -r {} +
 ln -s /opt/reins/bin/reins-mcp /usr/local/bin/reins-mcp
 install -m 755 containers/entrypoint.sh /usr/local/bin/reins-entrypoint
 
