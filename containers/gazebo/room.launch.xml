@@ -2,6 +2,6 @@
 <launch>
   <set_parameter name="use_sim_time" value="true"/>
   <include file="$(dirname)/nav2.launch.xml">
-    <arg name="map" value="/opt/room/map.yaml"/>
+    <arg name="map" value="$(dirname)/map.yaml"/>
   </include>
 </launch>

@@ -42,8 +42,8 @@ def require(version, *packages):
 
 
 @contextlib.asynccontextmanager
-async def sourced_ros(version, folder):
-    """A namespace that has only loopback, with the workspace's environment and, for ROS 1, a master."""
+async def sourced_ros(version, folder, within=None):
+    """A new namespace, or the one `within`, with the workspace's environment and, for ROS 1, a master."""
     folder.mkdir(parents=True, exist_ok=True)
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     # The Python of these tests comes first on their path, and ROS' scripts must not take it.
@@ -54,7 +54,7 @@ async def sourced_ros(version, folder):
     # `make stacks` keeps ROS' modules, with their pytest plug-ins, away from the tests' own Python.
     inherited["PYTHONPATH"] = os.environ.get("WORKSPACE_PYTHONPATH", os.environ.get("PYTHONPATH", ""))
     python = Path(shutil.which("python3", path=inherited["PATH"]))
-    with namespace() as netns:
+    with contextlib.nullcontext(within) if within else namespace() as netns:
         ros = Ros(version, folder, netns, environment=inherited, python=python)
         try:
             if version == 1:
