@@ -64,6 +64,33 @@ async def test_a_plan_is_executed_and_every_ending_halts_the_arm(version, tmp_pa
                 assert await until(endings, "the arm to stop") == ["succeeded", *["preempted"] * 3]
 
 
+@pytest.mark.parametrize("version", [1, 2])
+async def test_joint_states_that_begin_late_are_found_by_the_next_plan(version, tmp_path):
+    """Their topic is listed all along, so Reins' own next survey is 20 s away."""
+
+    async def plan():
+        return await server.call("plan_to_joint_goal", positions={"shoulder": 1})
+
+    async def lacks_only_them():
+        return "No node publishes joint states" in (await plan())["error"]
+
+    async def is_published():
+        return (await server.ok("get_topic_info", topic="/joint_states"))["publishers"]
+
+    async def can_plan():
+        return (await plan())["success"]
+
+    async with ros_system(version, tmp_path) as ros:
+        node = await ros.start_node(NODES / "late_arm.py")
+        rig = Rig(ros.target, version, False, node, tmp_path / "unused")
+        await rig.command("state")
+        async with reins(rig, tmp_path) as server:
+            await until(lacks_only_them, "the arm to be discovered")
+            await rig.command("publish")
+            await until(is_published, "the joint states")
+            await until(can_plan, "a plan", patience_sec=10)
+
+
 def add_line(path, line):
     with Path(path).open("a") as file:
         file.write(f"{line}\n")

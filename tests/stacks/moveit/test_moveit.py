@@ -55,9 +55,12 @@ async def server(rig, tmp_path):
     async with reins(rig, tmp_path, arm={"execution_enabled": True}, safety=safety) as started:
 
         async def has_moveit():
-            return (await started.call("describe_manipulator")).get("backend") == "moveit"
+            """DDS can take longer than Reins waits, for any one of the arm's topics and actions."""
+            arm = (await started.ok("get_capabilities"))["capabilities"].get("arm", {})
+            is_whole = (arm.get("topic"), len(arm.get("controllers", ()))) == ("/joint_states", 2)
+            return is_whole and (await started.call("describe_manipulator")).get("backend") == "moveit"
 
-        await until(has_moveit, "move_group to be discovered")
+        await until(has_moveit, "move_group, the joint states and both controllers to be discovered")
         await started.call("remove_collision_object", object_id="post")
         await carry_out(rig, started, "plan_to_joint_goal", named_state="ready")
         yield started

@@ -205,7 +205,8 @@ async def open_manipulator(robot: Robot, name: str | None = None) -> Manipulator
     if robot.settings.target.url == "none":
         return await manipulator_of(robot, _NO_ROBOT)
     found = await robot.discovery.current(math.inf)
-    if not (await read_arm_wiring(found.survey)).actions:
+    wiring = await read_arm_wiring(found.survey)
+    if not (wiring.actions and wiring.joint_states):
         found = await robot.discovery.current()
     return await manipulator_of(robot, await _choose(found, name))
 
