@@ -173,3 +173,18 @@ async def test_a_joint_that_is_picked_by_name_is_watched_by_itself(graph, server
     assert (result["success"], result.get("stop_reason")) == (
         (False, "feedback_stale") if falls_silent else (True, None)
     ), result
+
+
+@scenario(Gimbal)
+async def test_no_step_begins_while_the_feedback_is_silent_but_not_yet_stale(graph, server, script):
+    """The first step is due after 0.4 s."""
+    script([0.1, 0.001], [6.0])
+
+    def with_joint(state):
+        return state | {"name": ["other" if commands(graph) else "yaw"], "position": [state["process_value"]]}
+
+    graph.alter(STATE, with_joint)
+    loop = LOOP | {"feedback_field": f"{STATE}.position[yaw]"}
+    result = await server.approved("tune_pid", loop=loop, amplitude=0.1, step_sec=1, wait_sec=200)
+    assert result["stop_reason"] == "feedback_stale"
+    assert max(abs(command["traj_yaw"]) for command in commands(graph)) < 0.01

@@ -22,6 +22,7 @@ from reins_mcp.signals.trial import Schedule, Signals
 T = TypeVar("T")
 
 _REPEAT_SEC = 0.05
+_LATE_SEC = 0.25
 
 
 class StepTester:
@@ -57,6 +58,10 @@ class StepTester:
         """Send the steps, and give a copy of all that the listener has by their end."""
         until = self._clock.now()
         for level, hold in schedule:
+            # A new step needs feedback now. Without it, the loop stays where it is until that is stale.
+            while self._silent(_LATE_SEC):
+                await self._send()
+                await self._handle.sleep(_REPEAT_SEC)
             self._setpoint = self._divergence.centre + level * self._divergence.amplitude
             self._divergence.step_to(self._setpoint)
             until = max(until, self._clock.now() - _REPEAT_SEC) + hold * step_sec
@@ -79,16 +84,21 @@ class StepTester:
 
     async def _send(self) -> None:
         self._clock.check(0.8 * self._stale_sec)
-        for topic, feed in self._listener.feeds.items():
-            if (silence := self._listener.silence_sec(topic)) > max(
-                self._stale_sec, 3 * (feed.period_sec or 0)
-            ):
-                raise SafetyStopError(
-                    f"{topic} has been silent for {silence:.1f} s, so the loop cannot be watched.",
-                    "Check that its controller runs. preflight looks for the usual causes.",
-                    stop_reason="feedback_stale",
-                )
+        for topic, silence in self._silent(self._stale_sec).items():
+            raise SafetyStopError(
+                f"{topic} has been silent for {silence:.1f} s, so the loop cannot be watched.",
+                "Check that its controller runs. preflight looks for the usual causes.",
+                stop_reason="feedback_stale",
+            )
         await self._handle.publish(self._template.write(self._setpoint, self._clock.now()))
+
+    def _silent(self, limit_sec: float) -> dict[str, float]:
+        """The topics that have been silent for longer than this and than three periods, and for how long."""
+        return {
+            topic: silence
+            for topic, feed in self._listener.feeds.items()
+            if (silence := self._listener.silence_sec(topic)) > max(limit_sec, 3 * (feed.period_sec or 0))
+        }
 
     def _judge(self, judge: Callable[[float], str | None], path: str, reading: Reading) -> None:
         try:
