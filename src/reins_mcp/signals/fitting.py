@@ -154,7 +154,9 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
         solutions = [problem.search([_coarse(problem)])]
         delay, lag = max(solutions[0].x[0], 1.0) * dt, math.exp(solutions[0].x[1])
         for structure in _STRUCTURES:
-            solutions.append(replace(problem, structure=structure).search(structure.starts(delay, lag)))
+            found = replace(problem, structure=structure).search(structure.starts(delay, lag))
+            if not _reverses_unseen(found.problem.model(found.x), dt * u.size):
+                solutions.append(found)
         # Freedom in the start also soaks up a process's nonlinearity, and so bends the model.
         if best and min(np.std(one.residual) for one in solutions) > 0.7 * np.std(best[0].residual):
             continue
@@ -165,7 +167,8 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
             break
     chosen = best[0]
     close = [one for one in best[1:] if one.bic(samples) < chosen.bic(samples) + _PLAUSIBLE_BIC]
-    models = [chosen.problem.model(chosen.x), *chosen.neighbours(), *(c.problem.model(c.x) for c in close)]
+    neighbours = [one for one in chosen.neighbours() if not _reverses_unseen(one, dt * u.size)]
+    models = [chosen.problem.model(chosen.x), *neighbours, *(c.problem.model(c.x) for c in close)]
     first_order, model, *alternatives = (
         replace(one, numerator=tuple(scale * term for term in one.numerator))
         for one in (simple.problem.model(simple.x), *models)
@@ -184,6 +187,16 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
         modelled=y - scale * residual,
         details={},
         first_order=first_order,
+    )
+
+
+def _reverses_unseen(model: Model, log_sec: float) -> bool:
+    """Whether a model has an inverse response that is too slow for the log to have shown it reverse.
+
+    Such a zero only fits drift, yet it decides the sign of the model's gain, and so of the controller's.
+    """
+    return len(model.numerator) == 2 and -model.numerator[0] * model.numerator[1] > (
+        log_sec / 4 * model.numerator[1] ** 2
     )
 
 
