@@ -155,7 +155,7 @@ def fit_linear(time: Array, u: Array, y: Array) -> Fit:
         delay, lag = max(solutions[0].x[0], 1.0) * dt, math.exp(solutions[0].x[1])
         for structure in _STRUCTURES:
             found = replace(problem, structure=structure).search(structure.starts(delay, lag))
-            if not _reverses_unseen(found.problem.model(found.x), dt * u.size):
+            if not (structure.zero and _reverses_unseen(found.problem.model(found.x), dt * u.size)):
                 solutions.append(found)
         # Freedom in the start also soaks up a process's nonlinearity, and so bends the model.
         if best and min(np.std(one.residual) for one in solutions) > 0.7 * np.std(best[0].residual):

@@ -84,7 +84,8 @@ class StepTester:
 
     async def _send(self) -> None:
         self._clock.check(0.8 * self._stale_sec)
-        for topic, silence in self._silent(self._stale_sec).items():
+        if stale := self._silent(self._stale_sec):
+            topic, silence = next(iter(stale.items()))
             raise SafetyStopError(
                 f"{topic} has been silent for {silence:.1f} s, so the loop cannot be watched.",
                 "Check that its controller runs. preflight looks for the usual causes.",
