@@ -156,7 +156,10 @@ def _line(name: str, arguments: dict[str, Any], robot: str | None) -> str:
 
 
 def as_mission(run: Run) -> tuple[dict[str, Any], Sequence[str]]:
-    """The arguments of `run_mission`, and a sentence for each call that is left out."""
+    """Return the `run_mission` arguments that repeat the calls, and a sentence for each call left out.
+
+    Raises InvalidArgumentError if the log has a tool that cannot be a step, or has too many steps.
+    """
     steps: list[dict[str, Any]] = []
     for call in (call for call in run.calls if not call.why_not):
         tool, given = _checked(call.tool, call.arguments)

@@ -97,8 +97,9 @@ class Bag(Log):
         self._whole, self._described = scan, {}
 
     def overview(self) -> dict[str, Any]:
-        """Also give `start_time_sec`, and mark the topics that cannot be decoded. This may read the whole
-        bag.
+        """Return the message count, the duration, the start time and the topics with their fields.
+
+        Topics that cannot be decoded are marked. This may read the whole bag.
         """
         channels = self.channels()
         count = sum(channel.count for channel in channels)

@@ -148,7 +148,7 @@ class Layout:
 
 
 def gather(place: Number | Text, data: bytes, starts: Integers) -> NDArray[Any]:
-    """One value from each of the payloads that begin at `starts`."""
+    """Read the value at `place` from each payload in `data`. `starts` has the payloads' byte offsets."""
     if isinstance(place, Number):
         dtype = np.dtype("u1") if place.dtype.kind == "b" else place.dtype
         everywhere = np.ndarray((len(data) - dtype.itemsize + 1,), dtype, data, strides=(1,))

@@ -53,7 +53,7 @@ def candidates(name: str, definition: str, is_ros1: bool) -> Iterator[Candidate]
 
 @functools.lru_cache(maxsize=256)
 def parse(name: str, definition: str) -> dict[str, Fields]:
-    """The fields of the types in a definition, or nothing if it cannot be read."""
+    """Parse a `.msg` or IDL definition into the fields of each type. The result is empty if it is invalid."""
     text = "\n".join(definition.splitlines()) + "\n"
     types: dict[str, Any] = {}
     try:

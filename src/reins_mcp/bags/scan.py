@@ -79,7 +79,10 @@ def check_record(length: int) -> int:
 
 
 def grouped(ids: NDArray[Any], channels: Mapping[int, Channel]) -> list[tuple[Channel, Integers]] | None:
-    """A block's `groups`, from each message's channel id. None if an id is not known."""
+    """Return each channel with the indices of its messages, given the channel id of every message.
+
+    Returns None if an id is not in `channels`.
+    """
     present = dict.fromkeys(ids.tolist())
     if not present.keys() <= channels.keys():
         return None
@@ -87,7 +90,10 @@ def grouped(ids: NDArray[Any], channels: Mapping[int, Channel]) -> list[tuple[Ch
 
 
 def headers_at(data: bytes, offsets: Integers, header: np.dtype[Any]) -> NDArray[Any] | None:
-    """The record headers at the sorted offsets that an index gives. None if they do not start at 0 or fit."""
+    """Read the record header at each of the sorted byte `offsets` in `data`.
+
+    Returns None if there are no offsets, the first is not 0, or the last header would end beyond `data`.
+    """
     places = len(data) - header.itemsize + 1
     if not offsets.size or offsets[0] != 0 or offsets[-1] >= places:
         return None

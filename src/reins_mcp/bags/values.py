@@ -14,7 +14,10 @@ from reins_mcp.messages.plain import plain
 
 @dataclass
 class Column:
-    """Numbers, truth values, or objects: texts, arrays of numbers and lists of texts."""
+    """One field's value in each of many messages, as a numpy array.
+
+    A value is a number, a boolean, a text, an array of numbers or a list of texts.
+    """
 
     values: NDArray[Any]
     present: NDArray[np.bool_] | None = None

@@ -53,7 +53,7 @@ _HEADER = (
 
 @dataclass(frozen=True)
 class FoundRobot:
-    """One robot that answered."""
+    """A robot that `init` has connected to, with the components that it found."""
 
     settings: Settings
     """The settings that reach it."""
@@ -62,7 +62,10 @@ class FoundRobot:
 
 
 def cautious_values(robot: FoundRobot) -> dict[str, dict[str, Any]]:
-    """The settings that were given for a robot, with its limits lowered. A lower limit is kept."""
+    """Return the settings that were given for a robot, with cautious limits for its components.
+
+    A limit that is already lower than the cautious one is kept.
+    """
     settings, kinds = robot.settings, {each["kind"] for each in robot.components}
     given = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"robots"})
     target = {"url": settings.target.url, **given.pop("target", {})}

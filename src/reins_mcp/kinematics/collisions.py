@@ -74,8 +74,10 @@ class Checker:
         return float(distances.min()), float(distances[outside].min(initial=HORIZON_M))
 
     def pad(self, ends: Iterable[Array]) -> None:
-        """Set the margins of `is_clear` to the problem's clearance, or half the gap at `ends` where that is
-        less.
+        """Set the safety margins that `is_clear` uses to the problem's clearance.
+
+        `ends` are the states at the ends of the path. Where a shape is near another in one of them, its
+        margin is at most half that gap, so that those states still count as clear.
         """
         wanted = self.arm.problem.clearance_m
         room = np.where(self._is_obstacle, wanted, min(wanted, _SELF_CLEARANCE_M))
@@ -142,7 +144,7 @@ def _coarse_to_fine(count: int) -> Array:
 def always_touching(problem: Problem) -> set[Pair]:
     """Return the link pairs that overlap in all of 100 random states.
 
-    With no SRDF to say so, such links are taken to be built that way.
+    Without an SRDF that lists the allowed collisions, such links are taken to overlap by design.
     """
     everything = replace(problem, joints=tuple(problem.model.limits), obstacles=(), held=())
     arm, generator = Mechanism(everything, solid=True), np.random.default_rng(0)

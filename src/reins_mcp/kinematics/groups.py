@@ -121,7 +121,10 @@ def _named_states(robot: Element, group: str, joints: tuple[str, ...]) -> dict[s
 
 
 def chain_groups(urdf: Urdf) -> dict[str, Group]:
-    """A group for each run of joints without a branch, named after its tip. Fingers start a new run."""
+    """Make a planning group of each unbranched chain of joints, named after its tip link.
+
+    A gripper's fingers start a new chain. A chain of only continuous joints, such as a wheel, is left out.
+    """
     groups = {}
     pending = [[joint] for joint in _next_joints(urdf, urdf.root)]
     while pending:

@@ -91,7 +91,10 @@ class Model:
         raise not_found("joint", name, self.limits, _SEE)
 
     def group(self, name: str | None = None, joints: Iterable[str] = ()) -> Group:
-        """The named group; else the smallest that has all of `joints`; else the longest chain."""
+        """Return the named group, or else the smallest that has all of `joints`, or else the longest chain.
+
+        Raises if the name is unknown, if no group fits, or if several chains are equally long.
+        """
         wanted = list(joints)
         for joint in wanted:
             self.limits_of(joint)

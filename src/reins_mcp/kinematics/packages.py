@@ -21,7 +21,10 @@ _IGNORE_MARKERS = {"AMENT_IGNORE", "CATKIN_IGNORE", "COLCON_IGNORE"}
 def search_folders(
     package_paths: Sequence[str], files: Iterable[str], setup: str | None, environment: Mapping[str, str]
 ) -> tuple[str, ...]:
-    """Where packages are looked for, in order. `files` are descriptions, and `setup` is a workspace's."""
+    """Return the folders in which to look for ROS packages, in order.
+
+    `files` are the paths of the robot's description files, and `setup` is a workspace's setup file.
+    """
     beside = [Path(file).parent for file in files]
     folders = [*map(Path, package_paths), *beside]
     folders += [tree for folder in (*beside, *map(Path, package_paths)) for tree in _trees_around(folder)]
@@ -35,7 +38,10 @@ def search_folders(
 
 
 def package_folders(name: str, folders: Sequence[str]) -> Iterator[Path]:
-    """The folders that may be the package, best first. Raises on reaching a tree that has it twice."""
+    """Yield the folders that may be the named package, the most likely first.
+
+    Raises `SettingsError` if the search reaches a source tree that has two packages of this name.
+    """
     roots = [Path(folder) for folder in folders]
     yield from (root for root in roots if package_name(root) == name)
     for root in roots:

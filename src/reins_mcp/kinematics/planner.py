@@ -87,8 +87,9 @@ def plan_line(problem: Problem, link: str, waypoints: Sequence[Target]) -> Motio
 
 
 def lifts(problem: Problem, link: str, poses: Sequence[Pose], height_m: float) -> list[Trajectory]:
-    """For each pose where it is possible, return a trajectory that raises the link. Collisions are not
-    checked.
+    """Return trajectories that raise the link by `height_m`, one from each pose where that is possible.
+
+    Collisions are not checked.
     """
     solver, found = Solver(Mechanism(problem), link), []
     for pose in poses:

@@ -35,7 +35,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What is wrong with a trajectory, and how near it comes to an obstacle if that is under 3 cm."""
+    """The result of checking a trajectory: its faults, and its distance to an obstacle if under 3 cm."""
 
     findings: tuple[str, ...] = ()
     clearance_m: float | None = None

@@ -51,7 +51,10 @@ def _blocked(link: str, blocked: list[list[Contact]]) -> NoSolutionError:
 
 
 def unreachable(arm: Mechanism, link: str, target: Target) -> NoSolutionError:
-    """Why no state within the limits reaches the target, found by relaxing one demand at a time."""
+    """Return the error that explains why IK found no solution for the target.
+
+    It finds the cause by solving again without the orientation, and without the joint limits.
+    """
 
     def solutions(goal: Target, limited: bool) -> list[Attempt]:
         return list(Solver(arm, link, limited=limited).attempts(goal, *_DIAGNOSIS))

@@ -119,6 +119,6 @@ def primitive(kind: str, dimensions: Sequence[float], pose: Pose) -> Shape:
 
 
 def revision(obstacles: Iterable[Obstacle], more: str = "") -> str:
-    """A digest that changes whenever the obstacles do, or `more`."""
+    """Return a short hash of the obstacles and the text `more`, which identifies this state of the scene."""
     content = repr(sorted(obstacles, key=lambda obstacle: obstacle.id)) + more
     return hashlib.sha256(content.encode()).hexdigest()[:12]

@@ -18,7 +18,10 @@ _SHARPEST = 1e-4
 
 
 def timed(problem: Problem, corners: Sequence[Array], is_clear: Callable[[Array, Array], bool]) -> Trajectory:
-    """A trajectory from rest to rest, with each corner rounded as widely as `is_clear` allows."""
+    """Turn the waypoints `corners` into a trajectory that starts and ends at rest, within the scaled limits.
+
+    The path is rounded at each waypoint, as widely as the collision check `is_clear` allows.
+    """
     limits = [problem.model.limits[name] for name in problem.joints]
     velocity = np.array([limit.velocity for limit in limits]) * problem.velocity_scaling
     acceleration = np.array([limit.acceleration for limit in limits]) * problem.acceleration_scaling

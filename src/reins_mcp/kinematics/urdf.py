@@ -147,7 +147,7 @@ def read_robot_element(text: str | bytes, kind: str) -> Element:
 
 
 def is_xacro(text: bytes) -> bool:
-    """Whether a description has macros, whatever its file is called. A damaged one has none."""
+    """Whether a description's XML contains Xacro macros. False if the XML cannot be parsed."""
     try:
         return _first_macro(ElementTree.fromstring(text.lstrip())) is not None
     except (ElementTree.ParseError, LookupError, ValueError):

@@ -83,7 +83,7 @@ class Launch:
 
 
 def host_of(target: Target) -> Shell | None:
-    """The machine that runs the target's ROS, if Reins can have a shell there."""
+    """Return a shell on the machine that runs the target's ROS, or None if Reins has no access to one."""
     if target.scheme in ("ws", "wss"):
         known = target.ssh_host or urlsplit(target.url).hostname in LOOPBACK
         return Shell.of(target) if known else None

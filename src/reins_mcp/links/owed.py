@@ -74,7 +74,7 @@ class OwedStops:
 
     @contextmanager
     def held_back(self, names: Collection[str]) -> Iterator[None]:
-        """Inside the block, do not send what is owed on these names: a new command is writing there."""
+        """Pause the retries for these topics and services inside the block, while a new command uses them."""
         self._in_use.update(names)
         try:
             yield

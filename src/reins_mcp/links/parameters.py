@@ -83,7 +83,10 @@ def is_same(first: Any, second: Any) -> bool:
 def change_request(
     node: str, ros_version: int, declared: Mapping[str, Parameter], values: Mapping[str, Any]
 ) -> Request:
-    """The call that sets a node's parameters together. It can also be a step of a stop."""
+    """Build the service request that sets several of a node's parameters at once.
+
+    It can also be sent as part of a stop. Raises InvalidArgumentError for a value of the wrong type.
+    """
     typed = []
     for name, given in values.items():
         parameter, value = declared[name], declared[name].coerce(given)
@@ -110,7 +113,10 @@ def refusal(response: Message) -> str | None:
 
 
 def assignments(write: Write) -> list[Assignment]:
-    """What a call of a node's parameter service sets, each under the name `/node/parameter`."""
+    """Return the parameters that a service request sets, each named `/node/parameter`.
+
+    The list is empty if the write is not a call of a service that sets parameters.
+    """
     if write.type not in SETTERS:
         return []
     values = config_entries(write.message.get("config", {})) + [

@@ -34,7 +34,10 @@ _MESH_SEC = 25
 
 
 async def open_relay(target: Target) -> Session:
-    """Start the relay where the target says, unless another robot has, and return when it has joined ROS."""
+    """Open a session through the target's relay, and return it once the relay has joined ROS.
+
+    The relay is started, unless another robot of the fleet already uses it.
+    """
     return RelaySession(await SharedRelay.join(target))
 
 

@@ -212,7 +212,7 @@ class Session(Reader):
 
     @abstractmethod
     async def close(self) -> None:
-        """Release everything. The lease's holder first sends any stop that is still armed."""
+        """Close the connection. The relay or the guard first sends any stop that is still registered."""
 
     # Writing
 

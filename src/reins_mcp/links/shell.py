@@ -107,7 +107,7 @@ class Shell:
         return self.host or "localhost"
 
     def command(self, script: str, *arguments: str, ros: bool = True) -> list[str]:
-        """The command line that runs a bash script there, by default in the ROS environment."""
+        """Return the command line that runs a bash script on the host, by default in the ROS environment."""
         if ros:
             pairs = [f"{name}={value}" for name, value in self.env.items()]
             arguments = (self.setup or "", str(self.ros_version or ""), *pairs, "--", *arguments)
@@ -117,7 +117,10 @@ class Shell:
         return ["ssh", *self._options(), "--", self.host, "exec " + shlex.join(bash)]
 
     def fetch_command(self, source: str, destination: Path) -> list[str]:
-        """The command line that copies a file or folder from there. Older scp gives `source` to a shell."""
+        """Return the command line that copies a file or a folder from the host to this machine.
+
+        Older versions of scp pass `source` to the host's shell, so it must be safe as shell text.
+        """
         if self.host is None:
             return ["cp", "-R", "--", source, str(destination)]
         user, at, name = self.host.rpartition("@")
@@ -142,7 +145,10 @@ class Shell:
             ) from error
 
     async def run(self, script: str, *arguments: str, ros: bool = True, timeout_sec: float = 20) -> Completed:
-        """Run a script to its end. Only a host that cannot be reached, or the time-out, is an error."""
+        """Run a script to its end, and return its exit status and output.
+
+        Raises if the host cannot be reached or the time runs out, but not if the script fails.
+        """
         process = await self.start(script, *arguments, ros=ros)
         try:
             async with asyncio.timeout(timeout_sec):

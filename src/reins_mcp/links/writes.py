@@ -52,7 +52,7 @@ StopStep = Publish | Request
 
 
 def is_cancel(step: StopStep) -> bool:
-    """Whether the step only cancels goals, so that a server that has gone is not a failure."""
+    """Whether a step of a stop only cancels goals. If so, a missing server does not make the stop fail."""
     return step.type in _CANCEL_TYPES or step.name.endswith("/trajectory_execution_event")
 
 

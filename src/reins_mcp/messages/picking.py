@@ -39,7 +39,7 @@ def members_of(value: Any) -> Mapping[str, Any]:
 
 
 def follow(message: Any, steps: Sequence[Step], named: list[Step] | None = None) -> Any:
-    """The value at the end of the steps. Raises `LookupError` or `TypeError` if there is none.
+    """Return the value at a parsed field path. Raises `LookupError` or `TypeError` if there is none.
 
     `named` is filled with the steps taken, with a `Pick` in place of each index whose item has a name.
     """
@@ -64,7 +64,10 @@ def follow(message: Any, steps: Sequence[Step], named: list[Step] | None = None)
 
 
 def names_in(message: Mapping[str, Any]) -> list[Any]:
-    """The item names of each array in a message. If two messages give the same, their indices agree."""
+    """Return the item names of each array in a message, such as the joint names of a JointState.
+
+    If two messages give the same names, an index means the same item in both.
+    """
     arrays = ((field, value) for field, value in message.items() if isinstance(value, list))
     return [value if field in NAME_LISTS else _names(value, field, ()) for field, value in arrays]
 

@@ -60,7 +60,7 @@ def _of_step(error: ReinsError, index: int, tool: str, more: str = "") -> ReinsE
 class Mission(Program):
     """Several tool calls that run in order as one command. `entries` lists the calls of all rounds.
 
-    No grant covers a mission, because its overview is of a class that cannot be granted.
+    A grant (an approval for one class of command, for a while) never covers a mission.
     """
 
     def __init__(self, entries: Sequence[Entry], rounds: int, *, goes_on: bool, draws: bool) -> None:

@@ -51,7 +51,10 @@ def _run(future: Future[T], call: Callable[[], T]) -> None:
 
 
 def yielding_gil(items: Iterable[T], count: int = 64) -> Iterator[T]:
-    """Release the GIL after every few items. Python would let this thread keep it from the loop for 5 ms."""
+    """Yield the items, and release the GIL after every `count` of them.
+
+    Otherwise this thread could keep the event loop waiting for 5 ms at a time.
+    """
     for index, item in enumerate(items, 1):
         yield item
         if index % count == 0:

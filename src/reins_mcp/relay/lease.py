@@ -115,7 +115,7 @@ class Lease:
                 except Exception as error:  # One failed stop must not cost the others theirs.
                     logger.error("The stop of %s was not sent: %r", command, error)
         if insistent := [step for steps in due.values() for step in steps if step["insist"]]:
-            # Not on this thread, which must watch whatever is armed next.
+            # Not on this thread, which must watch any stop that is registered next.
             self._repeating_stops = threading.Thread(target=self._repeat_stop, args=(insistent,), daemon=True)
             self._repeating_stops.start()
         self._on_lapse(list(due))

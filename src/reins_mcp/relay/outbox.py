@@ -84,7 +84,7 @@ class Outbox:
             self._changed.notify_all()
 
     def count_dropped(self, key: int, count: int) -> None:
-        """Tell the reader of messages that were lost before they came here."""
+        """Add messages that were lost before they reached the outbox to a stream's count of dropped ones."""
         with self._changed:
             self._streams.setdefault(key, _Backlog()).dropped += count
             self._changed.notify_all()

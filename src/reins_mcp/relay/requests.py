@@ -1,6 +1,7 @@
-"""The requests of Reins. Each one that has an `id` is answered, with a `value` or an `error`.
+"""Handling the requests from Reins. Each one that has an `id` is answered, with a `value` or an `error`.
 
-Whatever is urgent or depends on order is done by the reading thread and never blocks. The rest gets a thread.
+The reading thread handles those that are urgent or depend on order, and never blocks. The others run on other
+threads.
 """
 
 from __future__ import annotations
@@ -82,7 +83,7 @@ class Requests:
             threading.Thread(target=self._answer, args=(request, action), daemon=True).start()
 
     def stop_everything(self) -> None:
-        """Send every armed stop, and refuse all later writes."""
+        """Send every registered stop, and refuse all later writes."""
         with self._leasing:
             self._has_ended = True
             leases = list(self._leases.values())

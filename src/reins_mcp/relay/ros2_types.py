@@ -49,7 +49,10 @@ def fields(kind: Any) -> dict[str, tuple[str, Any, bool]]:
 
 
 def plain(value: Any) -> Any:
-    """A message, or the value of a field, as JSON's types and bytes."""
+    """Convert a message or a field's value to dicts, lists, numbers, strings and bytes.
+
+    A long `int8` array stays an `array.array`.
+    """
     kind: Any = type(value)
     if kind in _PRIMITIVES:
         return value
@@ -67,7 +70,7 @@ def plain(value: Any) -> Any:
 
 
 def definition(type_name: str) -> str:
-    """The type's source file, followed by those of all that it holds."""
+    """Return the text of a type's definition file, followed by those of the types that it contains."""
     kind = load(type_name)
     parts = {"srv": ("Request", "Response"), "action": ("Goal", "Result", "Feedback")}
     pending = [getattr(kind, part) for part in parts.get(type_name.split("/")[1], ())] or [kind]

@@ -23,7 +23,10 @@ def prepare(ros: Ros, step: Frame) -> None:
 
 
 def repeatable(steps: Sequence[Frame]) -> list[Frame]:
-    """Return the steps that are safe to send twice: publishes, and cancels, which can overtake a goal."""
+    """Return the steps of a stop that are safe to send twice: publishes and cancels.
+
+    A cancel is worth repeating, because it can arrive before the goal that it is meant to end.
+    """
     return [step for step in steps if step["op"] == "publish" or step["type"] == "action_msgs/srv/CancelGoal"]
 
 

@@ -1,4 +1,4 @@
-"""A component: one thing of a robot that moves, with all that Reins knows of it.
+"""The base class of components. A component is a part of a robot that moves, such as a base or an arm.
 
 A kind of component is a subclass, registered under the entry point group `reins_mcp.components`.
 """
@@ -210,12 +210,18 @@ def has_own_emergency_stop(component: Component) -> bool:
 
 
 def whole_robot(robot: Robot) -> frozenset[str]:
-    """The resources that a command holds to keep the robot where it is."""
+    """Return the resources of the components that carry the robot, such as its base.
+
+    A command reserves them so that no other command can drive the robot away meanwhile.
+    """
     return frozenset[str]().union(*(each.resources for each in own_components(robot) if each.carries_robot))
 
 
 def names_for(stem: str, commands: Sequence[str]) -> list[str]:
-    """Name each component of one kind from its main command: `arm` if alone, or such as `left_arm`."""
+    """Return a name for each component of one kind, given each one's main command topic or action.
+
+    A single component is named `stem`, such as `arm`. Several get names such as `left_arm` and `right_arm`.
+    """
     if len(commands) == 1:
         return [stem]
     spaces = [namespace(command) for command in commands]

@@ -1,4 +1,4 @@
-"""Pooled subscriptions: one for each topic however many read it, dropped when nobody has for a while."""
+"""Shared subscriptions, called feeds. A topic has one for all its readers, which ends when it is idle."""
 
 import asyncio
 import logging
@@ -93,7 +93,7 @@ class Feed:
             self.used = time.monotonic()
 
     async def next(self, timeout_sec: float) -> Reading | None:
-        """The newest message once another has come, or None if none does in time."""
+        """Wait for a new message and return the latest reading, or None on a timeout."""
         # Not by asyncio.timeout: after one, Python 3.11 hides the caller's next lines from coverage.
         self._arrived = self._arrived or asyncio.get_running_loop().create_future()
         has_come, _ = await asyncio.wait([self._arrived], timeout=timeout_sec)

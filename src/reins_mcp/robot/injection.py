@@ -69,7 +69,7 @@ class Template:
 
 @dataclass(frozen=True)
 class DrivenField:
-    """The terms on which a topic's component lets a signal drive one field: its limits, and how it ends."""
+    """How a component lets a test signal drive one field of its command: the limits, and how it ends."""
 
     component: Actuator
     """The owner, with its sensors subscribed for this one command."""
@@ -95,7 +95,7 @@ def velocity_unit(path: str) -> str:
 
 
 def token_for(amplitude: float) -> str | None:
-    """Why a signal of this size needs a token even in `sim` mode, if it does."""
+    """Return why a signal of this amplitude needs a confirmation token even in `sim` mode, or None."""
     too_large = abs(amplitude) > MAX_FREE_AMPLITUDE
     return f"An amplitude of {abs(amplitude):g} is over {MAX_FREE_AMPLITUDE:g}." if too_large else None
 
@@ -221,4 +221,4 @@ class SignalJob(Job):
     """The last message of a signal that runs to its end."""
 
     def note_lead(self, ago_sec: float) -> None:
-        """Record what the field was this long before the signal, if that is known."""
+        """Record the value that the field had `ago_sec` seconds before the signal, if that is known."""

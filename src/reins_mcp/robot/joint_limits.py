@@ -54,7 +54,10 @@ async def joint_position(robot: Robot, name: str, space: str = "") -> float | No
 
 
 def available_effort(joint: Joint) -> float | None:
-    """The effort that a joint at rest can be given, which soft limits may cut to far below its limit."""
+    """The largest effort that a joint at rest can be given, or None if the URDF sets no limit.
+
+    It is the smaller of the effort limit and the soft limit, `k_velocity` times the velocity limit.
+    """
     soft = None if joint.k_velocity is None or joint.velocity is None else joint.k_velocity * joint.velocity
     return min((limit for limit in (joint.effort, soft) if limit is not None), default=None)
 

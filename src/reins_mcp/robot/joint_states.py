@@ -36,7 +36,8 @@ class Sample:
 class JointTopics:
     """The topics on which joints are really measured.
 
-    joint_state_publisher is no evidence, since it gives old positions new stamps for ever.
+    Messages from joint_state_publisher do not count as measurements, since it keeps republishing old
+    positions with new stamps.
     """
 
     merged: str
@@ -107,7 +108,11 @@ class JointStates:
         return time.monotonic() - min(since, default=time.monotonic())
 
     async def wait(self, joints: Collection[str], timeout_sec: float) -> None:
-        """Return when each joint has a reading from after this call, or at least one that is not stale."""
+        """Wait for each joint to have a reading that arrived after this call.
+
+        After a short wait, an earlier reading is accepted if it is not stale. Raises SensorStaleError if a
+        joint has no fresh reading by the timeout.
+        """
         began = time.monotonic()
         while self.age_sec(joints) > (waited := time.monotonic() - began):
             if waited > timeout_sec or (waited > self._stale_sec / 2 and not self._stale(joints)):

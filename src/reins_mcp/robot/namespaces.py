@@ -12,9 +12,9 @@ _OF_A_WHOLE_ROBOT = ("/robot_description", "/joint_states")
 
 
 def robot_namespaces(robot: Robot) -> dict[str, str]:
-    """The namespace of each robot with a base or joints that Reins can move, by a name for the robot.
+    """Find the robots in the graph that Reins can move, and return each one's namespace by a name for it.
 
-    Empty unless the last survey found at least two.
+    The result is empty unless the last survey found at least two.
     """
     if (found := robot.discovery.last) is None:
         return {}

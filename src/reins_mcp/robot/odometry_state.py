@@ -23,7 +23,10 @@ def rest_timeout(safety: Safety) -> float:
 
 
 async def rest_by_odometry(robot: Robot, topics: Sequence[str]) -> bool | None:
-    """Whether all of some odometry topics come to show rest. None if there are none, or one is silent."""
+    """Wait for all these odometry topics to show rest, and return True if they do.
+
+    Returns False if one keeps showing motion, and otherwise None if one is silent or there are no topics.
+    """
     safety = robot.settings.safety
 
     async def measure(topic: str) -> bool | None:

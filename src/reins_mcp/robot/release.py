@@ -13,7 +13,10 @@ _BY_PERSON = "A person set the emergency stop, so only a person releases it."
 
 
 class Release(Job):
-    """The job that releases the emergency stop. It needs a token, and a person if a person set the stop."""
+    """The job that releases the emergency stop.
+
+    It needs a confirmation token. If a person set the stop, it also needs a person's approval.
+    """
 
     def __init__(self, robot: Robot) -> None:
         self._latch = robot.gate.latch

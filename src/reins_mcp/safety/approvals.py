@@ -247,7 +247,10 @@ class Approvals:
         self._audit.record("revocation", by=by)
 
     def note_motion(self, step: Step) -> None:
-        """Before a step runs, mark the tickets that rely on the starting position of what it moves."""
+        """Before a step runs, mark the tickets that its motion may make out of date.
+
+        Those are the tickets that assume a starting position and move one of the same components.
+        """
         moved = {component.name for component in step.moved}
         for ticket in self._tickets.values():
             has_start = any(not isinstance(value, str) for value in ticket.steps[0].assumptions.values())
@@ -255,7 +258,7 @@ class Approvals:
                 ticket.has_robot_moved = True
 
     def void_all(self) -> None:
-        """End every token and every grant. This is audited later, since a stop may be waiting."""
+        """End every token and every grant. The audit entries are written later, so as not to delay a stop."""
         self._ended += [{"kind": kind} for kind in self._grants]
         for ticket in (*self._tickets.values(), *self._shared.values()):
             ticket.expires = -math.inf

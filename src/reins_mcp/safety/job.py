@@ -72,7 +72,10 @@ class Job(ABC):
             component.monitor()
 
     def now(self) -> float:
-        """The time in seconds on the clock that paces the job. A slow one extends its default deadline."""
+        """The time in seconds on the clock that paces the job.
+
+        If that clock runs slowly, as in a slow simulation, the job's default deadline is extended.
+        """
         return time.monotonic()
 
     def note_stop(self) -> None:  # noqa: B027

@@ -72,7 +72,10 @@ def decide(step: Step, settings: Settings, *, latched: bool) -> Decision:
 
 
 def combine(steps: Sequence[Step], decisions: Sequence[Decision]) -> Decision:
-    """Merge the decisions for several steps into the strictest. A grant needs them all to be of one class."""
+    """Merge the decisions for several steps into the strictest one.
+
+    A grant can cover the result only if it can cover every step, and all steps are of one class.
+    """
     strictest = max(decisions, key=lambda decision: ("nothing", "token", "person").index(decision.needs))
     return Decision(
         strictest.needs,

@@ -47,11 +47,11 @@ class Program:
                 await (job.predict_step(prediction) if self.is_predicted else job.check())
 
     def robot_of(self, index: int) -> object:
-        """A key for the robot of the job at `index`. Jobs with the same key share an `Prediction`."""
+        """A key for the robot of the job at `index`. Jobs with the same key share a `Prediction`."""
         return None
 
     def naming(self, index: int) -> AbstractContextManager[None]:
-        """A context in which a subclass adds to any error that it concerns the job at `index`."""
+        """A context manager in which a subclass can label errors with the job at `index`."""
         return nullcontext()
 
     def timeout_of(self, index: int) -> float | None:

@@ -50,7 +50,10 @@ class StepRunner:
         return error
 
     async def check_again(self, job: Job) -> None:
-        """Check a step when its turn comes: it must still be what was admitted. A stop does not wait."""
+        """Check a job again just before it runs. Raise if its step differs from the admitted one.
+
+        If the command is ended meanwhile, this raises at once, without waiting for the check.
+        """
         admitted = job.approved = job.step
         checking, ending = asyncio.create_task(outcome_of(job.check())), self.command.ending
         await asyncio.wait([checking, ending], timeout=_CHECK_SEC, return_when=asyncio.FIRST_COMPLETED)

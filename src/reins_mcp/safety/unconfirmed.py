@@ -38,7 +38,10 @@ class UnconfirmedStops:
         """By name, all that Reins has written to and has not seen at rest since."""
 
     def note(self, component: Actuator, at_rest: bool | None, *, was_written: bool) -> None:
-        """Record what was measured after a stop. Unless it is rest, start resending, if it has sensors."""
+        """Record whether a component was measured at rest after a stop.
+
+        If it was not, and it has sensors, start resending its stop in the background.
+        """
         self.stop_resending(component)
         if at_rest or not component.can_move:
             self.unmeasured.pop(component.name, None)

@@ -23,7 +23,7 @@ def peek(text: bytes) -> Mapping[str, Any]:
 
 
 class Admission:
-    """Lets requests other than stops through one at a time, so that no pass of the event loop is long."""
+    """Admits requests other than stops one at a time, so that they cannot hold up the event loop."""
 
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue

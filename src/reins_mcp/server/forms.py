@@ -23,10 +23,11 @@ _SCHEMA = {
 
 
 class Form:
-    """The form of one call.
+    """The approval form (MCP elicitation) of one tool call.
 
-    An older client is sent a request. A newer one must be answered with `request`, and makes the call again
-    with the person's answer and the token that it is for, neither of which the model can set.
+    With an older protocol version, the server sends the client a request and waits for the answer. With a
+    newer one, the server must reply to the call with `request`. The client then repeats the call with the
+    person's answer and its token, neither of which the model can set.
     """
 
     def __init__(self, context: ServerRequestContext[Any], params: types.CallToolRequestParams) -> None:

@@ -12,10 +12,10 @@ from reins_mcp.settings.sections import MODES_BY_STRICTNESS, Mode, Settings, Tar
 def member_values(
     shared: Mapping[str, Any], name: str, entry: Mapping[str, Any], strictest: Mode | None
 ) -> dict[str, Any]:
-    """One robot's settings, unchecked. Its mode is no looser than `strictest`.
+    """Merge a robot's entry with the shared settings, without validating the result.
 
     An entry replaces the shared value of each key that it gives. In a mapping by name, such as
-    `safety.keep_out`, it replaces only the names that it gives.
+    `safety.keep_out`, it replaces only the names that it gives. The mode is no looser than `strictest`.
     """
     values = dict(shared)
     for section, given in entry.items():

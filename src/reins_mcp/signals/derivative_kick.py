@@ -1,7 +1,7 @@
-"""The kick that a derivative gives when its setpoint steps.
+"""Derivative kick: the spike in a PID's output when its setpoint steps.
 
-It lasts one cycle, and ros_control reports only every tenth. So a log mostly lacks it, and otherwise shows it
-ten times too long. A limit on the output may have cut it, so its size is fitted.
+The spike lasts one control cycle, and ros_control reports only every tenth cycle. So a log usually misses it,
+and otherwise shows it ten times too long. An output limit may have clipped it, so its size is fitted.
 """
 
 from collections.abc import Callable
@@ -24,8 +24,9 @@ def without_kicks(output: Series, setpoint: Series) -> Series:
 
 
 def with_kicks(output: Series, setpoint: Series, d: float, score: Callable[[Series], float]) -> Series:
-    """Add derivative kicks to the output, each spread over one sample, at the size with the highest
-    `score`.
+    """Add a derivative kick, one sample long, to the output at each change of the setpoint.
+
+    Several sizes of kick are tried, and the output with the highest `score` is returned.
     """
     impulses = np.r_[d * np.diff(hold(setpoint.time, setpoint.values, output.time)), 0.0]
     period, largest = float(np.median(np.diff(output.time))), float(np.abs(impulses).max())

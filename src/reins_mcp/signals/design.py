@@ -80,7 +80,11 @@ def peak_sensitivity(loop: Spectrum) -> float:
 
 
 def largest_gain(loop: Spectrum, max_sensitivity: float) -> float:
-    """Return the gain k at which k·L, coming from high frequency, first reaches `max_sensitivity`."""
+    """Return the largest gain k for which the loop k·L stays within the peak sensitivity `max_sensitivity`.
+
+    `loop` is the frequency response L. A dip in its phase at low frequency is ignored, since that limits the
+    gain only from below. The result is infinite if nothing limits the gain.
+    """
     phase = np.unwrap(np.angle(loop))
     phase -= math.tau * (phase[0] > math.pi / 4)
     rising = np.flatnonzero((np.diff(phase) > 0) & (phase[1:] > -math.pi) & (phase[1:] < -math.pi / 2))
@@ -116,9 +120,9 @@ def load_iae(model: Model, pid: Pid, hold_sec: float, horizon_sec: float) -> flo
 
 
 def design_pid(model: Model, alternatives: Sequence[Model], constraints: DesignConstraints) -> Pid:
-    """Return the gains that reject a load best and meet the demands, or raise `NoSolutionError`.
+    """Return the gains that best reject a load within `constraints`, or raise `NoSolutionError`.
 
-    `alternatives` are other models that the data allow. The demands must hold on them too.
+    `alternatives` are other models that fit the data. The constraints must hold for them too.
     """
     omega = frequencies(model, constraints.hold_sec)
     sign = math.copysign(1, model.gain)
@@ -179,9 +183,11 @@ def _strongest(
 def design_cascade(
     models: Sequence[Model], constraints: DesignConstraints, max_outer: float
 ) -> tuple[Pid, Pid]:
-    """A PI velocity loop and a proportional position loop around it, as stiff against a load as can be.
+    """Design a PI velocity loop inside a proportional position loop. Return the inner and the outer gains.
 
-    Broken at the actuator, the loop contains both controllers, so the inner one leaves room for the outer.
+    They are chosen for the least position error after a step in load. Robustness is checked for the inner
+    loop alone, and for both together with the loop opened at the actuator. Raises `NoSolutionError` if no
+    gains meet the constraints.
     """
     omega = frequencies(models[0], constraints.hold_sec)
     sign = math.copysign(1, models[0].gain)

@@ -51,7 +51,8 @@ def _turns(response: Response) -> int:
 def windup(response: Response, steps: Steps, output: Series) -> dict[str, Any]:
     """Detect integrator windup from the position loop's output at the moment when the error crosses zero.
 
-    That output can only be the integral's. It is given in percent of the step's peak output.
+    The proportional term is zero then, so that output is taken to be the integral term. It is reported in
+    percent of the step's peak output.
     """
     command, error = hold(output.time, output.values, response.time), response.error
     worst = None

@@ -51,7 +51,7 @@ def series_plot(series: Sequence[Series]) -> bytes:
 
 
 def columns_plot(label: str, across: Array | list[str], columns: Sequence[tuple[str, Array]]) -> bytes:
-    """Each column against `across`: as a line if that holds numbers, and as bars if it holds labels."""
+    """Return a PNG of each column against `across`: lines if that holds numbers, or bars for labels."""
     figure, grid = _figure(len(columns), 1)
     for axes, (name, values) in zip(grid[:, 0], columns, strict=True):
         if isinstance(across, list):

@@ -156,14 +156,14 @@ def require_good(fit: Fit) -> None:
 
 
 def noise_bound(data: Record, fit: Fit) -> float:
-    """The gain at which noise alone moves the input by a quarter of its range in the log."""
+    """The controller gain at which sensor noise alone moves the input by a quarter of its logged range."""
     noise = fit.noise * math.sqrt((data.time[1] - data.time[0]) / data.period)
     # An encoder at rest shows no noise, but every count that it passes is a jump.
     return _NOISE_SHARE * float(np.ptp(data.input)) / max(noise, data.resolution / math.sqrt(12))
 
 
 def propose(fit: Fit, constraints: DesignConstraints) -> Pid:
-    """Design PID gains for a fit. Raise `NoSolutionError` if the fit is poor or no gains meet the demands."""
+    """Design PID gains for a fit. Raise `NoSolutionError` if it is poor or no gains meet the constraints."""
     require_good(fit)
     return design.design_pid(
         fit.model, [r for r in fit.alternatives if r.gain * fit.model.gain > 0], constraints

@@ -151,8 +151,9 @@ def listed(warnings: Warnings) -> list[dict[str, str]]:
 
 
 def finished(result: dict[str, Any], log: Log, warnings: Warnings) -> dict[str, Any]:
-    """Return a report as plain data, with the log's and the analysis' warnings and at most 12
-    listed steps.
+    """Return a report as plain data, with the warnings of the log and of the analysis.
+
+    At most 12 steps are listed.
     """
     if steps := result.get("steps"):
         brief = [{key: step[key] for key in _BRIEF + _BRIEF_ERRORS if key in step} for step in steps]

@@ -45,13 +45,16 @@ def held_filter(denominator: Sequence[float], dt: float) -> tuple[Array, Array]:
 
 
 def independent_samples(residual: Array) -> float:
-    """How many independent samples a residual is worth, taking it for first-order noise."""
+    """Estimate the effective sample size of a residual, treating it as first-order autoregressive noise."""
     power = float(residual @ residual)
     correlation = min(max(float(residual[1:] @ residual[:-1]) / power, 0.0), 0.999) if power else 0.0
     return max(residual.size * (1 - correlation) / (1 + correlation), min(residual.size, 30))
 
 
 def deviations(jacobian: Array, residual: Array) -> Array:
-    """Row k is how all parameters shift when the kth is one standard deviation off."""
+    """Return a fit's uncertainty as a matrix, from its Jacobian and residual.
+
+    Row k is the expected shift of every parameter when parameter k is off by one standard deviation.
+    """
     covariance = np.linalg.pinv(jacobian.T @ jacobian) * (residual @ residual) / independent_samples(residual)
     return np.asarray(covariance / np.sqrt(np.diag(covariance) + 1e-300)[:, None])

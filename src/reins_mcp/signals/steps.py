@@ -69,7 +69,11 @@ def _initial(response: Response, step: Step) -> float:
 def measure_step(
     response: Response, step: Step, band: float, threshold: float | None, warnings: Warnings
 ) -> dict[str, Any]:
-    """The figures of one step. `band` is a fraction of the step; `threshold` is an error in its units."""
+    """Measure the response to one step: its rise time, overshoot, settling time and steady-state error.
+
+    `band` is the settling band as a fraction of the step. `threshold` is the allowed error, in the feedback's
+    unit.
+    """
     window = response.between(step.time, step.end)
     time, values = response.time[window] - step.time, response.feedback[window]
     initial = _initial(response, step)

@@ -23,7 +23,10 @@ def length(schedule: Schedule) -> float:
 
 
 def level_at(schedule: Schedule, holds: float) -> float:
-    """Return the setpoint, in amplitudes, after `holds` hold times. After the schedule's end it is 0."""
+    """Return the schedule's setpoint at the time `holds`, as a multiple of the amplitude.
+
+    `holds` is a multiple of one step's hold time. After the schedule's end the setpoint is 0.
+    """
     ends = itertools.accumulate(hold for _, hold in schedule)
     return next((level for (level, _), end in zip(schedule, ends, strict=True) if holds < end), 0.0)
 

@@ -47,8 +47,9 @@ class Waveform:
         return (peak,) if self.shape == "step" else (peak, self.offset - self.amplitude)
 
     def check_rate(self, rate_hz: float) -> None:
-        """Raise `InvalidArgumentError` under four samples a cycle, where the robot would get
-        another shape.
+        """Raise `InvalidArgumentError` if `rate_hz` gives under four samples a cycle.
+
+        With fewer, the robot would receive a different shape.
         """
         highest = {"step": 0, "chirp": max(self.frequency, self.end_frequency)}.get(
             self.shape, self.frequency

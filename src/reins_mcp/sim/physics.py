@@ -97,10 +97,11 @@ class Physics:
         reach: float,
         picture: bool = False,
     ) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.float64]]:
-        """For each ray, the distance to the room in lengths of its direction (inf for none), and the geom.
+        """Cast rays from `origin` into the room. Return their distances, the geoms hit, and the normals.
 
-        Geoms beyond `reach` are ignored. For a `picture`, the third array has the surfaces' normals, and the
-        call may come from another thread: it then reads the copy of `snapshot_scene`.
+        A distance is a multiple of its direction vector's length, or inf if nothing is hit within `reach`.
+        The normals are computed only with `picture`. Such a call reads the copy made by `snapshot_scene`, so
+        it may come from another thread.
         """
         count = len(directions)
         distances, geoms = np.empty(count), np.empty(count, dtype=np.int32)

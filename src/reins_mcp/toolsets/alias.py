@@ -1,4 +1,4 @@
-"""An alias: a row that renames or presets the arguments and result keys of one tool."""
+"""Aliases: a Reins tool under another server's name, with its arguments and result keys adapted."""
 
 import functools
 from collections.abc import Callable, Mapping
@@ -15,7 +15,10 @@ from reins_mcp.toolsets.declaring import Tool
 
 @dataclass(frozen=True)
 class Converted:
-    """An optional argument that the tool lacks. `convert` gives the tool's arguments that it stands for."""
+    """An optional argument of an alias that the Reins tool lacks.
+
+    `convert` turns its value into arguments of the Reins tool.
+    """
 
     kind: Any
     about: str

@@ -27,7 +27,7 @@ _PROGRESS_SEC = 0.25
 
 @dataclass(frozen=True)
 class CallContext:
-    """What a call may reach beyond its own tool and robot."""
+    """What a call needs from the server: its other tools, its fleet, and the caller's permissions."""
 
     find_tool: FindTool | None = None
     """The tools that this server offers, for the steps of a mission."""

@@ -130,8 +130,8 @@ def _project(given: str) -> str:
 class Catalogue:
     """Chooses the tools that a server lists, and finds tools by name.
 
-    `selection` is `auto`, `discovered`, or the names of toolsets with commas between. With `project`, the
-    tools are listed as that other server names them.
+    `selection` is `auto`, `discovered`, or a comma-separated list of toolsets. `project` names another MCP
+    server, whose tool names are then listed in place of Reins' own.
     """
 
     def __init__(self, selection: str = "auto", project: str | None = None) -> None:

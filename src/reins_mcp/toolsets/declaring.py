@@ -83,14 +83,15 @@ def tool(
     is_step: bool = False,
     service: str | None = None,
 ) -> Callable[[Callable[..., Awaitable[dict[str, Any] | Reply]]], Tool]:
-    """Declare a tool. Its first parameter is the `Call`; its docstring may end with `Args:`.
+    """Declare a tool. The function's first parameter is the `Call`, and its docstring may end with `Args:`.
 
-    `needs` is the capability without which it is not listed. With `service`, the default list of a ROS robot
-    has it only once a service's name ends so. Time spent waiting for a command or for a person does not count
-    towards the deadline.
+    `needs` is the capability that the robot must have for the tool to be listed. With `service`, a ROS
+    robot's default list has the tool only if the name of some service ends in that text. Time spent waiting
+    for a command or for a person does not count towards `deadline_sec`.
 
-    Every tool that writes nothing to the robot can be a step of a mission. `is_step` says that a gated one
-    can: it changes nothing before its one `call.run`, and nothing of it needs to run after that.
+    A tool whose effect is `read` or `local` can always be a step of a mission. Set `is_step` to allow that
+    for a tool that writes to the robot. It must then call `call.run` once, change nothing before that call,
+    and need nothing to run after it.
     """
     return lambda function: Tool(
         function, effect, needs, deadline_sec, is_step or effect in ("read", "local"), service
@@ -99,7 +100,10 @@ def tool(
 
 @dataclass(frozen=True)
 class Resource:
-    """A URI with `{name}` in it is a template, and those parts are the function's keyword arguments."""
+    """An async function that is served as an MCP resource at `uri`.
+
+    A URI with `{name}` in it is a template, and those parts are the function's keyword arguments.
+    """
 
     function: Callable[..., Awaitable[dict[str, Any]]]
     uri: str

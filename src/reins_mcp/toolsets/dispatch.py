@@ -32,9 +32,10 @@ async def dispatch(
     context: CallContext | None = None,
     began: float | None = None,
 ) -> Reply:
-    """Run a tool. A failure is a result too; only cancellation is raised.
+    """Run a tool. A failure is returned as a result; only cancellation is raised.
 
-    `began` is when the call came, if that was earlier: a stop since then keeps it from starting.
+    `began` is the monotonic time at which the call arrived, by default now. If the robot has been stopped
+    since then, the call starts no command.
     """
     context = context or CallContext()
     caller = Caller(tool.function.__name__, {}, began=began or time.monotonic(), key=context.access.key)

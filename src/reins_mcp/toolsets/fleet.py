@@ -73,7 +73,10 @@ class Fleet:
         return next((name for name, host in self.hosts.items() if has(host.robot)), None)
 
     async def require_distinct(self, name: str) -> None:
-        """Refuse a write to a robot that has turned out to be in the graph of another entry."""
+        """Raise SafetyRejectedError if this robot shares its ROS graph with another of the fleet.
+
+        A write to either could then reach both.
+        """
         await self._look_for_shared_graph(name)
         if twin := self._same_graph_as.get(name):
             raise SafetyRejectedError(

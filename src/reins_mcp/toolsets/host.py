@@ -22,7 +22,10 @@ class Host:
         self.robot = self._adopt(settings)
 
     async def replace_robot(self, settings: Settings) -> None:
-        """Close the robot, with its commands, tokens and plans, and start on another."""
+        """Close the current robot, and start a new one with these settings.
+
+        The old robot's commands, tokens and plans end with it.
+        """
         old, self.robot = self.robot, self._adopt(settings)
         # A call that came before the change was meant for the old robot, and a stop may have overtaken it.
         self.robot.gate.halt(CommandCancelledError("The target was changed."))

@@ -95,7 +95,10 @@ class Reading(Job):
 
 
 def robot_of_step(robot: str | None, given: Mapping[str, Any]) -> str | None:
-    """Return the robot that a step names, beside its tool or in its arguments, or None. Raises on two."""
+    """Return the robot that a step names, in its `robot` key or in its arguments, or None.
+
+    Raises InvalidArgumentError if the two name different robots.
+    """
     named = {
         str(each).strip().lower() for each in (robot, given.get("robot")) if each not in (None, "", "null")
     }
@@ -116,7 +119,11 @@ async def _on_robot(mission: Call, robot: str | None) -> Call:
 
 
 async def prepare_step(mission: Call, name: str, given: Mapping[str, Any], robot: str | None) -> Entry:
-    """Check a call as far as its tool does before the gate. Nothing is changed."""
+    """Turn a tool call into an entry of a mission, without running it or changing anything.
+
+    A tool that writes to the robot is run only up to the point where it would hand its job to the gate.
+    Raises InvalidArgumentError if the tool cannot be a step.
+    """
     find_tool, mission = mission.context.find_tool, await _on_robot(mission, robot_of_step(robot, given))
     assert find_tool, "this entry point offers no missions"
     tool, given = (

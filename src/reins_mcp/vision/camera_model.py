@@ -23,8 +23,9 @@ class CameraModel:
 
     @classmethod
     def of(cls, reading: SensorReading, size: tuple[int, int]) -> "CameraModel | None":
-        """Build the model from a shot's CameraInfo, scaled to `size` (width, height). None if not
-        calibrated.
+        """Build the model from the reading's CameraInfo, scaled to `size` (width, height).
+
+        Returns None if the camera is not calibrated.
         """
         try:
             return cls._read(reading, size)

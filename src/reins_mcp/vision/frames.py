@@ -35,7 +35,10 @@ def encoding_of(message: Mapping[str, Any]) -> str:
 
 
 def decode(message: Mapping[str, Any], topic: str) -> Image.Image | Pixels:
-    """An RGB or grey picture; or, of a depth image, metres with NaN wherever nothing was measured."""
+    """Decode an image message to an RGB or grey picture.
+
+    A depth image gives an array of metres instead, with NaN wherever nothing was measured.
+    """
     encoding = encoding_of(message).lower()
     with decoding(message, topic):
         pixels = (

@@ -87,7 +87,7 @@ def place(
 ) -> tuple[bytes | None, dict[str, Any]]:
     """Locate detections in 3D. Return an annotated JPEG (None without a camera) and the result's entries.
 
-    `boxes` are those of everything in view, since what was not asked for can hide what was.
+    `boxes` has the box of every object in view, since any of them can hide one of `detections`.
     """
     picture = decode_picture(scene.image.message, scene.image.topic) if scene.image else None
     if picture:

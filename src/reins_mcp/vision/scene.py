@@ -41,7 +41,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Measured:
-    """A thing that stands on something, as a depth image shows it."""
+    """An object's shape, the surface under it and its surroundings, as measured from a depth image."""
 
     outline: Block
     """The object's bounding box, from the surface that it stands on to its top."""

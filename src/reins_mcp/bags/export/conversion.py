@@ -85,8 +85,9 @@ def for_bag(channel: Channel) -> Conversion:
 def described(
     topic: str, name: str, store: Typestore, ros_version: int, metadata: Mapping[str, str]
 ) -> Channel:
-    """Build a channel with the definition from `store`. Raise `InvalidArgumentError` for a service
-    or action.
+    """Build a channel whose type definition is generated from `store`.
+
+    Raises `InvalidArgumentError` if the type is part of a service or an action.
     """
     if any("/msg/" not in each or each.count("/") != 2 for each in store.fielddefs):
         raise InvalidArgumentError(f"{topic} ({name}) is part of a service or an action.")

@@ -42,7 +42,10 @@ def own_connection() -> Connection:
 
 @functools.lru_cache(maxsize=1)
 def locked_connection(statements: Sequence[str], files: Sequence[Path], workspace: Workspace) -> Connection:
-    """A database that `statements` set up, and that can touch only these files. The last one is reused."""
+    """Open a DuckDB connection that can access only `files`, run `statements`, and lock its settings.
+
+    A call with the same arguments as the previous one returns the same connection.
+    """
     connection = _connect(
         memory_limit=f"{workspace.memory_mb}MB",
         temp_directory=str(workspace.folder / work_name()),

@@ -22,7 +22,7 @@ _TABLE_FUNCTIONS = ("generate_series", "json_each", "json_tree", "range", "unnes
 
 @dataclass
 class Need:
-    """What a query may need of one table."""
+    """The columns of one table that a query may read."""
 
     names: dict[str, None] = field(default_factory=dict)
     """The names in the query that may be its columns."""

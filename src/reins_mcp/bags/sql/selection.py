@@ -110,9 +110,9 @@ def select(
 def fields_query(
     source: Source, fields: Sequence[str], timing: Timing | None = None, progress: Progress | None = None
 ) -> str:
-    """The SELECT of t and these fields, under the names given, in order of time.
+    """Return a SELECT of the time `t` and these fields, in time order. Each column has its field's name.
 
-    Each message is a row, so fields of different topics lie in different rows.
+    Each message is a row, so fields of different topics are in different rows.
     """
     log = open_log(source, progress, timing)
     tables = {} if all(name.startswith("/") and "." in name for name in fields) else log.tables()

@@ -47,7 +47,7 @@ class StoredTable:
     """Whether its one row only stands in for messages, to give the columns their types."""
 
     def columns_for(self, need: Need) -> dict[str, str]:
-        """The paths that a query may mean, each with its name in SQL."""
+        """Return the SQL column name of each field path that the query may refer to."""
         spelt = sql_names(self.listed)
         by_name = {name.lower(): path for path, name in spelt.items()}
         others = [name for name in need.names if name.lower() not in by_name and self._may_have(name)]

@@ -36,7 +36,7 @@ class Labelled(RecordGrid):
 
 
 def count_labelled(head: Sequence[str]) -> int:
-    """How many lines have a number under a label that other lines have too."""
+    """Count the lines that have a labelled number whose label also appears on another line."""
     lines = [
         {label for label, value in _values(line).items() if value[-1].isdigit()} - {MONITOR_TIME, "column_0"}
         for line in head

@@ -17,7 +17,7 @@ _NAME_FIELDS = ("child_frame_id", "name")
 
 @dataclass(frozen=True)
 class Items:
-    """One field of every item of an array."""
+    """The columns that hold one field of an array's items, such as `position0` and `position1`."""
 
     columns: dict[int, int]
     """For each column of values, the column that names its item."""
@@ -31,7 +31,10 @@ class Items:
 
 
 def items_of(column: int, names: Mapping[int, str]) -> Items | None:
-    """The array that a column is one item of, if its items have names."""
+    """Find the array that `column` belongs to, and the columns that name its items.
+
+    Returns None if the column is not an item of an array, or if the items have no names.
+    """
     columns = {name: index for index, name in names.items()}
     name = names[column]
     for found in reversed(list(_INDEX.finditer(name))):
@@ -52,6 +55,10 @@ def items_of(column: int, names: Mapping[int, str]) -> Items | None:
 
 
 def by_name(path: str) -> tuple[str, list[str]] | None:
-    """For `position[elbow]`, the name `elbow` and the two ways to spell the array's first column."""
+    """Split a path that picks an item by name, or return None for any other path.
+
+    `position[elbow]` gives `elbow` and the possible names of the array's first column: `position[0]` and
+    `position0`.
+    """
     found = _BY_NAME.fullmatch(path[:500])
     return (found[2], [f"{found[1]}{index}{found[3]}" for index in ("[0]", "0")]) if found else None

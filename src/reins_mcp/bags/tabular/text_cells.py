@@ -25,7 +25,7 @@ class TextCells:
 
     @property
     def are_gaps(self) -> bool:
-        """Whether the texts, if any, are few and stand for missing values."""
+        """Whether the column's text cells, if any, are few and are all markers of a missing value."""
         return self._only_marks and self.texts <= _MOST_MARKS * self.numbers
 
     @property

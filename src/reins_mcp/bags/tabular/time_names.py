@@ -74,7 +74,7 @@ def unit_in(name: str) -> str | None:
 
 
 def stem(name: str) -> list[str]:
-    """The words of a name without those for units, which `tv_sec` and `tv_usec` share."""
+    """Return a name's words without those for units, so that `tv_sec` and `tv_usec` give the same."""
     return [word for word in _words(name) if word not in UNIT_OF_WORD]
 
 

@@ -58,9 +58,9 @@ class ArmActuator(Component):
     def stop_writes(self) -> Sequence[StopStep]:
         """Stop MoveIt, zero the jog topics and cancel every goal, whoever sent it.
 
-        The controllers' goals are cancelled too, because MoveIt may have died. MoveIt 2 takes a cancel of
-        `execute_trajectory` only when the motion has ended. It would stop nothing, and waiting for its answer
-        would delay the repeats of the stop event, so it is never sent.
+        The controllers' goals are cancelled too, because MoveIt may have died. On ROS 2, `execute_trajectory`
+        is not cancelled: MoveIt 2 handles that cancel only after the motion has ended, and waiting for its
+        answer would delay the repeats of the stop event.
         """
         wiring = self.wiring
         spaces = {

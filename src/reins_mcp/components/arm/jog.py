@@ -85,7 +85,10 @@ class JoggedArm(ArmActuator):
 
     @property
     def resources(self) -> frozenset[str]:
-        """Also the base, because the scene's obstacles are valid only while the base stands still."""
+        """The arm's resources, and the base's too.
+
+        The scene's obstacles are valid only while the base stands still.
+        """
         return super().resources | whole_robot(self.robot)
 
     def check(self, write: Write) -> None:

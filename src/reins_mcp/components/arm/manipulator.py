@@ -150,9 +150,10 @@ class Manipulator:
         return [driver(self.model.urdf, joint)[0] for joint in self.model.urdf.chain(link) if joint.moves]
 
     def needed(self, joints: Collection[str]) -> list[str]:
-        """These joints, and all others that a collision check depends on.
+        """Return these joints, and all others whose positions a collision check needs.
 
-        A continuous joint outside every group, such as a wheel, is left out: it is the same however it turns.
+        A continuous joint outside every group, such as a wheel, is left out: its shape is taken to be the
+        same at every angle.
         """
         above = {
             name for link, shapes in self.model.urdf.links.items() if shapes for name in self.carrying(link)
@@ -187,10 +188,11 @@ class Manipulator:
             )
 
     async def state(self, needed: Collection[str], given: Positions | None = None) -> dict[str, float]:
-        """A position for every joint: as given, else as measured, else as assumed, else as near zero as it
-        can be.
+        """Return a position for every joint of the model.
 
-        Nothing is measured if `given` has all of `needed`, or if there is no robot.
+        The sources, in order of preference, are `given`, the joint states, `arm.assumed_positions`, and the
+        position nearest to zero within the joint's limits. Nothing is measured if `given` has all of
+        `needed`, or if there is no robot.
         """
         given = given or {}
         for name in given:

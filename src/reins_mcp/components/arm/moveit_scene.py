@@ -138,7 +138,11 @@ class SceneChange(Job):
 
 
 class Attachment(SceneChange):
-    """Attaches an object to its link or, with `is_new` None, detaches it. `forgets` then removes it too."""
+    """The job that attaches an object to its link in MoveIt's scene, or detaches it.
+
+    With `is_new` True the object is created, with False it is taken from the scene, and with None it is
+    detached. With `forgets`, a detached object is also removed from the scene.
+    """
 
     def __init__(
         self, move_group: MoveGroup, held: Held, *, is_new: bool | None, forgets: bool = False

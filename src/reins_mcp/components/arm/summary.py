@@ -18,7 +18,10 @@ def moves_only_fingers(arm: Manipulator, plan: Plan) -> bool:
 
 
 def own_speed(arm: Manipulator, plan: Plan) -> str | None:
-    """The name, for a sentence, of a device that is known to ignore the plan's timing, or None."""
+    """Name the device that is known to ignore the plan's timing, or return None if there is none.
+
+    The name is worded to begin a sentence, such as "The gripper".
+    """
     if moves_only_fingers(arm, plan):
         return "The gripper"
     is_stretch = any("stretch_controller" in name for name in arm.wiring.controllers)

@@ -21,7 +21,10 @@ _MOST_SEEN = 10
 
 @dataclass(frozen=True)
 class GraspTarget:
-    """An object to pick up or to place on. In metres in the root link's frame, whose z axis must point up."""
+    """An object to pick up, or to place another object on.
+
+    Positions are in metres in the root link's frame, whose z axis must point up.
+    """
 
     name: str
     shapes: tuple[Shape, ...]
@@ -39,7 +42,10 @@ class GraspTarget:
 
 
 def listed(obstacle: Obstacle) -> GraspTarget:
-    """An obstacle of the scene as a target. Things are placed on the middle of its bounding box's top."""
+    """Convert an obstacle of the planning scene to a target.
+
+    An object that is placed on it goes to the centre of the top of its bounding box.
+    """
     low, high = bounds(obstacle.shapes)
     x, y, _ = rotate(obstacle.shapes[0].pose.orientation, (1, 0, 0))
     return GraspTarget(

@@ -172,7 +172,7 @@ class Drive(Job):
     async def tick(
         self, handle: Handle, wanted: Velocity, remaining_m: float, like: Message | None = None
     ) -> None:
-        """Send one tick's velocity, and wait for the next tick."""
+        """Publish one velocity with `send`, and then wait for one control period (`TICK_SEC`)."""
         await self.send(handle, wanted, remaining_m, like)
         await handle.sleep(TICK_SEC)
 

@@ -66,7 +66,7 @@ class HeldVelocity(Drive):
         return self._asked_m > _VISIBLE_M or self._asked_rad > _VISIBLE_RAD
 
     def verify(self) -> None:
-        """Raise RobotError if the command was large enough to show in the odometry, but did not."""
+        """Raise RobotError if the odometry shows no motion, although the command was large enough to show."""
         trip = self.monitors.trip
         if (
             trip

@@ -88,7 +88,10 @@ class VelocitySignal(Drive, SignalJob):
         return self._path[-1]
 
     def check_course(self) -> None:
-        """Check the course at the waveform's lowest and highest value, as far as each drives the base."""
+        """Check the path at the waveform's lowest velocity and at its highest.
+
+        Each is checked for as far as the waveform drives the base in that direction.
+        """
         for value, reach in self._reaches:
             self.monitors.check_course(self._velocity(value), reach + self._steady_m)
 

@@ -60,7 +60,7 @@ class Wiring:
         return None
 
     def input_topics(self, topic: str, seen: frozenset[str] = frozenset()) -> list[str]:
-        """Where to write to reach a topic: itself, or the inputs of the mux before it."""
+        """The topics to publish on to reach `topic`: the inputs of its mux, or else `topic` itself."""
         mux = self.mux_before(topic)
         if mux is None:
             return [topic]

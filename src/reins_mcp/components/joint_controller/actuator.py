@@ -66,7 +66,7 @@ class JointActuator(Component):
 
     @property
     def resources(self) -> frozenset[str]:
-        """Also its joints and, once it is `sensed`, the resources of any arm that they may belong to."""
+        """The controller and its joints. After `sensed`, also any arm that those joints may belong to."""
         return super().resources | self._held | {f"joint {name}" for name in self.joints}
 
     @property
@@ -235,7 +235,10 @@ class JointActuator(Component):
         return ()
 
     def finish_writes(self) -> Sequence[StopStep]:
-        """The stop, except that a position controller gets only a configured one and keeps its setpoint."""
+        """The writes that follow a normal end. For a velocity or an effort, they are `stop_writes`.
+
+        A position controller gets only the configured stop. Without one, it keeps its last setpoint.
+        """
         return self._configured_stop() if self.quantity == "position" else self.stop_writes()
 
     def _configured_stop(self) -> Sequence[StopStep]:
@@ -243,8 +246,10 @@ class JointActuator(Component):
         return (Publish(self.topic, self.type, bound.stop),) if bound and bound.stop is not None else ()
 
     async def sense_for_stop(self) -> Actuator:
-        """If the joints are moving, whoever drives them, a copy whose stop holds them or zeroes the
-        effort.
+        """Read the joints of a position or effort controller before a stop.
+
+        If they are moving, whoever drives them, return a copy whose stop holds their positions or zeroes the
+        effort. Otherwise return this object.
         """
         if self.quantity not in ("position", "effort") or not (self._topics and self.measured_by):
             return self

@@ -56,7 +56,7 @@ class Docks(ABC):
 
     @abstractmethod
     def approach(self, dock: Destination, start: Transform) -> list[Destination]:
-        """The goals that lead from `start` onto a dock, which is the last. All are in the map's frame."""
+        """Return the goals that lead from `start` onto a dock, in the map's frame. The dock is the last."""
 
     @abstractmethod
     async def undock_goal(self, start: Transform) -> Destination:
@@ -128,10 +128,10 @@ class Backend(ABC):
 
     @abstractmethod
     async def plan(self, goal: Destination, start: Transform | None) -> list[Point] | None:
-        """The path that it would take, or None if it cannot say. Raises NoSolutionError if there is none.
+        """Return the path that the navigation would take to `goal`, or None if it cannot give one.
 
-        With no `start`, from where the base is. It also raises if the navigation is inactive or busy.
-        Nothing moves.
+        The path begins at `start`, or by default at the base's pose. Nothing moves. Raises NoSolutionError if
+        no path exists, and also raises if the navigation is inactive or busy.
         """
 
     @abstractmethod

@@ -162,7 +162,7 @@ class Undock(_ByCharging):
         self.step = dataclasses.replace(self.step, summary="Leave the dock.")
 
     async def choose_goals(self, planner: Planner, predicted: PredictedMotion) -> Sequence[Destination]:
-        """The way off the dock, or a goal to stay if the base is far from every known dock.
+        """Return the goal that leaves the dock or, if the base is far from every known dock, its own pose.
 
         Raises NotReadyError if the base is not charging but may be on a dock.
         """

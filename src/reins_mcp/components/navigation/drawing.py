@@ -29,7 +29,7 @@ def draw_map(
 ) -> tuple[bytes, dict[str, int], list[float]]:
     """Draw the map. Returns a PNG, the counts of cells, and the area shown as [x min, x max, y min, y max].
 
-    That area is all that is known or, with `radius_m`, that far around the robot.
+    That area is the known part of the map or, with `radius_m`, a square that reaches that far from the robot.
     """
     cells = np.frombuffer(grid.cells, dtype=np.int8).reshape(grid.height, grid.width)
     placing = (

@@ -43,7 +43,10 @@ def why_lost(estimates: Feed | None) -> str | None:
 
 
 async def is_lost(robot: Robot) -> str | None:
-    """`why_lost` for this robot's own AMCL, whether or not a navigation is running."""
+    """Return why this robot's AMCL estimate is too uncertain to use, or None if it is not.
+
+    It is None too if the robot has no AMCL. No navigation needs to be running.
+    """
     survey = (await robot.discovery.current(math.inf)).survey
     spaces = [
         t.removesuffix("/amcl_pose") for t in survey.of_type([ESTIMATE_TYPE]) if t.endswith("/amcl_pose")

@@ -108,7 +108,10 @@ class Navigate(Job):
 
     @property
     def path(self) -> list[Point] | None:
-        """The whole path in the map's frame, or None if no leg's is known. Other legs count as straight."""
+        """The whole path in the map's frame. A leg with no planned path counts as a straight line.
+
+        It is None if no leg has a planned path.
+        """
         return _joined(self.routes) if any(route.path for route in self.routes) else None
 
     async def check(self) -> None:
@@ -130,7 +133,10 @@ class Navigate(Job):
         )
 
     def forget_goals(self) -> None:
-        """After `predict_step`: choose the goals anew at its turn. The step must set `unknown_until_run`."""
+        """Discard the goals that `predict_step` chose, so that they are chosen again when the step runs.
+
+        The step must have `unknown_until_run` set.
+        """
         self._predicted = ()
 
     async def _check(self, predicted: PredictedMotion) -> None:

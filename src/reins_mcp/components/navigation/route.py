@@ -105,7 +105,10 @@ class Planner:
         self.origin, self._earlier_motion = self.now @ predicted.pose, predicted
 
     def place(self, wanted: Destination) -> Destination:
-        """The goal in the map's frame. A frame on the base is taken as it is when the navigation begins."""
+        """Transform a goal to the map's frame.
+
+        A goal in a frame that moves with the base is relative to where this navigation begins.
+        """
         if wanted.frame == self._backend.frame:
             return dataclasses.replace(wanted, yaw=wanted.yaw and wrap_angle(wanted.yaw))
         pose = self._from_map[wanted.frame].inverse() @ wanted.pose

@@ -52,8 +52,9 @@ class Chargers(Docks):
         return [dock]
 
     async def undock_goal(self, start: Transform) -> Destination:
-        """A goal 0.7 m ahead or behind, whichever has more room. The manual does not say which way
-        it docks.
+        """Return a goal 0.7 m ahead of the chassis or behind it, whichever has more room.
+
+        The maker's manual does not say whether a chassis docks forward or backward.
         """
         ahead, behind = (
             Destination(*start.apply((along, 0, 0))[:2], start.yaw, FRAME) for along in (_CLEAR_M, -_CLEAR_M)

@@ -18,8 +18,9 @@ class _Map(Answer):
 
 
 class Markers(Places):
-    """The markers of the current floor. On another, neither the distance limit nor the geofence
-    would hold.
+    """The markers of the chassis' current floor, as read-only places.
+
+    Markers on other floors are left out, since the distance limit and the geofence would not apply there.
     """
 
     how_to_find = "list_markers has those of every floor."

@@ -121,7 +121,10 @@ class ChassisNavigation(Backend):
         return frame == BASE_FRAME
 
     async def plan(self, goal: Destination, start: Transform | None) -> list[Point] | None:
-        """Set `planned_m` and return None: before it sets off, a chassis tells only its path's length."""
+        """Store the path's length in `planned_m`, and return None.
+
+        Before it moves, a chassis reports only the length of its path.
+        """
         status = await read_status(self._robot)
         check_no_task(status)
         x, y = start.translation[:2] if start else (status.current_pose.x, status.current_pose.y)

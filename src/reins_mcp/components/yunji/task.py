@@ -68,7 +68,10 @@ class Task:
 
 
 def failure(move_status: str, notifications: Sequence[Message]) -> ReinsError:
-    """Why a task did not succeed. Notifications can be lost, so they only add the cause."""
+    """Return the error for a task that ended without success.
+
+    `move_status` says how it ended. Notifications can be lost, so they are used only to name the cause.
+    """
     if move_status == "canceled":
         return CommandCancelledError(
             "Another client of the chassis cancelled the goal.",

@@ -43,10 +43,10 @@ class RunningGoal:
 
     @property
     def needs_cancel(self) -> bool:
-        """Whether a stop must cancel this goal.
+        """Whether a stop must cancel this goal, because it may still be running.
 
-        False for a goal that seems rejected if the cancel would hit every goal of the action: its server may
-        be busy with another.
+        There is one exception: the goal seems rejected, and its cancel would end every goal of the action.
+        The server may then be running another client's goal.
         """
         return self.may_be_running and not (self._cancels_all and self.seems_rejected)
 
@@ -91,9 +91,9 @@ class RunningGoal:
         return outcome
 
     async def is_over(self, timeout_sec: float) -> bool:
-        """Wait for the following of the goal to end, and return False on a timeout.
+        """Wait until the task that follows the goal has ended. Return False on a timeout.
 
-        `outcome` is then still None if the server never reported one.
+        Even after True, `outcome` is None if the server never reported one.
         """
         return self._following is None or bool(
             (await asyncio.wait([self._following], timeout=timeout_sec))[0]

@@ -1,4 +1,7 @@
-"""A ROS 2 goal through rosbridge. It gets its own socket, which it blocks: for ever, if it is rejected."""
+"""Running a ROS 2 goal through rosbridge.
+
+Each goal gets its own socket, because a goal blocks its socket. A rejected goal blocks it for ever.
+"""
 
 import asyncio
 import re

@@ -77,7 +77,7 @@ class Rosapi:
         return _strings(await self.call(name, **args), key)
 
     async def identify(self) -> str | None:
-        """Learn the version of ROS, and return the distribution's name if it is told."""
+        """Set `ros_version`, and return the ROS distribution's name, or None if rosapi does not give it."""
         try:
             answer = await self.call("get_ros_version")
         except NotReadyError:

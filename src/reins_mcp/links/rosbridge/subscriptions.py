@@ -56,7 +56,7 @@ class Subscriptions:
             await listener[0].send({"op": "unsubscribe", "topic": topic})
 
     async def pin(self, topic: str, type_name: str) -> None:
-        """Subscribe in rosbridge for the rest of the session, whatever callbacks come and go."""
+        """Keep a topic subscribed in rosbridge for the rest of the session, even when it has no callback."""
         self._pinned.add(topic)
         if topic not in self._listeners:
             await self._feed.send(self._frame(topic, type_name))

@@ -41,7 +41,10 @@ DEFINITIONS = {
 
 
 def is_sendable(text: str) -> bool:
-    """Whether text survives in a request. No escape is documented, and `&location=` would redirect a move."""
+    """Whether text can be a value in a request: it is not empty, and has no space or special character.
+
+    The API documents no escaping, so a name that contains `&location=` would change the goal of a move.
+    """
     return bool(text) and text.isprintable() and not set(text) & set("&=?#%+,/ ")
 
 

@@ -90,7 +90,7 @@ class Discoverer:
 
     @property
     def departed(self) -> list[Actuator]:
-        """The components that have lately left the graph. One may go on with its last command."""
+        """The components that recently left the graph. They may still be executing their last command."""
         return [each for each, left in self._left_at.items() if time.monotonic() - left < _DEPARTED_SEC]
 
     @property
@@ -123,7 +123,10 @@ class Discoverer:
         ]
 
     def continue_from(self, earlier: "Discoverer") -> None:
-        """Remember what was seen of the same robot under other settings, since a part may leave meanwhile."""
+        """Take over what an earlier discoverer of the same robot has seen, after a change of settings.
+
+        Its components count as `departed`, so that one which leaves the graph meanwhile is not forgotten.
+        """
         self.seen = earlier.seen
         known = [each for each in (*earlier.components, *earlier.departed) if each.is_own and each.can_move]
         self._left_at = dict.fromkeys(known, time.monotonic())

@@ -10,7 +10,7 @@ class Options(Section):
 
     @property
     def commands(self) -> tuple[str, ...]:
-        """The topics and actions that this entry takes away from discovery."""
+        """The topics and actions that this entry reserves, so that discovery gives them to no other kind."""
         return ()
 
 

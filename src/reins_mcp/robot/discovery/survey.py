@@ -1,4 +1,4 @@
-"""One look at the graph, shared by every kind. Each question is put to the robot at most once."""
+"""A survey: one view of the ROS graph that all kinds of component share, so that no query is repeated."""
 
 import asyncio
 import logging
@@ -24,7 +24,10 @@ _SENSOR_PACKAGES = ("sensor_msgs/", "nav_msgs/", "tf2_msgs/", "rosgraph_msgs/", 
 
 @dataclass(frozen=True)
 class Seen:
-    """What all surveys so far have found. A node that leaves must not change what the others are."""
+    """The lidars and velocity topics that earlier surveys found.
+
+    They are remembered so that, when a node leaves the graph, the remaining topics keep their roles.
+    """
 
     scans: set[str] = field(default_factory=set)
     """Every lidar that has been published, so that one which vanishes is missed."""
@@ -73,11 +76,11 @@ class Survey:
         return self._entries[name].options.commands if name in self._entries else ()
 
     def assigned_kind(self, name: str) -> str | None:
-        """The kind that `components:` gives a topic or an action to."""
+        """The kind of the `components:` entry that lists this topic or action, or None."""
         return self._assigned.get(name)
 
     def claimant(self, topic: str) -> Actuator | None:
-        """The component, among those found so far, that a topic commands."""
+        """The component that takes commands on this topic, among those found so far, or None."""
         write = Publish(topic, self.topics.get(topic, ""), {})
         return next((component for component in self.components if claims(component, write)), None)
 
@@ -174,7 +177,7 @@ def claims(component: Actuator, write: Write) -> bool:
 
 
 def acting_nodes(sides: Endpoints) -> set[str]:
-    """A topic's subscribers, less the tools that only record or show it."""
+    """The nodes that subscribe to a topic, without tools that only record or display it."""
     return {end.node for end in sides.subscribers if not end.node.rpartition("/")[2].startswith(_OBSERVERS)}
 
 

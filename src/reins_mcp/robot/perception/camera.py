@@ -65,7 +65,10 @@ async def latest_picture(
     max_width_px: int = DEFAULT_WIDTH_PX,
     timeout_sec: float = FRAME_WAIT_SEC,
 ) -> JpegFrame:
-    """A picture at most two periods old; or, if the camera has gone quiet, its last one, marked stale."""
+    """Return a camera's picture that is at most two frame periods old.
+
+    If the camera has stopped publishing, its last picture is returned and marked as stale.
+    """
     is_chosen = bool(topic)
     if topic:
         topic = resolve_name(topic)
@@ -127,7 +130,10 @@ async def _frame_ahead_of(robot: Robot, feed: Feed, timeout_sec: float) -> Readi
 
 
 async def colour_source(robot: Robot, topic: str, reading: Reading) -> str | None:
-    """The raw topic, if this one lost its colour: image_transport compresses usb_cam's YUV as grey."""
+    """Return the raw image topic to use if this compressed one has lost its colour, and otherwise None.
+
+    image_transport compresses usb_cam's YUV images as grey.
+    """
     raw, label = topic.removesuffix("/compressed"), str(reading.message.get("format", "")).lower()
     is_grey = label.startswith(("yuv", "yuyv", "uyvy", "nv")) and "compressed mono" in label
     return raw if is_grey and raw != topic and raw in await robot.link.topics(2) else None

@@ -53,7 +53,10 @@ class Sensors(NamedTuple):
 
 
 class Capture:
-    """Gathers what goes with a frame, or with the robot's detections. `warnings` says what is amiss."""
+    """Gathers the sensor data and the poses that belong to one camera frame or detection message.
+
+    `warnings` lists the problems with that data.
+    """
 
     def __init__(self, robot: Robot, found: Discovered, sensors: Sensors, tree: TransformTree) -> None:
         self.warnings: list[str] = []

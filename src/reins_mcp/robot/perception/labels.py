@@ -1,4 +1,4 @@
-"""The names of classes: those that a robot's detector only numbers, and those that a caller asks for."""
+"""Object class labels: naming the classes that a detector only numbers, and matching a caller's labels."""
 
 import math
 import re
@@ -15,7 +15,7 @@ _SINGULARS = {"people": "person", "knives": "knife", "mice": "mouse", "shelves":
 
 
 async def class_names(robot: Robot, detections_topic: str) -> dict[str, str]:
-    """Each class's name by its number, from the settings or from what the detector publishes of itself."""
+    """Return each class's name by its number, from `vision.class_labels` or the detector's info topic."""
     if labels := robot.settings.vision.class_labels:
         return _numbered(labels)
     survey = (await robot.discovery.current(math.inf)).survey
@@ -36,7 +36,7 @@ def _numbered(labels: object) -> dict[str, str]:
 
 
 def is_asked(label: str, asked: Sequence[str]) -> bool:
-    """Whether a label is, or ends in, one that was asked for: "Tables" asks for "dining_table" too."""
+    """Whether a label equals one of `asked`, or ends in its words. "Tables" matches "dining_table"."""
     words = _words(label)
     return any(
         "".join(wanted) == "".join(words) or words[-len(wanted) :] == wanted for wanted in map(_words, asked)

@@ -1,4 +1,4 @@
-"""The transitions of a lifecycle node. One that its state does not offer kills a node of rclpy."""
+"""Checking a lifecycle transition before it is requested. An unavailable one crashes an rclpy node."""
 
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.links.link import Link

@@ -20,7 +20,11 @@ MAX_HOLD_SEC = 10
 async def resolve_publish(
     robot: Robot, topic: str, message: dict[str, Any], type_name: str | None
 ) -> Publish:
-    """Validate a message against the type that the topic's subscribers want. Raises if it has none."""
+    """Validate a message against the type that the topic's subscribers expect, and return the write.
+
+    Raises NotReadyError if no node subscribes, unless the topic is `base.cmd_vel_topic` or belongs to a
+    component whose subscribers the graph does not show.
+    """
     topic = resolve_name(topic)
     listed = await robot.link.topic_type(topic)
     await robot.link.settle()

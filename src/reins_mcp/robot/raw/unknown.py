@@ -49,7 +49,7 @@ class UnknownTarget(Component):
 
     @property
     def resources(self) -> frozenset[str]:
-        """A service that has no stop may be called several times at once."""
+        """Its own name. Empty for a service that has no stop, so that several calls of it can run at once."""
         return frozenset(() if self._is_shared else self.commands)
 
     def check(self, write: Write) -> None:

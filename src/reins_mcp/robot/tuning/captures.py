@@ -29,7 +29,7 @@ class Captures:
         self._captures: dict[str, Capture] = {}
 
     def add(self, capture: Capture) -> str:
-        """Keep a capture, at the cost of the oldest ones if memory is short, and give its id."""
+        """Store a capture and return its id. The oldest ones are dropped if the store is over its limits."""
         name = _PREFIX + secrets.token_hex(4)
         self._captures[name] = capture
         while len(self._captures) > _MAX_KEPT or sum(map(size_of, self._captures.values())) > 2 * MAX_NUMBERS:

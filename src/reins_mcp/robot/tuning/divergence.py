@@ -46,7 +46,10 @@ class Divergence:
         self._swings, self._flips = _Reversals(_SWING * self.amplitude), _Reversals(self._effort_limit)
 
     def feedback(self, value: float) -> str | None:
-        """The reason to stop if the feedback is not finite, strays, or oscillates on new gains. Or None."""
+        """Take a feedback sample, and return the reason to stop the test, or None.
+
+        It stops if the value is not finite, is too far from `centre`, or keeps oscillating with new gains.
+        """
         if not math.isfinite(value):
             return f"The feedback is {value}."
         if (distance := abs(self._wrapped(value - self.centre))) > self.reach:

@@ -43,7 +43,10 @@ class Pid:
 
     @property
     def original(self) -> dict[str, Any]:
-        """All that tuning may change, as it was. A clamp that is infinite, or null in JSON, is left alone."""
+        """The values from before tuning of all parameters that it may change.
+
+        A parameter that is infinite, or null in JSON, is left out, so tuning does not change it.
+        """
         changeable = (*self.keys.values(), "i_clamp", "i_clamp_min", "i_clamp_max", "antiwindup")
         values = self.group.values
         return {k: v for k, v in values.items() if k in changeable and v is not None and math.isfinite(v)}
@@ -65,9 +68,10 @@ class Pid:
         return all(abs(gains[term]) <= most for term, most in zip("pid", self.ceilings, strict=True))
 
     def values_for(self, gains: Mapping[str, float], clamp: float) -> dict[str, Any]:
-        """The parameter values that set these gains. The integral's clamp is only ever widened to `clamp`.
+        """Return the parameter values that set these gains, and turn on `antiwindup` if the PID has it.
 
-        Raises SafetyRejectedError for a gain that has the wrong sign or is over its ceiling.
+        An integral clamp that is narrower than `clamp` is widened to it. Raises SafetyRejectedError for a
+        gain that has the wrong sign or is over its ceiling.
         """
         for (term, gain), most in zip(gains.items(), self.ceilings, strict=True):
             if gain * self.gains["p"] < 0 or abs(gain) > 1.001 * most:

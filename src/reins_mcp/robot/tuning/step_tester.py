@@ -55,7 +55,7 @@ class StepTester:
             yield
 
     async def play(self, schedule: Schedule, step_sec: float) -> Capture:
-        """Send the steps, and give a copy of all that the listener has by their end."""
+        """Send the schedule's setpoint steps, and return a copy of everything captured up to their end."""
         until = self._clock.now()
         for level, hold in schedule:
             # A new step needs feedback now. Without it, the loop stays where it is until that is stale.

@@ -35,8 +35,10 @@ class Motor:
 
     @classmethod
     def variation(cls, number: int) -> "Motor":
-        """Return a numbered motor: 0 is the default, 1 to 8 are the range's corners, others are drawn from
-        it.
+        """Return the test motor with this number. 0 is the default motor.
+
+        1 to 8 have each combination of the lowest and highest inertia, friction and delay. Any other number
+        seeds a random motor within those ranges.
         """
         if not number:
             return cls()

@@ -73,7 +73,7 @@ class Base(Part):
 
     @property
     def odometry(self) -> Pose:
-        """Where the base believes it is, relative to where it started."""
+        """The base's pose by odometry, relative to its start. It includes any injected error."""
         x, y, yaw = self.start_pose.inverse().then(self.pose)
         return Pose(x + self._slip, y, yaw)
 

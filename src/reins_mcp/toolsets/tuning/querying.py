@@ -41,7 +41,10 @@ def workspace_of(robot: Robot) -> Workspace:
 
 
 async def find_sources(call: Call, bag_path: str | dict[str, str]) -> dict[str, str | Capture]:
-    """The recordings by the names of their schemas, as `bags.sql.selection.select` takes them."""
+    """Resolve `bag_path` to each recording by its SQL schema name, as `bags.sql.selection.select` takes them.
+
+    A single path gets the empty name.
+    """
     if isinstance(bag_path, str) and bag_path.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):  # Some clients send an object as JSON text.
             bag_path = {name: str(path) for name, path in json.loads(bag_path).items()}
