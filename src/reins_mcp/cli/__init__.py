@@ -24,7 +24,8 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="reins-mcp",
         description="An MCP server that lets an AI agent work a robot without being able to run it away.",
-        epilog="With no command, it serves: `reins-mcp --target sim`. See `reins-mcp serve --help`.",
+        epilog="With no command, it serves: `reins-mcp --target sim`. See `reins-mcp serve --help`. "
+        "Places, keep-out zones, recordings and the audit log are kept in REINS_HOME (default: ~/.reins).",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

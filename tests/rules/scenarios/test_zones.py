@@ -213,7 +213,19 @@ async def test_the_stored_file_has_a_version_and_a_damaged_one_stops_all_driving
         path.write_bytes(damaged)
         await server.fails("SAFETY_REJECTED", "cannot be read", "move", direction="backward", distance_m=1)
         assert path.read_bytes() == damaged
+        assert "cannot be read" in (await server.ok("get_capabilities"))["warnings"][0]
     assert not commands(graph)
+
+
+@scenario(localized, safety=CONFIGURED)
+async def test_the_capabilities_list_stored_zones_beside_configured_ones(graph, server):
+    corners = [[5, 5], [6, 5], [6, 6]]
+    assert "after a restart" in (await server.ok("set_keep_out_zone", name="spill", polygon=corners))["note"]
+    listed = json.loads(json.dumps((await server.ok("get_capabilities"))["limits"]["keep_out"]))
+    assert listed == {
+        "stairs": {"frame": "map", "polygon": SQUARE},
+        "spill": {"frame": "map", "polygon": corners},
+    }
 
 
 @scenario(localized)

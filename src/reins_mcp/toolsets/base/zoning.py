@@ -62,7 +62,8 @@ async def set_keep_out_zone(
     remove: bool = False,
 ) -> dict[str, Any]:
     """Store an area that no part of the base may enter. Only removing or shrinking one needs a person's
-    approval. With only a name, it shows the zones. Planners ignore it: use via.
+    approval. With only a name, it shows the zones. The robot's planner does not know them, so go around one
+    with navigate's `via`.
 
     Args:
         polygon: Its corners in order, each [x, y].
@@ -90,6 +91,7 @@ async def set_keep_out_zone(
             raise InvalidArgumentError(f"There are already {MAX_ZONES} zones.", "Enlarge one of them.")
         await asyncio.to_thread(zones.change, new.name, old, new, wait_sec=8)
         robot.gate.audit.record("zone", name=new.name, frame=new.frame, polygon=new.polygon)
+        result = {"note": "The zone also holds after a restart, until a person approves its removal."}
     return result | {"zones": [zone.describe() for zone in zones.all()]}
 
 

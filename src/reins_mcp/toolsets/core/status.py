@@ -6,7 +6,8 @@ import time
 from typing import Any
 
 from reins_mcp.components.base.battery import describe_battery
-from reins_mcp.errors import CapabilityUnavailableError, ReinsError
+from reins_mcp.components.base.zones import Zones
+from reins_mcp.errors import CapabilityUnavailableError, ReinsError, SafetyRejectedError
 from reins_mcp.robot.component import Component, choose, own_components
 from reins_mcp.robot.discovery.capability import Absent
 from reins_mcp.robot.odometry_state import describe_motion, unknown_motion
@@ -45,6 +46,13 @@ async def capabilities(call: Call) -> dict[str, Any]:
             "missing": {name: gap.reason for name, gap in found.findings.items() if isinstance(gap, Absent)},
         }
     warnings = [*robot.discovery.missing, *robot.discovery.plugin_faults, *toolset_failures().values()]
+    limits = robot.settings.safety.model_dump()
+    try:
+        stored = [zone for zone in robot.part(Zones).all() if zone.path]
+    except SafetyRejectedError as error:
+        warnings.append(str(error))
+    else:
+        limits["keep_out"] |= {zone.name: {"frame": zone.frame, "polygon": zone.polygon} for zone in stored}
     if link.malformed_frames:
         warnings.append(
             f"{link.malformed_frames} malformed frames were ignored. The last: {link.last_malformed}"
@@ -65,7 +73,7 @@ async def capabilities(call: Call) -> dict[str, Any]:
         "emergency_stop": robot.gate.latch.is_set,
         "grants_sec": {kind: round(left) for kind, left in robot.gate.approvals.grants().items()},
         **result,
-        "limits": robot.settings.safety.model_dump(),
+        "limits": limits,
     }
 
 
