@@ -45,6 +45,15 @@ async def test_waypoints_lead_round_a_zone_on_one_approval(graph, server):
     assert goals(graph) == [(0.5, 1), (1.5, 1), (2, 0)]
 
 
+@scenario(localized, mode="real")
+async def test_a_yaw_in_degrees_is_pointed_out_before_and_after_the_drive(graph, server):
+    goal, warning = {"x": 1, "y": 0, "yaw": -90}, "-90 is a heading of -117°. For -90°, give -1.571."
+    assert warning in (await server.ok("navigate", **goal, dry_run=True))["warnings"][0]
+    assert warning in (await server.call("navigate", goal))["summary"]
+    assert "radians" not in str(await server.ok("navigate", x=1, y=0, yaw=-6.28, dry_run=True))
+    assert "12.6 is a heading of 2°" in (await server.ok("navigate", x=1, y=0, yaw=12.6))["warnings"][0]
+
+
 @scenario(localized, safety={"max_navigation_distance_m": 2})
 async def test_waypoints_do_not_widen_the_distance_limit(graph, server):
     await server.fails(

@@ -97,6 +97,16 @@ async def test_a_zone_is_drawn_and_a_planned_path_through_it_is_refused(tmp_path
         await server.ok("navigate", x=-0.4, y=0)
 
 
+async def test_a_place_in_the_wrong_units_gets_a_warning(tmp_path):
+    async with sim_robot("ros2", tmp_path) as rig, reins(rig, tmp_path) as server:
+        assert "warnings" not in await server.ok("save_place", name="desk", x=1, y=-2, yaw=6.2832)
+        for x, y in ((430, 0), (-430, 0), (0, 430), (0, -430)):
+            (warning,) = (await server.ok("save_place", name="far", x=x, y=y))["warnings"]
+            assert warning.startswith(f"({x}, {y}) is outside the map.")
+        (warning,) = (await server.ok("save_place", name="desk", x=1, y=-2, yaw=90))["warnings"]
+        assert warning == "yaw is in radians, so 90 is a heading of 117°. For 90°, give 1.571."
+
+
 async def test_a_place_is_saved_by_coordinates_and_renamed(tmp_path):
     async with sim_robot("ros2", tmp_path) as rig, reins(rig, tmp_path) as server:
         await server.ok("save_place", name="desk", x=1, y=-2, yaw=7)

@@ -56,6 +56,11 @@ class Grid:
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise SensorStaleError(f"The map on {topic} is not usable: {error}.") from error
 
+    def contains(self, x: float, y: float) -> bool:
+        """Whether a point, in metres in the grid's frame, lies within its edges."""
+        along, across, _ = self.origin.inverse().apply((x, y, 0))
+        return 0 <= along <= self.width * self.resolution and 0 <= across <= self.height * self.resolution
+
     @property
     def fingerprint(self) -> str:
         """A short hash of the geometry and the cells, which identifies this map."""
@@ -86,8 +91,11 @@ async def saved_places(robot: Robot) -> SavedPlaces:
     if name := settings.navigation.map_name:
         return SavedPlaces(robot.home, name, given, stations)
     whose = f" of {settings.target.name}" if settings.target.name else ""
-    if name := await _fixed_map(robot):
-        return SavedPlaces(robot.home, name + whose, given, stations)
+    if grid := await _fixed_map(robot):
+        places = SavedPlaces(robot.home, f"map-{grid.fingerprint}{whose}", given, stations)
+        if grid.frame == frame_name(settings.navigation.frame):
+            places.is_on_map = grid.contains
+        return places
     places = SavedPlaces(robot.home, settings.target.address + whose, given, stations)
     places.warning = (
         "The robot has no fixed map, so its places are right only until the map's origin changes, as it does "
@@ -96,8 +104,8 @@ async def saved_places(robot: Robot) -> SavedPlaces:
     return places
 
 
-async def _fixed_map(robot: Robot) -> str | None:
-    """A name made from the map's content. None if there is no map, or SLAM is still building it."""
+async def _fixed_map(robot: Robot) -> Grid | None:
+    """The robot's map. None if there is none, or SLAM is still building it."""
     found = await robot.discovery.current()
     finding = found.findings["map"]
     if isinstance(finding, Absent) and not finding.is_configured:
@@ -106,4 +114,4 @@ async def _fixed_map(robot: Robot) -> str | None:
     publishers = (await found.survey.endpoints(topic)).publishers
     if any(word in end.node.lower() for end in publishers for word in _MAPPERS):
         return None
-    return f"map-{Grid.read(await read_grid(robot, topic), topic).fingerprint}"
+    return Grid.read(await read_grid(robot, topic), topic)

@@ -20,7 +20,14 @@ from reins_mcp.components.base.interface import (
     stopping_distance,
 )
 from reins_mcp.components.navigation.backend import Backend, Destination
-from reins_mcp.components.navigation.route import DISTANCE_RULE, GO_ROUND, Planner, Route, describe_routes
+from reins_mcp.components.navigation.route import (
+    DISTANCE_RULE,
+    GO_ROUND,
+    Planner,
+    Route,
+    describe_routes,
+    yaw_warnings,
+)
 from reins_mcp.errors import ReinsError, RobotError, SafetyStopError, as_safety_stop
 from reins_mcp.links.goal_state import describe_goal
 from reins_mcp.links.writes import Goal
@@ -93,6 +100,11 @@ class Navigate(Job):
         """The final destination in the map's frame. It is known only after `plan`."""
         return self.routes[-1].goal
 
+    @property
+    def warnings(self) -> list[str]:
+        """The back end's warnings, and one for each yaw that looks as if it was given in degrees."""
+        return [*(text for to in self.wanted for text in yaw_warnings(to.yaw)), *self.backend.warnings]
+
     async def choose_goals(self, planner: Planner, predicted: PredictedMotion) -> Sequence[Destination]:
         """The end of each leg, in the map's frame. `predicted` is the motion of a mission's earlier steps."""
         return [planner.place(each) for each in self.wanted]
@@ -158,7 +170,7 @@ class Navigate(Job):
         self.timeout_sec = math.ceil(farthest_m / _SLOWEST_MPS + _SPARE_SEC * len(goals))
         self.step = dataclasses.replace(
             self.step,
-            summary=" ".join([self.describe(), *backend.warnings]),
+            summary=" ".join([self.describe(), *self.warnings]),
             names=tuple(dict.fromkeys([*self.step.names, *(write.name for write in writes)])),
             writes=tuple(writes),
             plan=goals,
@@ -377,7 +389,7 @@ class Navigate(Job):
             running = self._handle.goals[-1] if self._handle and self._handle.goals else None
             outcome, feedback = (running.outcome, running.feedback) if running else (None, None)
             report = describe_goal(self.raw_goal, outcome, feedback) | report
-        return report | ({"warnings": backend.warnings} if backend.warnings else {})
+        return report | ({"warnings": self.warnings} if self.warnings else {})
 
 
 def _joined(routes: Sequence[Route]) -> list[Point]:

@@ -32,6 +32,8 @@ class Places(ABC):
 
     map_name: str
     warning: str | None = None
+    is_on_map: Callable[[float, float], bool] | None = None
+    """Whether an x and y lie within the map's edges. None if those are not known or may still grow."""
     how_to_find = "get_map shows where to go by x and y."
     """The remedy for a name that is no place's."""
 

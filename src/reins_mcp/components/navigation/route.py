@@ -23,7 +23,11 @@ from reins_mcp.safety.limits import require_at_most
 from reins_mcp.settings.sections import Settings
 
 DISTANCE_RULE = "safety.max_navigation_distance_m"
-GO_ROUND = "The planner does not know the zones. Go around the zone, with waypoints as `via`."
+GO_ROUND = (
+    "The planner does not know the zones. If get_map shows a way around the zone, give it as `via`. "
+    "If it shows none, tell the person."
+)
+_FULL_TURN_RAD = 6.3
 _APPROACH_M = 0.3
 
 
@@ -52,6 +56,16 @@ class Route:
         goal = self.goal
         pose = describe_pose(goal.pose, goal.frame) if goal.has_pose else {}
         return pose | ({"place": goal.place} if goal.place else {})
+
+
+def yaw_warnings(yaw: float | None) -> list[str]:
+    """One warning if a yaw is more than a full turn, and so was probably meant in degrees. Else none."""
+    if yaw is None or abs(yaw) <= _FULL_TURN_RAD:
+        return []
+    return [
+        f"yaw is in radians, so {yaw:g} is a heading of {math.degrees(wrap_angle(yaw)):.0f}°. "
+        f"For {yaw:g}°, give {math.radians(yaw):.4g}."
+    ]
 
 
 def describe_routes(routes: Sequence[Route], driver: str, most_mps: float) -> str:

@@ -12,6 +12,7 @@ from reins_mcp.components.navigation.backend import Backend, Destination, open_b
 from reins_mcp.components.navigation.docking import Dock, Undock
 from reins_mcp.components.navigation.navigate import Navigate
 from reins_mcp.components.navigation.places import Place, Places
+from reins_mcp.components.navigation.route import yaw_warnings
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.messages.geometry import wrap_angle
 from reins_mcp.robot.odometry import describe_pose
@@ -55,8 +56,8 @@ async def navigate(
         frame: By default the map's. With base_link, x is ahead of the robot and y to its left.
         dry_run: Give the path and do not move.
         via: Places or points to pass first.
-        object: A label of detect_objects. It ends facing the nearest one.
-        stand_off_m: From that object to the base's centre (0.8).
+        object: A label of detect_objects. The base ends facing the nearest such object.
+        stand_off_m: The distance from that object to the base's centre (default 0.8).
     """
     robot = call.robot
     if object is not None and (x, y, yaw, frame, place, via) != (None,) * 6:
@@ -101,7 +102,7 @@ async def _preview(job: Navigate) -> dict[str, Any]:
         "distance_m": round(math.dist(start.translation[:2], (job.goal.x, job.goal.y)), 3),
         "path": None,
     }
-    warnings = list(backend.warnings)
+    warnings = job.warnings
     if job.goal.manoeuvre == "dock":
         warnings.append("The goal is a charger, so the base will dock there.")
     if path := job.path:
@@ -181,11 +182,15 @@ async def save_place(
         with backend.following():
             pose = describe_pose(backend.locate(backend.frame), backend.frame)
         x, y, yaw = pose["x"], pose["y"], pose["yaw"] if yaw is None else yaw
+    warnings = yaw_warnings(yaw)
+    if places.is_on_map and not places.is_on_map(x, y):
+        warnings.append(f"({x:g}, {y:g}) is outside the map. x and y are in metres: get_map shows the axes.")
     place, before = Place(name, x, y, round(wrap_angle(yaw or 0.0), 4)), await places.get(name)
     await places.save(place)
-    return {"place": place._asdict(), "replaced": before and before._asdict(), **_whose(backend, places)}
+    saved = {"place": place._asdict(), "replaced": before and before._asdict()}
+    return saved | _whose(backend, places, *warnings)
 
 
-def _whose(backend: Backend, places: Places) -> dict[str, Any]:
-    warnings = {"warnings": [places.warning]} if places.warning else {}
-    return {"map": places.map_name, "frame": backend.frame, **warnings}
+def _whose(backend: Backend, places: Places, *more_warnings: str) -> dict[str, Any]:
+    warnings = list(filter(None, (places.warning, *more_warnings)))
+    return {"map": places.map_name, "frame": backend.frame} | ({"warnings": warnings} if warnings else {})
