@@ -86,6 +86,21 @@ async def test_doctor_prints_each_finding_and_a_configuration_that_can_be_pasted
     assert (status, "FAIL  sensors" in output) == (1, True)
 
 
+async def test_doctor_says_when_the_folder_s_settings_are_not_in_use(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    async def warns(*words, **env):
+        _, output = await run_cli("doctor", "--target", "none", *words, home=home, env=env)
+        assert "mcpServers" in output
+        return "reins.yaml is not in use" in output
+
+    assert not await warns()
+    (tmp_path / "reins.yaml").write_text("safety: {max_linear_mps: 0.1}")
+    assert await warns()
+    assert not await warns("--config", "reins.yaml")
+    assert not await warns(REINS_CONFIG="reins.yaml")
+
+
 async def test_a_second_target_is_an_error(home):
     status, output = await run_cli("call", "get_state", "--target", "sim", "--target", "none", home=home)
     assert (status, "--target is given twice" in output) == (2, True)

@@ -1,6 +1,7 @@
 """`reins-mcp doctor`: check a robot, and print the results and the entry for an MCP client."""
 
 import argparse
+import os
 import shutil
 import sys
 import textwrap
@@ -41,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
         lines = [
             "\n\n".join("\n".join(report) for _, report in reports),
             *(f"\n{printable(failure)}" for failure in toolset_failures().values()),
+            *_unused_settings(config),
             f"\n{'Ready' if is_ready else 'Not ready'}. For your MCP client's configuration:\n",
             client_configuration(robots, flags, SETTING_VARIABLES),
         ]
@@ -48,6 +50,12 @@ def run(args: argparse.Namespace) -> int:
         return 0 if is_ready else 1
 
     run_and_exit(robots, examine, on_signal=130)
+
+
+def _unused_settings(config: str | None) -> Iterator[str]:
+    """A warning if the current folder has the file that `init` writes, and no settings file is in use."""
+    if not (config or os.environ.get("REINS_CONFIG")) and Path("reins.yaml").is_file():
+        yield "\nThis folder's reins.yaml is not in use, so its limits do not apply. Add --config reins.yaml."
 
 
 async def _examine(robot: "Robot") -> tuple[bool, list[str]]:
