@@ -19,6 +19,15 @@ async def checks(server):
     return {check["name"]: check for check in (await server.call("preflight"))["checks"]}
 
 
+async def test_get_param_takes_the_name_that_set_dynamic_param_takes(rig, server):
+    listed = (await server.ok("get_param", node=f"{YAW}/pid"))["parameters"]
+    prefix = "" if rig.ros_version == 1 else "yaw.pid."
+    assert listed[f"{prefix}p"]["value"] == 0.08
+    assert all(name.startswith(prefix) for name in listed)
+    assert (await server.ok("get_param", node=f"{YAW}/pid", param_name="p"))["value"] == 0.08
+    await server.fails("NOT_FOUND", "get_param", node=f"{YAW}/pdi")
+
+
 async def test_gains_change_together_and_are_read_back(rig, server):
     listed = await server.ok("set_dynamic_param", node=f"{YAW}/pid", params={}, dry_run=True)
     assert {"p", "i_clamp_max"} < set(listed["available_keys"]["doubles"])

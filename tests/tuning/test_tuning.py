@@ -105,13 +105,14 @@ async def test_one_approval_names_amplitude_time_and_ranges_within_the_bounds(ri
     async with reins(rig, tmp_path, mode="real", safety={"bounds": bounds}) as real:
         summary = (await real.fails("PENDING_CONFIRMATION", "tune_pid", axis="yaw"))["summary"]
         for words in (
-            "amplitude of 0.1",
+            "amplitude of 0.1 rad (5.73°)",
             "up to 36 s",
             "p (now 0.08) between 0 and 0.3",
             "pid_pos: p (now 45)",
         ):
             assert words in summary
         await real.fails("SAFETY_REJECTED", "tune_pid", axis="pitch", amplitude=0.6)
-        await real.fails("NOT_FOUND", "tune_pid", axis="roll")
+        unknown = await real.fails("NOT_FOUND", "tune_pid", axis="roll")
+        assert unknown["remediation"] == "Give axis as pitch or yaw."
         await real.fails("INVALID_ARGUMENT", "tune_pid")
     assert all(map(is_quiet, messages(rig))), "only the last test's stop may still have come"

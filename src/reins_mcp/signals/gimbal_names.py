@@ -95,6 +95,8 @@ def find_axis(topics: Iterable[str], name: str) -> Axis:
         others = f" There are: {', '.join(axis.namespace for axis in known)}." if known else ""
         raise NotFoundError(
             f"There is no .../{key}/pos_state or .../{key}/state with messages.{others}",
-            "Check that the gimbal's controller runs, and capture or record those topics.",
+            f"Give axis as {' or '.join(dict.fromkeys(axis.namespace.rpartition('/')[2] for axis in known))}."
+            if known
+            else "Check that the gimbal's controller runs, and capture or record those topics.",
         )
     return found[0]

@@ -174,7 +174,7 @@ def _figures(time: Array, progress: Array, band: float, blur: float) -> dict[str
     peak = int(progress.argmax())
     return {
         "rise_time_sec": None if start is None or end is None else end - start,
-        "overshoot_pct": max(0.0, 100 * (progress[peak] - 1)),
+        "overshoot_pct": max(0.0, round(100 * (progress[peak] - 1), 6)),
         "peak_time_sec": time[peak] if progress[peak] > 1.001 else None,
         "settling_time_sec": None if blur > band else _settling(time, np.abs(progress - 1), band),
     }

@@ -49,6 +49,20 @@ async def locate(link: Link, name: str, node: str | None, *, may_be_new: bool = 
     return Located(node, (await read_node(link, node, [name]))[name])
 
 
+async def split_group(link: Link, name: str) -> tuple[str, str]:
+    """Split `/node/yaw/pid` into `/node` and the prefix `yaw.pid.` of its parameters, on ROS 2.
+
+    The prefix is empty for a node's own name, and on ROS 1, where each group is a server of its own.
+    """
+    name = resolve_name(name)
+    if (await link.reader()).ros_version == 1:
+        return name, ""
+    await link.settle()
+    above = [each for each in await nodes_with_parameters(link) if f"{name}/".startswith(f"{each}/")]
+    node = max(above, key=len, default=name)
+    return node, "".join(f"{part}." for part in name[len(node) :].split("/") if part)
+
+
 async def overview(link: Link, node: str | None) -> dict[str, Any]:
     """List a node's parameters. Without a node, list the nodes that have any, and on ROS 1 all names."""
     reader = await link.reader()
@@ -58,10 +72,14 @@ async def overview(link: Link, node: str | None) -> dict[str, Any]:
         if reader.ros_version == 2:
             return {"nodes": nodes, "hint": "Give a node to see its parameters."}
         return {"names": sorted(await reader.parameter_names()), "reconfigurable_nodes": nodes}
-    node = resolve_name(node)
+    node, prefix = await split_group(link, node)
     if reader.ros_version == 1 and node not in nodes:
         return (await _locate_ros1(link, node, may_be_new=False)).describe()
-    return {"node": node, "parameters": {n: p.describe() for n, p in (await read_node(link, node)).items()}}
+    found = await read_node(link, node)
+    listed = {name: each.describe() for name, each in found.items() if name.startswith(prefix)}
+    if prefix and not listed:
+        raise not_found(f"parameter of {node} under", prefix, found, "Give only that node to list them.")
+    return {"node": node, "parameters": listed}
 
 
 async def _locate_ros1(link: Link, name: str, may_be_new: bool) -> Located:

@@ -7,12 +7,12 @@ from typing import Any
 
 from reins_mcp.errors import ReinsError, not_found
 from reins_mcp.links.link import Link
-from reins_mcp.links.node_parameters import nodes_with_parameters, read_back, read_node, require_taken
+from reins_mcp.links.node_parameters import read_back, read_node, require_taken
 from reins_mcp.links.parameters import CONFIG_LISTS, Parameter, change_request
 from reins_mcp.links.writes import Request
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.paths import leaves
-from reins_mcp.robot.graph.parameters import Located
+from reins_mcp.robot.graph.parameters import Located, split_group
 from reins_mcp.robot.raw.publishing import quote
 from reins_mcp.robot.raw.setting import require_in_range
 from reins_mcp.robot.robot import Robot
@@ -76,13 +76,9 @@ async def read_group(link: Link, name: str, prefix: str = "") -> Group:
     On ROS 2, `/node/yaw/pid` stands for the parameters `yaw.pid.*` of `/node`, so one name serves both
     versions.
     """
-    node, version = resolve_name(name), (await link.reader()).ros_version
+    (node, group), version = await split_group(link, name), (await link.reader()).ros_version
     if version == 2:
-        await link.settle()
-        above = [each for each in await nodes_with_parameters(link) if f"{node}/".startswith(f"{each}/")]
-        holder = max(above, key=len, default=node)
-        parts = (*node[len(holder) :].split("/"), prefix.strip("."))
-        node, prefix = holder, "".join(f"{part}." for part in parts if part)
+        prefix = group + (f"{inner}." if (inner := prefix.strip(".")) else "")
     found = await read_node(link, node)
     declared = {key.removeprefix(prefix): each for key, each in found.items() if key.startswith(prefix)}
     if not declared:

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import json
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -114,9 +115,11 @@ class Tune(Job):
     def _summary(self, extremes: tuple[float, float]) -> str:
         template, limit = self._driven.template, self._wiring.effort_limit
         clamp = f"{limit:g}" if limit else "twice the output seen in the test"
+        amplitude, unit = self._wishes.amplitude, self._driven.unit
+        size = f"{amplitude:g} {unit}".strip() + f" ({math.degrees(amplitude):.3g}°)" * (unit == "rad")
         return (
             f"Tune by stepping {template.path} of {template.topic} with an amplitude of "
-            f"{self._wishes.amplitude:g}, between {extremes[0]:.4g} and {extremes[1]:.4g}, for up to "
+            f"{size}, between {extremes[0]:.4g} and {extremes[1]:.4g}, for up to "
             f"{self._seconds:.0f} s of motion, and trying new gains. "
             f"{'. '.join(pid.describe_ranges() for pid in self._pids)}. "
             f"The integral's clamp may be widened to {clamp}, with antiwindup on. "
