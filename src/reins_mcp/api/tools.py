@@ -31,9 +31,9 @@ class Tools(ABC, Generic[R]):
         """A command's state, and its result once `done`.
 
         Args:
-            command_id: Or `latest`.
+            command_id: An id, or `latest`.
             wait_sec: Wait this long for it to end.
-            explain: Why did it stop? Adds a timeline and a plot.
+            explain: Add a timeline and a plot that show why it stopped.
         """
         return self._pass("get_command_status", locals())
 
@@ -59,8 +59,9 @@ class Tools(ABC, Generic[R]):
         timeout_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Run several tool calls in turn on one approval: motions, readings, wait_for. All are checked before
-        anything moves, and each again at its turn. stop ends them all. Gives each step's result and picture.
+        """Run several tool calls (motions, readings, wait_for) in order on one approval. All are checked
+        before anything moves, and each again at its turn. stop ends them all. Gives each step's result and
+        picture.
 
         Args:
             repeat: How many times in all.
@@ -119,7 +120,7 @@ class Tools(ABC, Generic[R]):
 
     def stop(self, *, robot: str | None = None) -> R:
         """Stop the robot now: cancel every command and goal, whoever sent it, and halt every component.
-        Always allowed. `stopped` is measured; null if anything is unmeasured.
+        Always allowed. `stopped` is measured, and is null if something could not be measured.
         """
         return self._pass("stop", locals())
 
@@ -166,8 +167,8 @@ class Tools(ABC, Generic[R]):
         max_messages: int = 50,
         robot: str | None = None,
     ) -> R:
-        """rosout, newest first, and diagnostics. Collected from the first call on; older ones only if
-        latched.
+        """The rosout log, newest first, and the diagnostics. Reins collects them from the first call on.
+        Earlier lines appear only if the topic is latched.
 
         Args:
             level: The lowest severity.
@@ -207,8 +208,8 @@ class Tools(ABC, Generic[R]):
         node: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """A parameter with its range and description. With only `node`, all of that node's; with neither, an
-        overview.
+        """Read a parameter, with its range and description. Give only `node` for all of that node's
+        parameters, or nothing for an overview.
         """
         return self._pass("get_param", locals())
 
@@ -236,7 +237,7 @@ class Tools(ABC, Generic[R]):
             max_messages: How many messages to return.
             duration_sec: Listen this long; the statistics cover all of it.
             fields: Only these paths, such as twist.twist.linear.x.
-            timeout_sec: Give up after this long (5, or duration_sec).
+            timeout_sec: Give up after this long (default 5, or duration_sec).
         """
         return self._pass("echo_topic", locals())
 
@@ -281,7 +282,7 @@ class Tools(ABC, Generic[R]):
         robot: str | None = None,
     ) -> R:
         """The nearest and farthest obstacle, and the nearest in each of eight sectors. Ranges are from the
-        lidar; angles are counter-clockwise from the base's front. An unknown sector is not clear.
+        lidar; angles are counter-clockwise from the base's front. Do not treat an unknown sector as free.
         """
         return self._pass("get_laser_scan", locals())
 
@@ -314,7 +315,7 @@ class Tools(ABC, Generic[R]):
         robot: str | None = None,
     ) -> R:
         """The objects in the camera's view, with distance and position where depth or lidar measures them,
-        and the picture. Detectors miss things: not listed is not absent.
+        and the picture. An object that is not listed may still be there.
 
         Args:
             labels: Only these, such as cup.
@@ -375,8 +376,8 @@ class Tools(ABC, Generic[R]):
             frame: By default the map's. With base_link, x is ahead of the robot and y to its left.
             dry_run: Give the path and do not move.
             via: Places or points to pass first.
-            object: A label of detect_objects. It ends facing the nearest one.
-            stand_off_m: From that object to the base's centre (0.8).
+            object: A label of detect_objects. The base ends facing the nearest such object.
+            stand_off_m: The distance from that object to the base's centre (default 0.8).
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
             timeout_sec: Stop the command by then.
@@ -458,7 +459,8 @@ class Tools(ABC, Generic[R]):
         robot: str | None = None,
     ) -> R:
         """Store an area that no part of the base may enter. Only removing or shrinking one needs a person's
-        approval. With only a name, it shows the zones. Planners ignore it: use via.
+        approval. With only a name, it shows the zones. The robot's planner does not know them, so go around
+        one with navigate's `via`.
 
         Args:
             polygon: Its corners in order, each [x, y].
@@ -481,7 +483,7 @@ class Tools(ABC, Generic[R]):
         """Call a service. Known read-only ones work in every mode.
 
         Args:
-            duration_sec: Delay before its safety.bounds stop, if any (default 1).
+            duration_sec: If safety.bounds gives the service a stop, send that after this long (default 1).
             timeout_sec: By default 10.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -538,8 +540,8 @@ class Tools(ABC, Generic[R]):
         timeout_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Publish on a topic, checked against its type and the limits. A command to a component is held,
-        watched and then stopped. For a base, prefer move.
+        """Publish on a topic, checked against its type and the limits. A command to a component is repeated
+        and monitored, and then the component is stopped. For a base, prefer move.
 
         Args:
             duration_sec: Repeat it this long, at most 10. By default 1 for a component, otherwise once.
@@ -563,8 +565,8 @@ class Tools(ABC, Generic[R]):
         """The topics and fields of a bag, ULog, text log, spreadsheet, Parquet, capture_id or recording_id.
 
         Args:
-            fields: For statistics: /topic.field.path or a column.
-            sample_period_sec: For a log with no time.
+            fields: Give statistics of these, each /topic.field.path or a column.
+            sample_period_sec: The time between rows, for a log with no time column.
         """
         return self._pass("inspect_bag", locals())
 
@@ -611,7 +613,8 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Pass or fail an rm-controls gimbal's axis (yaw or pitch), by default against 0.006 rad.
+        """Pass or fail the error of an rm-controls gimbal's axis (yaw or pitch), by default against 0.006
+        rad.
         """
         return self._pass("analyze_gimbal_pid", locals())
 
@@ -656,8 +659,8 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Fit a model with delay to open- or closed-loop data. A good fit proposes parallel-form gains; none
-        is applied.
+        """Fit a model with delay to open- or closed-loop data. If it fits well, propose parallel-form PID
+        gains. They are not applied.
 
         Args:
             input_field: The controller's output, not the setpoint.
@@ -696,7 +699,8 @@ class Tools(ABC, Generic[R]):
         urdf_path: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """The hard and soft limits of the joints in the robot's URDF, or in a URDF file. null: none is given.
+        """The hard and soft limits of the joints in the robot's URDF, or in a URDF file. A limit that the
+        URDF does not give is null.
 
         Args:
             robot_type: Warn if the URDF is not this vehicle's.
@@ -824,9 +828,10 @@ class Tools(ABC, Generic[R]):
 
         Args:
             axis: yaw or pitch of an rm-controls gimbal.
-            loop: Any other loop. Its setpoint, feedback and (controller's) output are each /topic.field.
-            amplitude: Step size around the present setpoint; for an axis, 0.1 rad.
-            threshold: The steady error that passes: 0.006 rad, or for a loop 5% of amplitude.
+            loop: Any other loop. Give its setpoint, feedback and controller output as /topic.field.
+            amplitude: Step size around the present setpoint. For an axis it is in rad (default 0.1).
+            threshold: The largest steady error that passes. By default 0.006 rad, or for a loop 5% of
+                amplitude.
             step_sec: How long each step is held: longer than the loop needs to settle.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -864,9 +869,10 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """DuckDB SQL: SELECT t, "position[elbow]" FROM "/joint_states". t is arrival time in seconds from the
-        start. A CSV or other table file is the table log. bag_path {name: path} gives each file a schema.
-        plot uses column 1 as x.
+        """Query a recording with DuckDB SQL. Each topic is a table: SELECT t, "position[elbow]" FROM
+        "/joint_states". t is the arrival time in seconds from the start. A CSV or spreadsheet is one table,
+        named log. For several files, give bag_path as {name: path}; each name is then an SQL schema. plot
+        uses the first column as x.
         """
         return self._pass("query_recording", locals())
 
@@ -885,7 +891,8 @@ class Tools(ABC, Generic[R]):
         """Record topics into a bag. Nothing is overwritten.
 
         Args:
-            mode: link records in Reins. robot records on the robot and fetches the bag: for heavy topics.
+            mode: link records in Reins. robot records on the robot and then fetches the bag, which suits
+                heavy topics.
             background: Return once it is recording; end it early with stop_record_bag.
             trigger_on_topic: One more topic to record.
         """
@@ -1068,7 +1075,8 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """A link's pose at these joint positions ({name: rad or m}; the others as now).
+        """A link's pose at these joint positions ({name: rad or m}). Other joints keep their current
+        positions.
         """
         return self._pass("compute_forward_kinematics", locals())
 
@@ -1095,7 +1103,8 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Whether joint positions (the others as now) are within limits and free of collisions.
+        """Whether joint positions are within limits and free of collisions. Other joints keep their current
+        positions.
         """
         return self._pass("check_robot_state_validity", locals())
 
@@ -1218,7 +1227,7 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """The obstacles that plans avoid. Sensors add none: add whatever is near the arm.
+        """The obstacles that plans avoid. None come from sensors, so add whatever is near the arm.
         """
         return self._pass("get_planning_scene", locals())
 
@@ -1353,12 +1362,12 @@ class Tools(ABC, Generic[R]):
         return self._pass("make_plan", locals())
 
     def query_accessible_point(self, x: float, y: float, *, robot: str | None = None) -> R:
-        """A free point near a map point. No proof that it can be reached: use make_plan.
+        """A free point near a map point. Use make_plan to check that it can be reached.
         """
         return self._pass("query_accessible_point", locals())
 
     def probe_distance_to_obstacle(self, x: float, y: float, *, robot: str | None = None) -> R:
-        """Metres from a map point to the nearest sensed (`obstacle`) and mapped (`static`) thing; -1:
+        """Metres from a map point to the nearest sensed (`obstacle`) and mapped (`static`) thing. -1 means
         unknown.
         """
         return self._pass("probe_distance_to_obstacle", locals())

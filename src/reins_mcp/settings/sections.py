@@ -32,7 +32,7 @@ def _target(url: str) -> str:
         return url.lower()
     parts = urlsplit(url)
     if parts.scheme not in _SCHEMES or not parts.hostname or parts.port == 0:
-        forms = [*(f"{scheme}://HOST" for scheme in _SCHEMES), *_PLAIN_TARGETS]
+        forms = [*(f"{scheme}://HOST[:PORT]" for scheme in _SCHEMES), *_PLAIN_TARGETS]
         raise ValueError(f"{url!r} is not a target; use one of {', '.join(forms)}")
     if parts.scheme == "ssh" and parts.password is not None:
         raise ValueError("an ssh:// target cannot hold a password; Reins logs in with keys only")

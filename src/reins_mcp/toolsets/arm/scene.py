@@ -34,7 +34,7 @@ def _describe(arm: Manipulator, obstacle: Obstacle) -> dict[str, Any]:
 async def get_planning_scene(
     call: Call, object_id: str | None = None, component: str | None = None
 ) -> dict[str, Any]:
-    """The obstacles that plans avoid. Sensors add none: add whatever is near the arm."""
+    """The obstacles that plans avoid. None come from sensors, so add whatever is near the arm."""
     arm = await open_manipulator(call.robot, component)
     scene = await arm.backend.scene_for_planning()
     if object_id is not None and object_id not in scene.ids:

@@ -119,11 +119,12 @@ async def make_plan(
 
 @tool("read")
 async def query_accessible_point(call: Call, x: Coordinate, y: Coordinate) -> dict[str, Any]:
-    """A free point near a map point. No proof that it can be reached: use make_plan."""
+    """A free point near a map point. Use make_plan to check that it can be reached."""
     return await _ask(call, "map/accessible_point_query", x=x, y=y)
 
 
 @tool("read")
 async def probe_distance_to_obstacle(call: Call, x: Coordinate, y: Coordinate) -> dict[str, Any]:
-    """Metres from a map point to the nearest sensed (`obstacle`) and mapped (`static`) thing; -1: unknown."""
+    """Metres from a map point to the nearest sensed (`obstacle`) and mapped (`static`) thing. -1 means
+    unknown."""
     return await _ask(call, "map/distance_probe", x=x, y=y)

@@ -19,9 +19,9 @@ async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0, ex
     """A command's state, and its result once `done`.
 
     Args:
-        command_id: Or `latest`.
+        command_id: An id, or `latest`.
         wait_sec: Wait this long for it to end.
-        explain: Why did it stop? Adds a timeline and a plot.
+        explain: Add a timeline and a plot that show why it stopped.
     """
     commands, recorded = call.robot.gate.commands, command_of(command_id) or command_id
     if command_id == "latest":

@@ -33,7 +33,7 @@ async def run_mission(
     on_failure: Literal["stop", "continue"] = "stop",
     dry_run: bool = False,
 ) -> Reply:
-    """Run several tool calls in turn on one approval: motions, readings, wait_for. All are checked before
+    """Run several tool calls (motions, readings, wait_for) in order on one approval. All are checked before
     anything moves, and each again at its turn. stop ends them all. Gives each step's result and picture.
 
     Args:

@@ -54,7 +54,7 @@ async def echo_topic(
         max_messages: How many messages to return.
         duration_sec: Listen this long; the statistics cover all of it.
         fields: Only these paths, such as twist.twist.linear.x.
-        timeout_sec: Give up after this long (5, or duration_sec).
+        timeout_sec: Give up after this long (default 5, or duration_sec).
     """
     picked = by_name(fields or ())
     robot = call.robot

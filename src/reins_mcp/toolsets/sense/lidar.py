@@ -21,8 +21,8 @@ _TF_WAIT_SEC = 1
 
 @tool("read", needs="laser_scan")
 async def get_laser_scan(call: Call, topic: str | None = None, include_raw_ranges: bool = False) -> Reply:
-    """The nearest and farthest obstacle, and the nearest in each of eight sectors. Ranges are from the
-    lidar; angles are counter-clockwise from the base's front. An unknown sector is not clear."""
+    """The nearest and farthest obstacle, and the nearest in each of eight sectors. Ranges are from the lidar;
+    angles are counter-clockwise from the base's front. Do not treat an unknown sector as free."""
     robot = call.robot
     feed = await robot.feeds.open(
         resolve_name(topic) if topic else (await robot.discovery.require("laser_scan")).topic

@@ -14,8 +14,8 @@ Labels = Annotated[list[Annotated[str, Field(min_length=1)]], Field(max_length=1
 
 @tool("read", needs="object_detection", deadline_sec=120)
 async def detect_objects(call: Call, labels: Labels | None = None, topic: str | None = None) -> Reply:
-    """The objects in the camera's view, with distance and position where depth or lidar measures them,
-    and the picture. Detectors miss things: not listed is not absent.
+    """The objects in the camera's view, with distance and position where depth or lidar measures them, and
+    the picture. An object that is not listed may still be there.
 
     Args:
         labels: Only these, such as cup.

@@ -34,8 +34,8 @@ async def inspect_bag(
     """The topics and fields of a bag, ULog, text log, spreadsheet, Parquet, capture_id or recording_id.
 
     Args:
-        fields: For statistics: /topic.field.path or a column.
-        sample_period_sec: For a log with no time.
+        fields: Give statistics of these, each /topic.field.path or a column.
+        sample_period_sec: The time between rows, for a log with no time column.
     """
     timing = Timing(time_field, time_unit, sample_period_sec)
     return await _report(call, "reports:inspect_log", bag_path, timing, fields or [], plot)
@@ -94,7 +94,7 @@ async def analyze_gimbal_pid(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """Pass or fail an rm-controls gimbal's axis (yaw or pitch), by default against 0.006 rad."""
+    """Pass or fail the error of an rm-controls gimbal's axis (yaw or pitch), by default against 0.006 rad."""
     arguments = (axis, loop, skip_initial_sec, signal_type, threshold, plot)
     timing = Timing(time_field, time_unit, sample_period_sec)
     return await _report(call, "gimbal_reports:judge_gimbal", bag_path, timing, *arguments)
@@ -149,8 +149,8 @@ async def propose_pid_gains(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """Fit a model with delay to open- or closed-loop data. A good fit proposes parallel-form gains; none is
-    applied.
+    """Fit a model with delay to open- or closed-loop data. If it fits well, propose parallel-form PID gains.
+    They are not applied.
 
     Args:
         input_field: The controller's output, not the setpoint.

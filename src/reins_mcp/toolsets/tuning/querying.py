@@ -25,9 +25,10 @@ async def query_recording(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """DuckDB SQL: SELECT t, "position[elbow]" FROM "/joint_states". t is arrival time in seconds from the
-    start. A CSV or other table file is the table log. bag_path {name: path} gives each file a schema. plot
-    uses column 1 as x."""
+    """Query a recording with DuckDB SQL. Each topic is a table: SELECT t, "position[elbow]" FROM
+    "/joint_states". t is the arrival time in seconds from the start. A CSV or spreadsheet is one table, named
+    log. For several files, give bag_path as {name: path}; each name is then an SQL schema. plot uses the
+    first column as x."""
     sources, timing = await find_sources(call, bag_path), Timing(time_field, time_unit, sample_period_sec)
     report = "reins_mcp.signals.query_report:query_recording"
     return await run_report(call, report, sources, sql, workspace_of(call.robot), plot, timing)
