@@ -12,7 +12,7 @@ from reins_mcp.errors import CapabilityUnavailableError
 from reins_mcp.kinematics.groups import Pair
 from reins_mcp.kinematics.poses import Pose, driver, joint_transform
 from reins_mcp.kinematics.problem import Problem
-from reins_mcp.kinematics.scene import Held, Obstacle
+from reins_mcp.kinematics.scene import AttachedObject, Obstacle
 from reins_mcp.kinematics.shapes import Array, link_pieces, outline, require_shapes, solid_pieces
 from reins_mcp.kinematics.urdf import Joint, Urdf
 
@@ -39,7 +39,7 @@ class Mechanism:
         self.lower = np.array([limit.lower for limit in limits])
         self.upper = np.array([limit.upper for limit in limits])
         self.moving = [j for j in urdf.joints.values() if j.moves and driver(urdf, j)[0] in problem.joints]
-        self._things: list[Held | Obstacle] = [*problem.held, *problem.obstacles] if solid else []
+        self._things: list[AttachedObject | Obstacle] = [*problem.held, *problem.obstacles] if solid else []
         self.names = ["", *urdf.links, *(thing.id for thing in self._things)]
         """Bodies are named by their place in this list, since an obstacle may share a link's name."""
         self.model = self._compile(solid)
@@ -119,8 +119,8 @@ class Mechanism:
         model = self.problem.model
         self._add_links(spec, bodies)
         for index, thing in enumerate(self._things, len(bodies) + 1):
-            is_held = isinstance(thing, Held)
-            body = (bodies[thing.link] if isinstance(thing, Held) else spec.worldbody).add_body(
+            is_held = isinstance(thing, AttachedObject)
+            body = (bodies[thing.link] if isinstance(thing, AttachedObject) else spec.worldbody).add_body(
                 name=str(index)
             )
             for part, solid in enumerate(thing.shapes):

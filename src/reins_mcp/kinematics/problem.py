@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reins_mcp.kinematics.model import Model
 from reins_mcp.kinematics.poses import Positions
-from reins_mcp.kinematics.scene import Held, Obstacle
+from reins_mcp.kinematics.scene import AttachedObject, Obstacle
 from reins_mcp.kinematics.trajectory import Trajectory
 
 POSITION_TOLERANCE_M = 1e-3
@@ -28,7 +28,7 @@ class Problem:
     clearance_m: float = 0.01
     """The gap to keep from an obstacle, unless the start or the goal is nearer than twice that."""
     time_sec: float = 5.0
-    held: tuple[Held, ...] = ()
+    held: tuple[AttachedObject, ...] = ()
     unlisted: frozenset[str] = frozenset()
     """The ids of the obstacles and held objects that are in no scene, and count for this problem only."""
 

@@ -53,7 +53,7 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
-class Held:
+class AttachedObject:
     """An object that moves with a link. Its shapes are in that link's frame."""
 
     id: str

@@ -29,7 +29,7 @@ class Quota:
         """When each recording's first file was last written. Infinite if that file is still in use."""
         self._marked: set[str] = set()
 
-    def look(self, own: Collection[str]) -> None:
+    def rescan(self, own: Collection[str]) -> None:
         """Update the sizes for what others have written or deleted. `own` names this server's open
         recordings.
         """

@@ -62,9 +62,9 @@ class Store:
         if self._is_stalled:
             recording.warn_of_delay()
         self.open[command_id] = recording
-        self.hurry()
+        self.write_soon()
 
-    def hurry(self) -> None:
+    def write_soon(self) -> None:
         """Start writing the recordings that have just begun or ended, without waiting for the next period."""
         self._hurry.set()
         if self._writing is None or self._writing.done():
@@ -74,7 +74,7 @@ class Store:
         """Wait briefly until all that these recordings hold is written. One that is late gets a warning."""
         waits = {self.open[name].written(): self.open[name] for name in command_ids if name in self.open}
         if waits and not self._is_stalled:
-            self.hurry()
+            self.write_soon()
             await asyncio.wait(waits, timeout=WRITE_TIMEOUT_SEC)
         for wait, recording in waits.items():
             if not wait.done():

@@ -31,7 +31,7 @@ class FolderWriter:
     def write(self, batches: Sequence[Batch]) -> list[Written]:
         """Write each batch, and return an outcome for each. A failure ends only that batch's recording."""
         with suppress(OSError):  # Writing meets the same fault, and reports it.
-            self._quota.look(self._open)
+            self._quota.rescan(self._open)
         return [self._write(batch) for batch in batches]
 
     def _write(self, batch: Batch) -> Written:

@@ -209,7 +209,7 @@ def has_own_emergency_stop(component: Component) -> bool:
     return bool(Stop(component, occasion="emergency").writes)
 
 
-def whole_robot(robot: Robot) -> frozenset[str]:
+def base_resources(robot: Robot) -> frozenset[str]:
     """Return the resources of the components that carry the robot, such as its base.
 
     A command reserves them so that no other command can drive the robot away meanwhile.

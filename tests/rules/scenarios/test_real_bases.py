@@ -7,7 +7,7 @@ from functools import partial
 
 import pytest
 
-from reins_mcp.components.base.braking import UNPROVEN_MPS2, Brakes, BrakingMeter
+from reins_mcp.components.base.braking import UNPROVEN_MPS2, BrakingEstimate, BrakingMeter
 from reins_mcp.robot.feeds import Reading
 from tests.rules.scenario import commands, during, scenario
 from tests.rules.stand_ins.rover import CORRIDOR, Rover
@@ -234,7 +234,7 @@ async def test_odometry_that_turns_invalid_in_mid_move_measures_no_braking(graph
 
 @pytest.mark.parametrize(("seconds", "proven"), [(1, 0.5), (0, UNPROVEN_MPS2)])
 def test_a_fall_of_speed_proves_braking_only_if_time_has_passed(seconds, proven):
-    brakes, still = Brakes(), dict.fromkeys("xyz", 0.0)
+    brakes, still = BrakingEstimate(), dict.fromkeys("xyz", 0.0)
     meter = BrakingMeter(brakes)
     for stamp, speed in ((5, 0.5), (5 + seconds, 0.0)):
         message = {

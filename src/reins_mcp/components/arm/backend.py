@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reins_mcp.kinematics.poses import Pose, Positions, Target
 from reins_mcp.kinematics.problem import Motion, Problem, Verdict
-from reins_mcp.kinematics.scene import Contact, Held, Obstacle, Shape
+from reins_mcp.kinematics.scene import AttachedObject, Contact, Obstacle, Shape
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.links.writes import Goal
 from reins_mcp.safety.job import Job
@@ -18,7 +18,7 @@ class Scene:
 
     obstacles: tuple[Obstacle, ...]
     revision: str
-    held: tuple[Held, ...] = ()
+    held: tuple[AttachedObject, ...] = ()
     lacking: tuple[str, ...] = ()
     """The configured obstacles that the back end does not have as configured."""
 
@@ -65,11 +65,11 @@ class Backend(ABC):
         """The job that removes an object from the scene."""
 
     @abstractmethod
-    def attach(self, held: Held, *, is_new: bool) -> Job:
+    def attach(self, held: AttachedObject, *, is_new: bool) -> Job:
         """The job that attaches an object to a link. Unless `is_new`, the object is taken from the scene."""
 
     @abstractmethod
-    def detach(self, held: Held, link_pose: Pose | None) -> Job:
+    def detach(self, held: AttachedObject, link_pose: Pose | None) -> Job:
         """The job that detaches an object and leaves it in the scene. With no `link_pose`, it is removed."""
 
     @abstractmethod

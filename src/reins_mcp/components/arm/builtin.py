@@ -12,7 +12,7 @@ from reins_mcp.components.arm.wiring import ArmWiring
 from reins_mcp.kinematics.model import Model
 from reins_mcp.kinematics.poses import Pose, Positions, Target
 from reins_mcp.kinematics.problem import Motion, Problem, Verdict
-from reins_mcp.kinematics.scene import Contact, Held, Obstacle, Shape, moved, revision
+from reins_mcp.kinematics.scene import AttachedObject, Contact, Obstacle, Shape, moved, revision
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.links.writes import Goal
 from reins_mcp.robot.robot import Robot
@@ -28,7 +28,7 @@ async def compute(robot: Robot, function: str, *arguments: object) -> Any:
 class _Kept:
     objects: dict[str, tuple[tuple[Shape, ...], str | None]] = field(default_factory=dict)
     """The shapes of each, and the TF frame that they are fixed in, if any."""
-    held: dict[str, tuple[Held, str | None]] = field(default_factory=dict)
+    held: dict[str, tuple[AttachedObject, str | None]] = field(default_factory=dict)
     """Each with the frame that it was fixed in, and is again once it is put down."""
 
 
@@ -91,7 +91,7 @@ class Builtin(Backend):
             f"Remove {object_id!r} from the arm's scene: plans will no longer avoid it.", change
         )
 
-    def attach(self, held: Held, *, is_new: bool) -> Job:
+    def attach(self, held: AttachedObject, *, is_new: bool) -> Job:
         """The job that records the object as attached, and takes it out of the obstacles."""
 
         async def change() -> None:
@@ -99,7 +99,7 @@ class Builtin(Backend):
 
         return self._change(f"Plan as if {held.link} held {held.id!r}.", change)
 
-    def detach(self, held: Held, link_pose: Pose | None) -> Job:
+    def detach(self, held: AttachedObject, link_pose: Pose | None) -> Job:
         """The job that makes the object an obstacle again, in its old frame, or with no pose drops it."""
 
         async def change() -> None:

@@ -22,7 +22,7 @@ from reins_mcp.links.goal_state import Outcome, describe_goal
 from reins_mcp.links.writes import Goal, StopStep
 from reins_mcp.messages.names import namespace
 from reins_mcp.robot.clock import Clock
-from reins_mcp.robot.component import whole_robot
+from reins_mcp.robot.component import base_resources
 from reins_mcp.robot.joint_states import JointStates, differences, offset
 from reins_mcp.safety.actuator import Actuator
 from reins_mcp.safety.handle import Handle
@@ -86,7 +86,7 @@ class Execution(Job):
             components=components_of(arm, goal, with_grippers=not set(plan.group.joints) <= chains),
             names=(goal.name, *also),
             # The obstacles stay where they were only while the base does.
-            resources=whole_robot(arm.robot),
+            resources=base_resources(arm.robot),
             plan=(goal.message, trajectory),
             duration_sec=trajectory.duration,
             assumptions={"scene": plan.scene_revision, **trajectory.state(0)},

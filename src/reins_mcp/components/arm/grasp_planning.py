@@ -12,7 +12,7 @@ from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.hand import Hand, grasp_orientations
 from reins_mcp.kinematics.poses import Pose, Vector, about, link_pose, multiply, rotate
 from reins_mcp.kinematics.problem import Problem
-from reins_mcp.kinematics.scene import Held, Obstacle, Shape, bounds, moved
+from reins_mcp.kinematics.scene import AttachedObject, Obstacle, Shape, bounds, moved
 from reins_mcp.kinematics.trajectory import Trajectory
 
 _GRIP_DEPTH_M = 0.015
@@ -31,7 +31,7 @@ class GraspMotions:
     back: Trajectory
     tool: Pose
     """The tool's pose at the goal."""
-    held: Held
+    held: AttachedObject
     target: GraspTarget
 
     @property
@@ -50,8 +50,8 @@ async def plan_pick(
     empty = _among(replace(problem, start={**problem.start, **hand.state("open")}), target.surroundings)
     before = _with(empty, Obstacle(target.name, target.shapes)) if target.is_seen else empty
 
-    def carrying(tool: Pose) -> tuple[Held, Problem]:
-        held = Held(target.name, link, moved(target.shapes, tool.inverse()), hand.links)
+    def carrying(tool: Pose) -> tuple[AttachedObject, Problem]:
+        held = AttachedObject(target.name, link, moved(target.shapes, tool.inverse()), hand.links)
         # Under another id, since MoveIt still has the object itself in its world.
         copy = replace(held, id=f"{target.name} in the gripper")
         rest = tuple(each for each in empty.obstacles if each.id != target.name)
@@ -66,7 +66,7 @@ async def plan_place(
     group: Group,
     hand: Hand,
     problem: Problem,
-    held: Held,
+    held: AttachedObject,
     upright: Vector,
     target: GraspTarget,
 ) -> GraspMotions:
@@ -78,7 +78,7 @@ async def plan_place(
     pointing = rotate(upright, hand.axes(held.link)[1])
     poses = list(_set_down(problem, held, upright, math.atan2(pointing[1], pointing[0]), target.rest))
 
-    def emptied(tool: Pose) -> tuple[Held, Problem]:
+    def emptied(tool: Pose) -> tuple[AttachedObject, Problem]:
         left = Obstacle(f"{held.id} where it is put", moved(held.shapes, tool))
         return held, replace(_with(before, left), held=(), start={**problem.start, **hand.state("open")})
 
@@ -89,7 +89,7 @@ async def plan_place(
 
 
 def _set_down(
-    problem: Problem, held: Held, upright: Vector, closing_yaw: float, rest: Vector
+    problem: Problem, held: AttachedObject, upright: Vector, closing_yaw: float, rest: Vector
 ) -> Iterator[Pose]:
     """Poses of the tool that differ from `upright` only by a turn about the vertical."""
     facing = _bearing(problem, rest) + math.pi / 2 - closing_yaw
@@ -107,7 +107,7 @@ async def _reach(
     problem: Problem,
     poses: Sequence[Pose],
     height_m: float,
-    afterwards: Callable[[Pose], tuple[Held, Problem]],
+    afterwards: Callable[[Pose], tuple[AttachedObject, Problem]],
     target: GraspTarget,
 ) -> GraspMotions:
     """Plan by the first of `poses` that works.

@@ -20,7 +20,7 @@ from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.hand import Hand
 from reins_mcp.kinematics.poses import Pose, Vector, link_pose
 from reins_mcp.kinematics.problem import Problem
-from reins_mcp.kinematics.scene import Held, bounds, moved
+from reins_mcp.kinematics.scene import AttachedObject, bounds, moved
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.prediction import Prediction
@@ -59,7 +59,7 @@ class _Handling(Stages):
     async def require_target(self, scene: Scene) -> None:
         """Raise if the target cannot be found, wherever the robot goes first."""
 
-    def held_in(self, scene: Scene) -> Held | None:
+    def held_in(self, scene: Scene) -> AttachedObject | None:
         """The object that is attached to this gripper in the scene, or None."""
         return next((each for each in scene.held if each.link in (self.link, *self.hand.links)), None)
 

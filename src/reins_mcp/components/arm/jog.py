@@ -33,7 +33,7 @@ from reins_mcp.kinematics.groups import Group
 from reins_mcp.kinematics.problem import Problem
 from reins_mcp.links.writes import Message, Publish, StopStep, Write
 from reins_mcp.messages.velocity import VELOCITY_TYPES, Velocity
-from reins_mcp.robot.component import whole_robot
+from reins_mcp.robot.component import base_resources
 from reins_mcp.robot.joint_states import JointStates, Sample
 from reins_mcp.robot.raw.publishing import HeldMessage, quote
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
@@ -89,7 +89,7 @@ class JoggedArm(ArmActuator):
 
         The scene's obstacles are valid only while the base stands still.
         """
-        return super().resources | whole_robot(self.robot)
+        return super().resources | base_resources(self.robot)
 
     def check(self, write: Write) -> None:
         """Refuse joint speeds or tool speeds over the limits, and a JointJog with displacements."""

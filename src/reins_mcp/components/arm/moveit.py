@@ -30,7 +30,7 @@ from reins_mcp.kinematics.problem import (
     Problem,
     Verdict,
 )
-from reins_mcp.kinematics.scene import Contact, Held, Obstacle, Shape
+from reins_mcp.kinematics.scene import AttachedObject, Contact, Obstacle, Shape
 from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.links.writes import Goal, Message
 from reins_mcp.robot.joint_states import differences, offset
@@ -79,11 +79,11 @@ class MoveIt(Backend):
         """The job that removes the object through `apply_planning_scene`."""
         return SceneChange(self._move_group, removed=[object_id])
 
-    def attach(self, held: Held, *, is_new: bool) -> Job:
+    def attach(self, held: AttachedObject, *, is_new: bool) -> Job:
         """The job that makes it an attached collision object in MoveIt's scene."""
         return Attachment(self._move_group, held, is_new=is_new)
 
-    def detach(self, held: Held, link_pose: Pose | None) -> Job:
+    def detach(self, held: AttachedObject, link_pose: Pose | None) -> Job:
         """The job that detaches the object where MoveIt has it. With no `link_pose`, it is also removed."""
         return Attachment(self._move_group, held, is_new=None, forgets=link_pose is None)
 

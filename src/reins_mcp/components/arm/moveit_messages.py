@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.kinematics.poses import Pose, Positions, Target
 from reins_mcp.kinematics.problem import ORIENTATION_TOLERANCE_RAD, POSITION_TOLERANCE_M, STEP_M, Problem
-from reins_mcp.kinematics.scene import DIMENSIONS, Held, Mesh, Obstacle, Shape
+from reins_mcp.kinematics.scene import DIMENSIONS, AttachedObject, Mesh, Obstacle, Shape
 from reins_mcp.links.writes import Message
 
 SUCCESS, PREEMPTED = 1, -7
@@ -61,12 +61,15 @@ def robot_state(problem: Problem) -> Message:
     # A request cannot add to the world, but an object that is attached to the root stands just as still.
     urdf = problem.model.urdf
     still = tuple(link for link in urdf.links if not {j.name for j in urdf.chain(link)} & set(problem.joints))
-    extra = [*problem.held, *(Held(each.id, urdf.root, each.shapes, still) for each in problem.obstacles)]
+    extra = [
+        *problem.held,
+        *(AttachedObject(each.id, urdf.root, each.shapes, still) for each in problem.obstacles),
+    ]
     unlisted = [attached(each, is_new=True) for each in extra if each.id in problem.unlisted]
     return state | ({"attached_collision_objects": unlisted} if unlisted else {})
 
 
-def attached(held: Held, *, is_new: bool) -> Message:
+def attached(held: AttachedObject, *, is_new: bool) -> Message:
     """An AttachedCollisionObject.
 
     Unless `is_new` it has no shapes, and MoveIt then takes the object of that id from its world, with its

@@ -12,7 +12,7 @@ from reins_mcp.components.arm.scene_meshes import ConfiguredObstacles
 from reins_mcp.errors import RobotError
 from reins_mcp.kinematics.model import Model
 from reins_mcp.kinematics.poses import Pose, angle_between
-from reins_mcp.kinematics.scene import Held, Obstacle, revision
+from reins_mcp.kinematics.scene import AttachedObject, Obstacle, revision
 from reins_mcp.links.writes import Message, Request
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
@@ -72,9 +72,9 @@ class MoveGroup:
         return Pose.from_message(reply["pose_stamped"][0]["pose"]).inverse()
 
 
-def _read_held(message: Message) -> Held:
+def _read_held(message: Message) -> AttachedObject:
     found = messages.read_object(message["object"], Pose())
-    return Held(found.id, message["link_name"], found.shapes, tuple(message["touch_links"]))
+    return AttachedObject(found.id, message["link_name"], found.shapes, tuple(message["touch_links"]))
 
 
 def _same(a: Obstacle, b: Obstacle) -> bool:
@@ -145,7 +145,7 @@ class Attachment(SceneChange):
     """
 
     def __init__(
-        self, move_group: MoveGroup, held: Held, *, is_new: bool | None, forgets: bool = False
+        self, move_group: MoveGroup, held: AttachedObject, *, is_new: bool | None, forgets: bool = False
     ) -> None:
         super().__init__(move_group, removed=[held.id] * forgets)
         self._id, self._attaches = held.id, is_new is not None

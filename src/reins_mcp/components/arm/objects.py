@@ -10,7 +10,7 @@ from reins_mcp.components.arm.manipulator import Manipulator, arm_resources
 from reins_mcp.components.arm.scene_meshes import mesh_shape
 from reins_mcp.errors import CapabilityUnavailableError, InvalidArgumentError, SafetyRejectedError, not_found
 from reins_mcp.kinematics.poses import Pose, link_pose
-from reins_mcp.kinematics.scene import Held, Obstacle, moved, primitive
+from reins_mcp.kinematics.scene import AttachedObject, Obstacle, moved, primitive
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.limits import require_at_most
@@ -104,5 +104,5 @@ async def attach_object(arm: Manipulator, object_id: str, link: str | None, *, d
     with suppress(CapabilityUnavailableError):
         touching += (await load_hand(arm, None, link)).links
     return arm.backend.attach(
-        Held(object_id, link, moved(thing.shapes, pose.inverse()), tuple(touching)), is_new=False
+        AttachedObject(object_id, link, moved(thing.shapes, pose.inverse()), tuple(touching)), is_new=False
     )

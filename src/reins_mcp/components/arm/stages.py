@@ -19,7 +19,7 @@ from reins_mcp.kinematics.trajectory import Trajectory
 from reins_mcp.links.actions.running import RunningGoal
 from reins_mcp.links.goal_state import Outcome
 from reins_mcp.links.writes import Goal
-from reins_mcp.robot.component import whole_robot
+from reins_mcp.robot.component import base_resources
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
 from reins_mcp.safety.step import Step
@@ -81,7 +81,7 @@ class Stages(Job):
             summary=summary,
             components=tuple(components.values())[::-1],
             names=(*(goal.name for goal in goals), *(arm.backend.scene_names if self.group else ())),
-            resources=whole_robot(arm.robot),
+            resources=base_resources(arm.robot),
         )
 
     @property

@@ -17,7 +17,7 @@ _LEAST_DROP_MPS = 0.08
 _BEHIND_MPS = 0.04
 
 
-class Brakes:
+class BrakingEstimate:
     """The measured deceleration of one base, in m/s². It is kept until the server exits."""
 
     def __init__(self) -> None:
@@ -41,11 +41,11 @@ class AllBrakes:
     """The braking measurements of every base of one robot."""
 
     def __init__(self, robot: Robot) -> None:
-        self._by_base: dict[str, Brakes] = {}
+        self._by_base: dict[str, BrakingEstimate] = {}
 
-    def of(self, base_name: str) -> Brakes:
+    def of(self, base_name: str) -> BrakingEstimate:
         """The measurements of the named base, created on first use."""
-        return self._by_base.setdefault(base_name, Brakes())
+        return self._by_base.setdefault(base_name, BrakingEstimate())
 
 
 class BrakingMeter:
@@ -56,7 +56,7 @@ class BrakingMeter:
     hard.
     """
 
-    def __init__(self, brakes: Brakes) -> None:
+    def __init__(self, brakes: BrakingEstimate) -> None:
         self._brakes = brakes
         self.commanded_mps = 0.0
         self._commands = deque[tuple[float, float]]()

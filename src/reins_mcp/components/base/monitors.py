@@ -204,7 +204,7 @@ class BaseMonitors:
     def top_speed_mps(self, velocity: Velocity) -> float:
         """The highest speed in this direction from which the base can stop before an obstacle or a zone.
 
-        It counts only on the deceleration in `Brakes.proven`. The result is inf if nothing is in the way.
+        It counts only on the deceleration that the base has shown. It is inf if nothing is in the way.
         """
         proven = self.brakes.proven
         with as_safety_stop():

@@ -20,7 +20,7 @@ from reins_mcp.errors import (
 from reins_mcp.kinematics.urdf import Joint
 from reins_mcp.links.writes import Message, Publish, StopStep, UnretriedStop, Write
 from reins_mcp.messages.names import namespace
-from reins_mcp.robot.component import Component, whole_robot
+from reins_mcp.robot.component import Component, base_resources
 from reins_mcp.robot.controllers import require_running
 from reins_mcp.robot.injection import Template
 from reins_mcp.robot.joint_limits import check_joint, check_travel, known_joints
@@ -119,7 +119,7 @@ class JointActuator(Component):
                 or not self.joints
                 or any(set(group.joints) & set(self.joints) for group in model.longest_chains())
             ):
-                is_arm, self._held = True, self._held | arm.resources | whole_robot(self.robot)
+                is_arm, self._held = True, self._held | arm.resources | base_resources(self.robot)
         if is_arm or self.robot.settings.arm.execution_enabled is False:
             require_permitted(self.robot)
 

@@ -15,7 +15,7 @@ from reins_mcp.components.navigation.discovery import (
     find_navigation,
     own_servers,
 )
-from reins_mcp.components.navigation.localization import is_lost
+from reins_mcp.components.navigation.localization import why_robot_lost
 from reins_mcp.components.navigation.move_base import MoveBase
 from reins_mcp.components.navigation.nav2 import Nav2
 from reins_mcp.components.navigation.raw import raw_job
@@ -105,7 +105,7 @@ class Navigation(Navigator):
     async def robot_state(self) -> dict[str, Any]:
         """`lost` and a warning if AMCL's estimate is too uncertain, and otherwise nothing."""
         with suppress(ReinsError):
-            if reason := await is_lost(self.robot):
+            if reason := await why_robot_lost(self.robot):
                 return {"lost": True, "warnings": [f"{reason} Its pose on the map may be very inaccurate."]}
         return {}
 

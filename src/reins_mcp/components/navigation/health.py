@@ -1,7 +1,7 @@
 """The `preflight` checks of navigation."""
 
 from reins_mcp.components.navigation.discovery import own_servers
-from reins_mcp.components.navigation.localization import SET_THE_POSE, is_lost
+from reins_mcp.components.navigation.localization import SET_THE_POSE, why_robot_lost
 from reins_mcp.robot.health import Finding
 from reins_mcp.robot.robot import Robot
 
@@ -9,7 +9,7 @@ from reins_mcp.robot.robot import Robot
 async def localization(robot: Robot) -> Finding | None:
     """Fail if AMCL's estimate is too uncertain. Otherwise the check is left out of the report."""
     await robot.discovery.current()
-    return Finding.failure(reason, SET_THE_POSE) if (reason := await is_lost(robot)) else None
+    return Finding.failure(reason, SET_THE_POSE) if (reason := await why_robot_lost(robot)) else None
 
 
 async def recovery(robot: Robot) -> Finding | None:

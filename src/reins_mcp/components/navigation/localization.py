@@ -42,7 +42,7 @@ def why_lost(estimates: Feed | None) -> str | None:
     )
 
 
-async def is_lost(robot: Robot) -> str | None:
+async def why_robot_lost(robot: Robot) -> str | None:
     """Return why this robot's AMCL estimate is too uncertain to use, or None if it is not.
 
     It is None too if the robot has no AMCL. No navigation needs to be running.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from reins_mcp.components.base.interface import Zones
 from reins_mcp.components.navigation.grid import saved_places
-from reins_mcp.components.navigation.localization import is_lost
+from reins_mcp.components.navigation.localization import why_robot_lost
 from reins_mcp.components.navigation.monitors import TF_STALE_SEC, TF_WAIT_SEC
 from reins_mcp.components.navigation.navigate import LastRoute
 from reins_mcp.errors import ReinsError, SensorStaleError
@@ -62,7 +62,7 @@ async def gather_overlay(robot: Robot, frame: str) -> Overlay:
                 await step()
             except ReinsError as error:
                 layers.overlay.warnings.append(f"Not drawn: the {name}. {error}")
-    if reason := await is_lost(robot):
+    if reason := await why_robot_lost(robot):
         layers.overlay.warnings.append(f"{reason} It may be drawn far from its true place.")
     return layers.overlay
 

@@ -9,7 +9,7 @@ from typing import Any
 from reins_mcp.errors import InvalidArgumentError, RobotError, TransformError
 from reins_mcp.links.writes import Message, Publish, Request
 from reins_mcp.messages.geometry import Transform, wrap_angle
-from reins_mcp.robot.component import whole_robot
+from reins_mcp.robot.component import base_resources
 from reins_mcp.robot.odometry import Odometry, describe_pose
 from reins_mcp.robot.raw.unknown import UnknownTarget
 from reins_mcp.robot.robot import FIRST_MESSAGE_SEC, Robot
@@ -58,7 +58,7 @@ def relocalizing_call(robot: Robot, request: Request, duration_sec: float | None
     job.step = dataclasses.replace(
         job.step,
         summary=f"{job.step.summary} {RELOCALIZING}",
-        resources=whole_robot(robot),
+        resources=base_resources(robot),
         never_granted=True,
         needs_token=RELOCALIZING,
     )
@@ -80,7 +80,7 @@ class Relocalization(Job):
             names=(write.name,),
             writes=(write,),
             components=robot.discovery.owners(write),
-            resources=whole_robot(robot),
+            resources=base_resources(robot),
             moves=False,
             never_granted=True,
             needs_token=RELOCALIZING,

@@ -23,7 +23,7 @@ from reins_mcp.recorder.store import Store, store_in
 from reins_mcp.robot.discovery.discoverer import Discoverer
 from reins_mcp.robot.feeds import Feed, Feeds
 from reins_mcp.robot.flight import events
-from reins_mcp.robot.flight.topics import TopicTaps
+from reins_mcp.robot.flight.topics import RecordedTopics
 from reins_mcp.safety.commands import Command
 from reins_mcp.safety.observer import Observer
 from reins_mcp.safety.step import Step
@@ -79,7 +79,7 @@ class FlightRecorder(Observer):
         self._is_on = settings.recorder.enabled and settings.mode != "readonly"
         self._feeds, self._discovery = feeds, discovery
         self._buffer = Buffer(settings.recorder.before_sec)
-        self._taps = TopicTaps(link, self._keep, self._on_log_flood)
+        self._taps = RecordedTopics(link, self._keep, self._on_log_flood)
         self._motions: dict[Command, _Motion] = {}
         self._opening: set[asyncio.Task[None]] = set()
         self._log_hold = ExitStack()
@@ -196,7 +196,7 @@ class FlightRecorder(Observer):
                 del self._motions[command]
                 motion.held.close()
                 motion.recording.unfollow(self._buffer)
-                self.store.hurry()
+                self.store.write_soon()
                 if not self._motions:
                     self._log_hold.close()
 

@@ -61,7 +61,7 @@ class _Rate:
         return True
 
 
-class TopicTaps:
+class RecordedTopics:
     """Passes the messages of open feeds to `keep`, at a limited rate. A scan is reduced to its nearest echo.
 
     `on_log_flood` is called for each log line that is left out because too many came.
