@@ -1,4 +1,7 @@
-"""A stand-in for ros2_control's `pid_controller` on a wheel's speed, behind the simulator's rosbridge."""
+"""A stand-in for ros2_control's `pid_controller` on a wheel's speed, behind the simulator's rosbridge.
+
+Like control_toolbox 4.5, it stores the integral term. Its driver measures only the speed.
+"""
 
 import argparse
 import math
@@ -59,7 +62,10 @@ class PidController(Part):
         p, i, d = (self.gains[name].value for name in "pid")
         before, self.error = self.error, self.reference - self.speed
         self.integral += i * self.error * CYCLE_SEC
-        output = p * self.error + self.integral + d * (self.error - before) / CYCLE_SEC
+        term = min(max(self.integral, self.gains["i_clamp_min"].value), self.gains["i_clamp_max"].value)
+        if self.gains["antiwindup"].value:
+            self.integral = term
+        output = p * self.error + term + d * (self.error - before) / CYCLE_SEC
         state = {"name": JOINT, "reference": self.reference, "feedback": self.speed}
         state |= {"error": self.error, "output": output}
         self.states.publish({"header": self.node.header(), "dof_states": [state]})
@@ -67,7 +73,9 @@ class PidController(Part):
         self.speed += (SPEED_PER_EFFORT * self.efforts.popleft() - self.speed) * CYCLE_SEC / LAG_SEC
 
     def state(self):
-        return {"speed": self.speed, "gains": {name: self.gains[name].value for name in "pid"}}
+        gains = {name: self.gains[name].value for name in "pid"}
+        others = {name: str(each.value) for name, each in self.gains.items() if name not in gains}
+        return {"speed": self.speed, "integral": self.integral, "gains": gains, "others": others}
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ _POLL_SEC = 0.02
 _STILL_SEC = 0.25
 # Two ticks of a hobby servo's encoder, between which it may hunt while it holds.
 _STILL_RAD = 0.004
+_STILL_RPS = 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,13 @@ class Sample:
     time: float
     """By the robot's clock if it stamps its messages."""
     fresh_since: float
+    velocity: float = 0.0
+    """As the driver reports it, or 0 if it reports none."""
+
+    @property
+    def turns_unmeasured(self) -> bool:
+        """Whether it has a speed but a position of exactly 0, as from a driver that measures only speed."""
+        return self.position == 0 and abs(self.velocity) > _STILL_RPS
 
 
 @dataclass(frozen=True)
@@ -145,7 +153,7 @@ class JointStates:
                 if (sample := self._samples.get(name)) and sample.fresh_since >= began:
                     anchor = anchors.setdefault(name, sample)
                     allowed = model.tolerance(name, _STILL_RAD) if model else _STILL_RAD
-                    if abs(sample.position - anchor.position) > allowed:
+                    if abs(sample.position - anchor.position) > allowed or sample.turns_unmeasured:
                         anchors[name] = sample
                         if waited > timeout_sec:
                             return False
@@ -160,6 +168,7 @@ class JointStates:
 
     def _take(self, is_source: bool, reading: Reading) -> None:
         stamp = stamp_of(reading.message) or reading.received
+        speeds = dict(zip(reading.message["name"], reading.message.get("velocity") or (), strict=False))
         for name, position in zip(reading.message["name"], reading.message["position"], strict=False):
             if is_source:
                 self._sourced.add(name)
@@ -167,7 +176,7 @@ class JointStates:
                 continue
             before = self._samples.get(name)
             if position is not None and math.isfinite(position) and not (before and before.time == stamp):
-                self._samples[name] = Sample(position, stamp, reading.fresh_since)
+                self._samples[name] = Sample(position, stamp, reading.fresh_since, speeds.get(name) or 0.0)
 
 
 async def open_joint_states(robot: Robot, topics: JointTopics) -> JointStates:

@@ -6,7 +6,7 @@ from typing import Any
 
 from reins_mcp.errors import InvalidArgumentError, RobotError
 from reins_mcp.links.node_parameters import read_back, require_taken
-from reins_mcp.links.parameters import change_request, is_same
+from reins_mcp.links.parameters import Parameter, change_request, is_same
 from reins_mcp.links.writes import Assignment, Request, Write
 from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.paths import leaves
@@ -33,6 +33,17 @@ _LIVE_GAIN = (
     "This is a live gain: it acts at once, and is lost when the controller is reloaded. set_dynamic_param "
     "changes several together, and tune_pid proves them."
 )
+_INTEGRAL_GAIN = re.compile(r"(^|\.)k?i$", re.IGNORECASE)
+_FROZEN_INTEGRAL = (
+    "With i at 0, a recent ros2_control keeps the integral term that it has built up, and that goes on "
+    "driving the motor. To clear it, set i_clamp_max and i_clamp_min to 0 too."
+)
+
+
+def integral_warnings(ros_version: int, parameter: Parameter, wanted: Any) -> list[str]:
+    """One warning if this change turns off a ROS 2 PID's integral gain. Else none."""
+    turns_off = _INTEGRAL_GAIN.search(parameter.name) and parameter.value and wanted == 0
+    return [_FROZEN_INTEGRAL] if ros_version == 2 and turns_off else []
 
 
 def require_in_range(located: Located, wanted: Any) -> None:
@@ -77,9 +88,10 @@ class SetParameter(Job):
             self._writes += await self._entries(located)
         bounded = all(has_bounds(write, self._robot.settings.safety) for write in self._writes)
         before = "nothing" if located.parameter.value is None else quote(located.parameter.value)
+        self._warnings = integral_warnings(self._version, located.parameter, self.wanted)
         self.step = Step(
             summary=f"Set {located.full_name} from {before} to {quote(self.wanted)}. "
-            + ("It is within safety.bounds." if bounded else UNLIMITED),
+            + " ".join([*self._warnings, "It is within safety.bounds." if bounded else UNLIMITED]),
             category=f"changes of {located.full_name}",
             names=(located.full_name,) if located.node else tuple(write.name for write in self._writes),
             writes=tuple(self._writes),
@@ -123,7 +135,7 @@ class SetParameter(Job):
         described = self.located.describe()
         report = {"previous": described.pop("value"), **described, "requested": self.wanted, **self._held}
         if self._is_gain:
-            report["warnings"] = [_LIVE_GAIN if self.located.node else _STORED_GAIN]
+            report["warnings"] = [_LIVE_GAIN if self.located.node else _STORED_GAIN, *self._warnings]
         return report
 
     @property

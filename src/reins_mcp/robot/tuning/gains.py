@@ -14,7 +14,7 @@ from reins_mcp.messages.names import resolve_name
 from reins_mcp.messages.paths import leaves
 from reins_mcp.robot.graph.parameters import Located, split_group
 from reins_mcp.robot.raw.publishing import quote
-from reins_mcp.robot.raw.setting import require_in_range
+from reins_mcp.robot.raw.setting import integral_warnings, require_in_range
 from reins_mcp.robot.robot import Robot
 from reins_mcp.safety.handle import Handle
 from reins_mcp.safety.job import Job
@@ -111,7 +111,7 @@ class SetGroup(Job):
         )
         self.step = Step(
             summary=f"In the running {resolve_name(self._name)}, change {changes}. "
-            + ("It is within safety.bounds." if bounded else UNLIMITED),
+            + " ".join([*self._warnings, "It is within safety.bounds." if bounded else UNLIMITED]),
             category=f"changes of {resolve_name(self._name)}",
             names=names,
             writes=(request,),
@@ -128,6 +128,14 @@ class SetGroup(Job):
         parameter = self.group.declared[key]
         require_in_range(Located(self.group.node, parameter), wanted := parameter.coerce(value))
         return wanted
+
+    @property
+    def _warnings(self) -> list[str]:
+        return [
+            warning
+            for key, value in self._wanted.items()
+            for warning in integral_warnings(self.group.ros_version, self.group.declared[key], value)
+        ]
 
     @property
     def _previous(self) -> dict[str, Any]:
@@ -147,6 +155,7 @@ class SetGroup(Job):
     def report(self) -> dict[str, Any]:
         """The node, the previous and the requested values, and once known, the values that it holds."""
         report = {"node": self.group.node, "previous": self._previous, "requested": self._wanted}
+        report |= {"warnings": self._warnings} if self._warnings else {}
         return report if self._held is None else report | {"values": self._held}
 
 

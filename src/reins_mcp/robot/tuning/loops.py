@@ -19,6 +19,8 @@ _MOST_TIMES_P = 50
 _MOST_OUTER_P = 60.0
 # Against p, in steps' holds: the shortest integral time and the longest derivative time.
 _INTEGRAL_HOLDS, _DERIVATIVE_HOLDS = 0.02, 0.05
+# A write cannot hold an infinite number, so these take the place of clamps that were infinite.
+_UNLIMITED = {"i_clamp_min": -1e30, "i_clamp_max": 1e30}
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,24 @@ class Pid:
         changeable = (*self.keys.values(), "i_clamp", "i_clamp_min", "i_clamp_max", "antiwindup")
         values = self.group.values
         return {k: v for k, v in values.items() if k in changeable and v is not None and math.isfinite(v)}
+
+    @property
+    def clearing(self) -> dict[str, Any]:
+        """The values that clear the stored integral term when `i` goes back to 0. Empty if none are needed.
+
+        From version 4.5 on, ROS 2's control_toolbox stores the term and not the integral of the error. With
+        `i` at 0 that term never changes again, and would drive the motor for ever. Clamps of 0 remove it.
+        """
+        values, old = self.group.values, self.original
+        clamps = [key for key in _UNLIMITED if key in values] + ["i_clamp"] * ("i_clamp" in old)
+        if self.group.ros_version == 1 or self.gains["i"] or all(values[key] == 0 for key in clamps):
+            return {}
+        return dict.fromkeys(clamps, 0.0) | ({"antiwindup": True} if "antiwindup" in old else {})
+
+    @property
+    def unlimited(self) -> dict[str, float]:
+        """Very wide values for the clamps of `clearing` that were infinite."""
+        return {key: _UNLIMITED[key] for key in self.clearing if key not in self.original}
 
     def describe_ranges(self) -> str:
         """Each gain's current value and the range that tuning may use, for the summary to approve."""
@@ -100,7 +120,37 @@ class OldGains(Actuator):
         self.name = f"the gains of {pids[0].label}"
         self.is_replaced = False
         """Whether new gains have proved better, and so stay after a tuning that runs to its end."""
-        self._requests = [pid.group.request(pid.original) for pid in reversed(pids)]
+        self._pids = pids
+        self.values = [pid.original for pid in pids]
+        """What the stop now sets in each PID."""
+        self._cleared: set[int] = set()
+
+    @property
+    def clears_integral(self) -> bool:
+        """Whether the stop now sets some integral clamps to 0."""
+        return bool(self._cleared)
+
+    def prepare_for(self, index: int, values: Mapping[str, Any]) -> None:
+        """Call before a PID gets these values. If they start an integral term, the stop will clear it."""
+        pid = self._pids[index]
+        if values[pid.keys["i"]] and pid.clearing:
+            self.values[index] = pid.original | pid.clearing
+            self._cleared.add(index)
+
+    def reopen_clamps(self) -> list[str]:
+        """Have the stop set the old clamps again. Returns the full names of those that were infinite."""
+        names: list[str] = []
+        while self._cleared:
+            pid = self._pids[index := self._cleared.pop()]
+            self.values[index] = pid.original | pid.unlimited
+            names += map(pid.group.full_name, pid.unlimited)
+        return names
+
+    def possible_writes(self) -> list[Write]:
+        """Every request that its stop may come to send, for the policy to check."""
+        changes = ((pid, extra) for pid in self._pids for extra in ({}, pid.clearing, pid.unlimited))
+        requests = [pid.group.request(pid.original | extra) for pid, extra in changes]
+        return [each for index, each in enumerate(requests) if each not in requests[:index]]
 
     def claims(self, write: Write) -> bool:
         """Always false: it only adds its requests to the stop, and limits no write."""
@@ -108,11 +158,11 @@ class OldGains(Actuator):
 
     def stop_writes(self) -> Sequence[StopStep]:
         """The requests that restore the original gains, the outermost loop first."""
-        return self._requests
+        return [pid.group.request(own) for pid, own in zip(self._pids, self.values, strict=True)][::-1]
 
     def finish_writes(self) -> Sequence[StopStep]:
         """Nothing if the new gains are kept, and otherwise the requests that restore the old ones."""
-        return () if self.is_replaced else self._requests
+        return () if self.is_replaced else self.stop_writes()
 
 
 async def read_pids(robot: Robot, wiring: LoopWiring, step_sec: float) -> list[Pid]:

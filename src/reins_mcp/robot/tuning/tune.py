@@ -28,6 +28,7 @@ from reins_mcp.safety.stop import Stop
 from reins_mcp.signals.trial import REST, SHAKE, TEST, TuningConstraints, is_better, length, level_at
 
 _COMPUTING_SEC = 120
+_CYCLE_WAIT_SEC = 2
 _BOOST, _MOST_BOOSTS = 2.0, 3
 _WORK = "reins_mcp.signals.tuning"
 
@@ -91,13 +92,13 @@ class Tune(Job):
         travel = (min(drift, 0) - stride, max(drift, 0) + (2 + self._tries) * stride)
         driven.check(Span(extremes, travel, self._seconds))
         self._old = OldGains(self._pids)
-        gains = tuple(pid.group.full_name(key) for pid in self._pids for key in pid.original)
+        gains = tuple(pid.group.full_name(key) for pid in self._pids for key in pid.original | pid.clearing)
         self.step = Step(
             summary=self._summary(extremes),
             category=f"tuning of {self._pids[0].label}",
             components=(driven.component, self._old),
             names=(template.topic, *gains),
-            writes=(*map(template.write, extremes), *self._old.stop_writes()),
+            writes=(*map(template.write, extremes), *self._old.possible_writes()),
             resources=frozenset(gains),
             limited=driven.is_limited,
             needs_token=token_for(amplitude),
@@ -115,6 +116,9 @@ class Tune(Job):
     def _summary(self, extremes: tuple[float, float]) -> str:
         template, limit = self._driven.template, self._wiring.effort_limit
         clamp = f"{limit:g}" if limit else "twice the output seen in the test"
+        clearing = "To clear the integral, its clamps are then 0 for a moment. " * any(
+            pid.clearing for pid in self._pids
+        )
         amplitude, unit = self._wishes.amplitude, self._driven.unit
         size = f"{amplitude:g} {unit}".strip() + f" ({math.degrees(amplitude):.3g}°)" * (unit == "rad")
         return (
@@ -124,7 +128,7 @@ class Tune(Job):
             f"{'. '.join(pid.describe_ranges() for pid in self._pids)}. "
             f"The integral's clamp may be widened to {clamp}, with antiwindup on. "
             "The old gains come back unless the new ones prove better, and at once on a stop or if the "
-            f"feedback strays by {self._divergence.reach:.3g}. {self._driven.ending}"
+            f"feedback strays by {self._divergence.reach:.3g}. {clearing}{self._driven.ending}"
         )
 
     def _latest(self, name: str) -> float:
@@ -257,7 +261,9 @@ class Tune(Job):
         robot = self._robot
         self._outcome.pop("after", None)
         self._tried, self._keep, self._divergence.has_new_gains = tried, False, True
-        for pid, values in zip(self._pids, tried, strict=False):
+        for index, (pid, values) in enumerate(zip(self._pids, tried, strict=False)):
+            self._old.prepare_for(index, values)
+            await tester.hold_during(handle.lease_stop())
             if values.get("antiwindup") and not pid.original["antiwindup"]:
                 # Without it the integral has grown behind its clamp, and would kick when that is widened.
                 await tester.hold_during(pid.group.change(robot.link, handle, {"antiwindup": True}))
@@ -283,6 +289,8 @@ class Tune(Job):
         with suppress(ReinsError):
             if self._robot.link.connected and not await self._are_restored():
                 await self._robot.gate.send_stop(Stop(self._old))
+            if self._robot.link.connected and self._old.clears_integral:
+                await self._reopen_clamps()
             if self._robot.link.connected:
                 self._outcome["restored"] = await self._are_restored()
         if not self._outcome["restored"] and (error is None or error.data.get("stop_delivered", True)):
@@ -291,10 +299,24 @@ class Tune(Job):
                 "Tell the person at once, and set `previous_gains` with set_dynamic_param.",
             )
 
+    async def _reopen_clamps(self) -> None:
+        """Set the old clamps again, once the controller has run a cycle with clamps of 0."""
+        feed = await self._robot.feeds.open(split_field(self._wiring.signals.output)[0])
+        if not (await feed.next(_CYCLE_WAIT_SEC) and await feed.next(_CYCLE_WAIT_SEC)):
+            self._outcome["warnings"] = [
+                "The controller is silent, so the integral's clamps stay at 0 and antiwindup stays on. That "
+                "keeps the tested integral from driving the motor. Set them again before you raise i."
+            ]
+            return
+        if widened := self._old.reopen_clamps():
+            names = " and ".join(widened)
+            self._outcome["warnings"] = [f"{names}: infinite before, and now ±1e30, which acts the same."]
+        await self._robot.gate.send_stop(Stop(self._old))
+
     async def _are_restored(self) -> bool:
-        for pid in self._pids:
+        for pid, wanted in zip(self._pids, self._old.values, strict=True):
             held = (await pid.group.read_again(self._robot.link)).values
-            if not all(is_same(held.get(key), value) for key, value in pid.original.items()):
+            if not all(is_same(held.get(key), value) for key, value in wanted.items()):
                 return False
         return True
 
