@@ -14,8 +14,11 @@ from reins_mcp.cli.init import create_all
 from reins_mcp.errors import InvalidArgumentError
 from reins_mcp.settings.loading import load_robots
 from reins_mcp.settings.sections import MAX_ROBOTS, Settings
+from reins_mcp.sim.parts import PARTS
 from tests.support.client import PATIENT, Reins, run_cli, write_configuration
 from tests.support.sim import sim_robot
+
+WITHOUT_ALL = [f"--without={name}" for name in PARTS if name not in ("rosapi", "rosbridge")]
 
 
 @pytest.fixture
@@ -68,6 +71,14 @@ async def test_it_writes_into_the_current_folder_and_does_not_fix_the_simulators
     assert entry_in(tmp_path)["args"] == ["--config", str(tmp_path / "reins.yaml"), "--names", "rm_mcp"]
     (elsewhere,) = load_robots({}, str(tmp_path / "reins.yaml"), ["ros2"])
     assert elsewhere.mode == "real"
+
+
+async def test_a_robot_with_no_component_gets_every_low_limit(folder, tmp_path):
+    async with sim_robot("ros2", tmp_path, *WITHOUT_ALL) as rig:
+        status, output = await init(folder, "--target", rig.target["url"])
+    assert (status, "No component was found" in output, "ROS_DOMAIN_ID" in output) == (0, True, True), output
+    (settings,) = written(folder)
+    assert (settings.safety.max_linear_mps, settings.arm.execution_enabled) == (0.15, False)
 
 
 async def test_only_what_was_found_is_limited_and_a_lower_limit_is_kept(folder, tmp_path):

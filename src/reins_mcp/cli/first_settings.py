@@ -44,6 +44,7 @@ _COMMENTS = {
     "arm.max_velocity_scaling": "The largest fraction of the joints' full speed.",
     "arm.max_acceleration_scaling": "The largest fraction of the joints' full acceleration.",
 }
+_NOTHING_FOUND = "No component was found, so these are the low limits for every kind."
 _HEADER = (
     "Settings for Reins, written by `reins-mcp init`. The limits are low, for a first day with the robot. "
     "They cover the components that were running; any other has Reins' defaults. "
@@ -64,7 +65,8 @@ class FoundRobot:
 def cautious_values(robot: FoundRobot) -> dict[str, dict[str, Any]]:
     """Return the settings that were given for a robot, with cautious limits for its components.
 
-    A limit that is already lower than the cautious one is kept.
+    A limit that is already lower than the cautious one is kept. If no component was found, its drivers may
+    only be off, so it gets the cautious limits of every kind.
     """
     settings, kinds = robot.settings, {each["kind"] for each in robot.components}
     given = settings.model_dump(mode="json", exclude_unset=True, exclude_none=True, exclude={"robots"})
@@ -77,7 +79,7 @@ def cautious_values(robot: FoundRobot) -> dict[str, dict[str, Any]]:
         target[key] = str(Path(target[key]).expanduser().absolute())
     values = {"target": target, **given}
     for fitting, section, key, highest in _LIMITS:
-        if kinds.intersection(fitting):
+        if kinds.intersection(fitting) or not kinds:
             present = getattr(getattr(settings, section), key)
             values.setdefault(section, {})[key] = highest if present is None else min(highest, present)
     if kinds & {"base", "steered_base"}:
@@ -103,7 +105,7 @@ def _robot_lines(
     robot: FoundRobot, values: Mapping[str, Mapping[str, Any]], unused: dict[str, str], indent: str
 ) -> Iterator[str]:
     """Takes each comment that it writes out of `unused`."""
-    yield from _comment("Found:" if robot.components else "No component was found.", indent)
+    yield from _comment("Found:" if robot.components else _NOTHING_FOUND, indent)
     for each in robot.components[:_MAX_LISTED]:
         line = f"- {each['name']} ({each['kind']}), commanded on {', '.join(each['commands'])}"
         yield from _comment(line[:_MAX_LINE_CHARS], indent, "  ")

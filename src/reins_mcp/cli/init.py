@@ -141,7 +141,10 @@ def _already_there(paths: Sequence[Path]) -> InvalidArgumentError:
 def _report(found: Sequence["FoundRobot"], config: Path, entry: Path) -> None:
     for robot in found:
         print(heading(robot.settings))
-        nothing = ["\nNo component was found, so no limit was lowered. Are the robot's drivers running?"]
+        nothing = [
+            "\nNo component was found, so every limit was set low. Check that the drivers run, and on",
+            "ROS 2 that `target.env` has its ROS_DOMAIN_ID. Then delete the two files, and run init again.",
+        ]
         print(*(list(list_components(robot.components)) or nothing), "", sep="\n")
     print(f"Wrote {config}: the settings, with low limits. Read it before anything moves.")
     print(f"Wrote {entry}: the entry for your MCP client's configuration.")
