@@ -37,12 +37,12 @@ def plot(motion: Motion) -> bytes:
     for axes in column:
         axes.grid(alpha=0.3)
         for start in motion.own("start"):
-            axes.axvline(start["t"], color="tab:green", linewidth=1, linestyle=":")
+            axes.axvline(start["t"], color="0.3", linewidth=1, linestyle="-.")
         for ending in endings[:1]:
             axes.axvline(ending["t"], color="tab:red" if ending["error_code"] else "0.3", linewidth=1.2)
     reason = next((f": ended by {each['stop_reason']}" for each in endings if each["stop_reason"]), "")
     column[0].set_title(f"{motion.metadata.get('command_id')}{reason}", fontsize=10, parse_math=False)
-    column[-1].set_xlabel("t (s); the dotted line is a start, and the solid one the end")
+    column[-1].set_xlabel("t (s); the vertical lines are the start (dash-dot) and the end (solid)")
     earliest = min((line.times[0] for lines in panels.values() for line in lines), default=0)
     before = max(_LEAST_BEFORE_SEC, motion.end - motion.began)
     column[-1].set_xlim(max(min(earliest, motion.began), motion.began - before, 0), motion.end + 0.05)

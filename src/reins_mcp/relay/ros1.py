@@ -65,7 +65,10 @@ class Ros1(Ros):
         try:
             self.master.ask("getPid")  # init_node would wait for a master for ever.
         except OSError as error:
-            raise RelayError(f"No ROS master answers at {uri} ({error}). Is roscore running?") from None
+            raise RelayError(
+                f"No ROS master answers at {uri} ({error}). Is roscore running? "
+                "If this is a ROS 2 robot, Reins found ROS 1 on it in place of its ROS 2."
+            ) from None
         os.environ.pop("ROS_NAMESPACE", None)
         # rospy's own clock would fix the class of /clock for every other subscription of this node.
         rospy.init_node(
