@@ -11,32 +11,15 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Protocol
 
 from reins_mcp.errors import ReinsError, UnreachableError
+from reins_mcp.links.guard.stopper import Stopper
 from reins_mcp.links.writes import Message, Publish, StopStep, frame_step
 from reins_mcp.relay.lease import Lease
 
 _RETRY_FOR_SEC = 20
 _RETRY_PAUSE_SEC = 0.2
 _MOST_LOOKUPS = 512
-
-
-class Stopper(Protocol):
-    """The guard's own connection to a robot, as a carrier's `open_stopper` returns it."""
-
-    @property
-    def closed(self) -> asyncio.Future[Any]:
-        """A future that is done when the connection has ended."""
-
-    def close(self) -> None:
-        """Close the connection."""
-
-    async def prepare(self, steps: Sequence[StopStep]) -> None:
-        """Get ready to send these steps without delay, for example by advertising their topics."""
-
-    async def send_stop(self, steps: Sequence[StopStep]) -> None:
-        """Send the steps in order, and return when the robot's side has them."""
 
 
 class GuardedSession:

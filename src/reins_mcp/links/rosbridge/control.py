@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from reins_mcp.errors import DeadlineError, RobotError, UnreachableError
+from reins_mcp.links.guard.stopper import Stopper
 from reins_mcp.links.rosbridge.socket import Address, Socket, call_on_new_socket
 from reins_mcp.links.writes import Message, Publish, StopStep, is_cancel
 from reins_mcp.messages.names import wire_type
@@ -137,6 +138,6 @@ class Control:
                 raise
 
 
-async def open_stopper(address: dict[str, Any], ros_version: int) -> Control:
+async def open_stopper(address: dict[str, Any], ros_version: int) -> Stopper:
     """Open the guard's own connection to rosbridge. `address` holds the fields of an `Address`."""
     return await Control.open(Address(**address), ros_version)

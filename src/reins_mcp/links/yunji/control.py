@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 
 from reins_mcp.errors import RobotError, SafetyRejectedError
+from reins_mcp.links.guard.stopper import Stopper
 from reins_mcp.links.writes import Message, Publish, StopStep
 from reins_mcp.links.yunji.api import CANCEL, HALT, JOY, SERVICES, STATUS
 from reins_mcp.links.yunji.socket import Socket
@@ -21,6 +22,10 @@ class Control:
     def __init__(self, socket: Socket) -> None:
         self.socket = socket
         self.closed = socket.closed
+
+    def close(self) -> None:
+        """Close the connection."""
+        self.socket.close()
 
     async def send(self, write: StopStep) -> Message:
         """Send a write and return the chassis' reply. Only `JOY` and the `SERVICES` are allowed."""
@@ -76,6 +81,6 @@ class _GuardControl(Control):
         await super().send_stop(HALT if self._cancels else steps)
 
 
-async def open_stopper(url: str) -> Control:
+async def open_stopper(url: str) -> Stopper:
     """Open the guard's own connection to the chassis."""
     return _GuardControl(await Socket.open(url))
