@@ -160,6 +160,21 @@ async def test_a_stop_ends_a_pick_where_it_is(graph, server):
 
 
 @picker()
+async def test_a_place_that_is_stopped_while_it_lets_go_does_not_claim_to_hold(graph, server):
+    await server.ok("apply_collision_object", **BLOCK)
+    await server.ok("apply_collision_object", **TRAY)
+    await server.ok("pick", object_id="block")
+    letting_go = len(commands(graph, GRIP)) + 3
+    started = await server.ok("place", on="tray", wait_sec=0)
+    await once_sent(graph, GRIP, letting_go, lambda: None)
+    assert commands(graph, GRIP)[-1]["command"]["position"] > 0.01
+    await server.ok("stop")
+    answer = await server.fails("CANCELLED", "", "get_command_status", command_id=started["command_id"])
+    assert (answer["holding"], (await scene_of(server))[1]) == (None, ("block",))
+    assert "may be released" in answer["warnings"][0]
+
+
+@picker()
 async def test_joints_that_fall_silent_at_the_end_are_no_success(graph, server, monkeypatch):
     async def unmeasured(_):
         return None

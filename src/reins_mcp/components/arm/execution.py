@@ -312,7 +312,7 @@ class Execution(Job):
             and not self._is_grip
             and self._trajectory.duration - self._progress.reached_sec > _TOO_LATE_SEC
         ):
-            return f"{self._goal.name} ignored the stop and ran to the end."
+            return f"{self._goal.name} ran to the end, and may have ignored the stop."
         return None
 
     def _was_stopped(self, outcome: Outcome) -> bool:

@@ -217,7 +217,7 @@ class PutDown(_Handling):
 
     def __init__(self, arm: Manipulator, hand: Hand, group: Group, link: str, where: Place | str) -> None:
         super().__init__(arm, hand, group, link)
-        self._where = where
+        self._where, self._is_letting_go = where, False
         if isinstance(where, str):
             self.words = f"Put what the gripper holds on {where!r}"
         else:
@@ -270,17 +270,29 @@ class PutDown(_Handling):
         await self.move(handle, reach.out, "Carrying")
         await self.move(handle, reach.up.reversed(), "Going down")
         await self.require_grip(handle, "Checking the grip")
+        self.holding, self._is_letting_go = None, True
         await self.grip(handle, self.hand.state("open"), "Letting go")
         self.holding = False
         # The camera's finds are not kept: they would stay in the scene when they are taken away.
         await self.change_scene(
             handle, self.arm.backend.detach(reach.held, None if self._label else reach.tool)
         )
+        self._is_letting_go = False
         self.picks.pop(reach.held.id, None)
         await self.move(handle, reach.up, "Going up")
         await self.move(handle, reach.back, "Going back")
         if self._label and reach.target.is_seen:
             await handle.watch(self._require_placed(self._label))
+
+    def report(self) -> dict[str, Any]:
+        """Add a warning if it ended while it let go, since the scene may then differ from the gripper."""
+        if not (self._is_letting_go and self._stop_reason):
+            return super().report()
+        warning = (
+            f"It ended while the gripper opened, so {self.reach.held.id!r} may be released although it is "
+            "still attached in the scene. Look, and if it is released, detach it with attach_object."
+        )
+        return super().report() | {"warnings": [warning]}
 
     async def _require_placed(self, label: str) -> None:
         name, target = self.reach.held.id, self.reach.target
