@@ -142,7 +142,7 @@ async def test_a_command_reports_progress_and_can_be_followed_and_cancelled(rig,
         latest = await server.ok("get_command_status", command_id="latest")
         assert latest["command_id"] == started["command_id"]
         await server.fails("BUSY", "move", direction="forward", distance_m=0.1)
-        cancelled = await server.ok("cancel_command", command_id=started["command_id"])
+        cancelled = await server.ok("cancel_command", command_id="latest")
         assert (cancelled["state"], cancelled["cancelled"], cancelled["stopped"]) == ("CANCELLED", True, True)
         assert (await server.ok("cancel_command", command_id=started["command_id"]))["cancelled"] is False
 

@@ -38,7 +38,7 @@ class Tools(ABC, Generic[R]):
         return self._pass("get_command_status", locals())
 
     def cancel_command(self, command_id: str, *, robot: str | None = None) -> R:
-        """Cancel one command and send its stop. Always allowed.
+        """Cancel one command, by its id or `latest`, and send its stop. Always allowed.
         """
         return self._pass("cancel_command", locals())
 

@@ -97,7 +97,7 @@ class Router:
             wanted = _first_robot(tool, arguments)
         if wanted not in _LEFT_OUT:
             return self.fleet.name_of(wanted)
-        if command := arguments.get("command_id"):
+        if (command := arguments.get("command_id")) and command != "latest":
             if name := self.fleet.holding(lambda robot: str(command) in robot.gate.commands):
                 return name
             raise NotFoundError(

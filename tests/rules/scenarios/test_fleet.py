@@ -54,6 +54,9 @@ async def test_a_call_names_its_robot_and_meets_that_robots_rules(server):
     assert [bool(commands(graph)) for graph in server.graphs.values()] == [True, False, False]
     assert (await server.ok("get_command_status", command_id=moved["command_id"]))["robot"] == "a"
     await server.fails("NOT_FOUND", "No robot has", "get_command_status", command_id="move-0")
+    await server.fails("INVALID_ARGUMENT", "must name its robot", "get_command_status", command_id="latest")
+    latest = await server.ok("get_command_status", command_id="latest", robot="a")
+    assert latest["command_id"] == moved["command_id"]
     listed = await server.ok("list_robots")
     assert by_name(listed, "mode") == {"a": "sim", "b": "sim", "c": "readonly"}
     assert [pose["x"] for pose in by_name(listed, "pose").values()] == pytest.approx([0.3, 0, 0], abs=0.02)

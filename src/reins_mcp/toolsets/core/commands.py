@@ -35,11 +35,12 @@ async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0, ex
 
 @tool("stop")
 async def cancel_command(call: Call, command_id: str) -> dict[str, Any]:
-    """Cancel one command and send its stop. Always allowed."""
-    command = call.robot.gate.commands.get(command_id)
+    """Cancel one command, by its id or `latest`, and send its stop. Always allowed."""
+    commands = call.robot.gate.commands
+    command = commands.latest() if command_id == "latest" else commands.get(command_id)
     was_running = not command.ending.done()
     command.end(CommandCancelledError("The command was cancelled.", stop_reason="cancelled"))
-    call.robot.gate.audit.record("cancel", command_id=command_id, by="the agent")
+    call.robot.gate.audit.record("cancel", command_id=command.id, by="the agent")
     result = await call.follow(command, _CANCEL_WAIT_SEC)
     is_at_rest = result["done"] and False not in (result.get("stopped"), result.get("stop_delivered"))
     if is_at_rest and (command.state is State.CANCELLED or not was_running):
