@@ -5,7 +5,17 @@ from pathlib import Path
 import pytest
 
 from tests.stacks.hardware import start_hardware
-from tests.stacks.workspace import ENDINGS, ended_by, outcome, require, sourced_ros, true_state
+from tests.stacks.workspace import (
+    ENDINGS,
+    ended_by,
+    launch,
+    outcome,
+    require,
+    run,
+    sourced_ros,
+    start_rig,
+    true_state,
+)
 from tests.support.client import reins
 
 CONTROLLERS = ("joint_state_broadcaster", "base_controller", "shaft_controller", "spindle_controller")
@@ -30,6 +40,18 @@ async def rig(tmp_path_factory):
 async def server(rig, tmp_path):
     async with reins(rig, tmp_path) as started:
         yield started
+
+
+@pytest.fixture
+async def fan(tmp_path):
+    """A velocity loop in a system of its own, so that no test inherits an integral or a clamp."""
+    require(2, "controller_manager", "pid_controller")
+    async with sourced_ros(2, tmp_path / "ros") as ros:
+        await launch(ros, Path(__file__).with_name("fan.launch.xml"))
+        await run(
+            ros, "ros2", "run", "controller_manager", "spawner", "--switch-timeout", 60, "fan_controller"
+        )
+        yield await start_rig(ros, Path(__file__).with_name("fan.py"))
 
 
 async def test_a_base_moves_by_what_was_asked(rig, server):
@@ -81,6 +103,38 @@ async def test_a_pid_controller_is_improved(rig, server, record_property):
     after = (await rig.command("step", **step))["mean_error"]
     record_property("mean_error", (before, after))
     assert after < 0.7 * before
+
+
+@pytest.mark.parametrize("ending", ["stop", "a killed server"])
+async def test_an_ended_tuning_leaves_no_integral(fan, tmp_path, ending, record_property):
+    """Newer versions of control_toolbox store the integral's term, which an i of zero only freezes."""
+    space, size = "/fan_controller", 1.0
+    fields = {"setpoint": "reference", "feedback": "feedback", "output": "output"}
+    loop = {
+        f"{role}_field": f"{space}/controller_state.dof_states[0].{name}" for role, name in fields.items()
+    }
+    loop |= {"command_topic": f"{space}/reference", "command_field": "values[0]"}
+    loop |= {"gains_node": space, "gains_prefix": "gains.fan."}
+    before = (await fan.command("steady", reference=size))["speed"]
+    assert before == pytest.approx(size / 2, abs=0.01), "p alone leaves half of the step to the integral"
+    await fan.command("steady", reference=0.0)
+    async with reins(fan, tmp_path) as server:
+        started = await server.ok("tune_pid", loop=loop, amplitude=size, wait_sec=0)
+        turning = await true_state(
+            fan, lambda now: now["i"] > 0 and now["reference"] == size and abs(now["speed"] / size - 1) < 0.05
+        )
+        async with ended_by(ending, server, started):
+            await true_state(fan, lambda now: (now["p"], now["i"]) == (0.1, 0), "the old gains")
+            ended = (await fan.command("steady"))["speed"]
+            record_property("speeds", {"before": before, "turning": turning["speed"], "ended": ended})
+            assert ended == pytest.approx(0, abs=0.01)
+    # Reins has ended, so whatever it does to the clamps at rest has been done.
+    assert (await fan.command("steady"))["speed"] == pytest.approx(0, abs=0.01)
+    after = (await fan.command("steady", reference=size))["speed"]
+    record_property("after", after)
+    assert after == pytest.approx(before, abs=0.01)
+    held = await fan.command("state")
+    assert (held["p"], held["i"]) == (0.1, 0)
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
