@@ -100,21 +100,25 @@ class Graph:
             self.serve(node, f"{node}/{leaf}", f"{_SERVICES}/{leaf.title().replace('_', '')}", handle)
 
     def declare_reconfigurable(self, node, **values):
-        """Numbers that can be changed while the node runs: on ROS 1, through dynamic_reconfigure."""
+        """Numbers and switches that can be changed while the node runs: on ROS 1, through dynamic_reconfigure."""
         self.declare(node, **values)
         if self.ros_version == 2:
             return
         package, held = "dynamic_reconfigure", self.parameters[node]
+        types = {name: "bool" if isinstance(value, bool) else "double" for name, value in values.items()}
 
         def config():
-            return {"doubles": [{"name": name, "value": held[name]} for name in values]}
+            return {
+                f"{kind}s": [{"name": name, "value": held[name]} for name in values if types[name] == kind]
+                for kind in ("double", "bool")
+            }
 
         def assign(request):
             held.update(assignments(request))
             self.latched[f"{node}/parameter_updates"] = config()
             return {"config": config()}
 
-        group = {"parameters": [{"name": name, "type": "double", "description": ""} for name in values]}
+        group = {"parameters": [{"name": name, "type": types[name], "description": ""} for name in values]}
         described = {"groups": [group], "min": {}, "max": {}}
         self.latch(node, f"{node}/parameter_descriptions", f"{package}/msg/ConfigDescription", described)
         self.latch(node, f"{node}/parameter_updates", f"{package}/msg/Config", config())

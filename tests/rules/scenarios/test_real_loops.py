@@ -1,5 +1,6 @@
 """Loops as ros_control has them, tuned from end to end and judged by a step that the test gives."""
 
+import asyncio
 import math
 from functools import partial
 
@@ -33,6 +34,55 @@ async def test_clamps_that_are_infinite_are_left_as_they_are(graph, server):
     assert (await server.ok("tune_pid", loop=SERVO_LOOP, amplitude=1, wait_sec=200))["kept"]
     assert gains["i"] > 0
     assert gains | unclamped == gains
+
+
+class Loaded(JointLoop):
+    """A speed loop that has long run with a steady error, so the integral of its error is large."""
+
+    fastest = 0.0
+
+    def __init__(self, site, gains):
+        super().__init__(site, "velocity", gains)
+        self.pid._integral = 500.0
+
+    def cycle(self):
+        super().cycle()
+        self.fastest = max(self.fastest, abs(self.joint.speed))
+
+
+WIDE = {"i_clamp_min": -5.0, "i_clamp_max": 5.0}
+
+
+async def tunes_without_a_kick(graph, server):
+    answer = await server.approved("tune_pid", loop=SERVO_LOOP, amplitude=1, wait_sec=200)
+    assert graph.parts[0].fastest < 2
+    assert answer["kept"], answer
+    assert graph.parts[0].pid.gains | answer["gains"]["/servo/pid"] == graph.parts[0].pid.gains
+    assert graph.parts[0].pid.gains["i_clamp_max"] == 5
+
+
+@scenario(partial(Loaded, gains={"p": 0.05, "antiwindup": True, **WIDE}), ros_version=1)
+async def test_error_that_built_up_while_i_was_0_gives_no_kick(graph, server):
+    await tunes_without_a_kick(graph, server)
+
+
+@scenario(partial(Loaded, gains={"p": 0.05, "i": 1e-5, "antiwindup": True, **WIDE}), ros_version=1)
+async def test_raising_a_small_i_does_not_multiply_the_stored_term(graph, server):
+    await tunes_without_a_kick(graph, server)
+
+
+@scenario(partial(Loaded, gains={"p": 0.05, **WIDE}), ros_version=1, safety={"sensor_stale_sec": 5})
+async def test_the_clamps_are_not_opened_for_a_new_i_while_the_controller_is_silent(graph, server):
+    gains = graph.parts[0].pid.gains
+    before = dict(gains)
+    started = await server.ok("tune_pid", loop=SERVO_LOOP, amplitude=1, wait_sec=0)
+    while not gains["i"]:  # noqa: ASYNC110
+        await asyncio.sleep(0.001)
+    graph.parts[0].states = dict
+    await server.fails(
+        "ROBOT_ERROR", "fell silent", "get_command_status", command_id=started["command_id"], wait_sec=60
+    )
+    assert (len(commands(graph, "/servo/pid/set_parameters")), gains) == (1, before)
 
 
 @scenario(SERVO, ros_version=1)

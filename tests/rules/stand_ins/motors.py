@@ -31,8 +31,7 @@ class Cycling(Part):
     def offer_gains(self, holder, pid):
         """The node's parameters are the loop's own gains."""
         self.graph.parameters[holder] = pid.gains
-        numbers = {key: value for key, value in pid.gains.items() if key != "antiwindup"}
-        self.graph.declare_reconfigurable(holder, **numbers)
+        self.graph.declare_reconfigurable(holder, **pid.gains)
 
 
 class JointLoop(Cycling):

@@ -10,7 +10,7 @@ from anyros import Node, load, stamp
 SPEED_PER_EFFORT, LAG_SEC = 10.0, 0.3
 SPACE, COMMAND = "/fan_controller", "control_msgs/MultiDOFCommand"
 
-node, fan = Node("fan_motor"), {"at": 0.0, "speed": 0.0, "effort": 0.0, "reference": None}
+node, fan = Node("fan_motor"), {"at": 0.0, "speed": 0.0, "effort": 0.0, "reference": None, "fastest": 0.0}
 history = [(time.monotonic(), 0.0)]
 measured = node.publisher(f"{SPACE}/measured_state", COMMAND)
 joints = node.publisher("/joint_states", "sensor_msgs/JointState")
@@ -28,6 +28,7 @@ def turn():
     seconds = now - history[-1][0]
     fan["speed"] += (SPEED_PER_EFFORT * fan["effort"] - fan["speed"]) * -math.expm1(-seconds / LAG_SEC)
     fan["at"] += fan["speed"] * seconds
+    fan["fastest"] = max(fan["fastest"], abs(fan["speed"]))
     history.append((now, fan["speed"]))
     del history[:-1000]
     measured.publish(load(COMMAND)(dof_names=["fan"], values=[fan["speed"]]))

@@ -19,6 +19,15 @@ from tests.stacks.workspace import (
 from tests.support.client import reins
 
 CONTROLLERS = ("joint_state_broadcaster", "base_controller", "shaft_controller", "spindle_controller")
+FAN_LOOP = {
+    "command_topic": "/fan_controller/reference",
+    "command_field": "values[0]",
+    "setpoint_field": "/fan_controller/controller_state.dof_states[0].reference",
+    "feedback_field": "/fan_controller/controller_state.dof_states[0].feedback",
+    "output_field": "/fan_controller/controller_state.dof_states[0].output",
+    "gains_node": "/fan_controller",
+    "gains_prefix": "gains.fan.",
+}
 WHEEL_M = 0.05
 SPINDLE = "/spindle_controller/commands"
 MOTIONS = {
@@ -105,21 +114,27 @@ async def test_a_pid_controller_is_improved(rig, server, record_property):
     assert after < 0.7 * before
 
 
+async def test_raising_i_does_not_kick_the_motor(fan, tmp_path):
+    """Older versions of control_toolbox multiply a new i by the error that built up while i was zero."""
+    async with reins(fan, tmp_path) as server:
+        clamps = {"i_clamp_max": 5.0, "i_clamp_min": -5.0}
+        await server.ok("set_dynamic_param", node="/fan_controller/gains/fan", params=clamps)
+        for reference in (1.0, 0.0):
+            await fan.command("steady", reference=reference)
+        started = await server.ok("tune_pid", loop=FAN_LOOP, amplitude=1.0, wait_sec=0)
+        assert (await outcome(server, started))["kept"]
+    assert (await fan.command("state"))["fastest"] < 2
+
+
 @pytest.mark.parametrize("ending", ["stop", "a killed server"])
 async def test_an_ended_tuning_leaves_no_integral(fan, tmp_path, ending, record_property):
     """Newer versions of control_toolbox store the integral's term, which an i of zero only freezes."""
-    space, size = "/fan_controller", 1.0
-    fields = {"setpoint": "reference", "feedback": "feedback", "output": "output"}
-    loop = {
-        f"{role}_field": f"{space}/controller_state.dof_states[0].{name}" for role, name in fields.items()
-    }
-    loop |= {"command_topic": f"{space}/reference", "command_field": "values[0]"}
-    loop |= {"gains_node": space, "gains_prefix": "gains.fan."}
+    size = 1.0
     before = (await fan.command("steady", reference=size))["speed"]
     assert before == pytest.approx(size / 2, abs=0.01), "p alone leaves half of the step to the integral"
     await fan.command("steady", reference=0.0)
     async with reins(fan, tmp_path) as server:
-        started = await server.ok("tune_pid", loop=loop, amplitude=size, wait_sec=0)
+        started = await server.ok("tune_pid", loop=FAN_LOOP, amplitude=size, wait_sec=0)
         turning = await true_state(
             fan, lambda now: now["i"] > 0 and now["reference"] == size and abs(now["speed"] / size - 1) < 0.05
         )

@@ -71,6 +71,25 @@ class Pid:
         """Very wide values for the clamps of `clearing` that were infinite."""
         return {key: _UNLIMITED[key] for key in self.clearing if key not in self.original}
 
+    def steps_to(
+        self, values: Mapping[str, Any], present: Mapping[str, Any], output: float
+    ) -> list[dict[str, Any]]:
+        """The changes that lead from `present` to `values`. A control cycle must pass between them.
+
+        Before version 4.5, control_toolbox multiplies `i` by the integral of all past error, which also grows
+        while `i` is 0. Raising `i` or a clamp would then kick the motor. So the new `i` comes first, with
+        clamps that allow no more than the present term, and `antiwindup` cuts the stored integral to fit.
+        """
+        old, i = self.original, self.keys["i"]
+        clamps = {key: old[key] for key in ("i_clamp", *_UNLIMITED) if key in old}
+        if not values.get("antiwindup") or (present["antiwindup"] and abs(values[i]) <= abs(present[i])):
+            return [dict(values)]
+        if not clamps:
+            return [{"antiwindup": True}, dict(values)]
+        most = abs(output) if present[i] else 0.0
+        narrow = {key: min(max(present[key], -most), most) + 0.0 for key in clamps}
+        return [{i: values[i], "antiwindup": True, **narrow}, clamps | dict(values)]
+
     def describe_ranges(self) -> str:
         """Each gain's current value and the range that tuning may use, for the summary to approve."""
         sign = math.copysign(1, self.gains["p"])

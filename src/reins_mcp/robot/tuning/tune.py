@@ -57,6 +57,8 @@ class Tune(Job):
         self._handle: Handle | None = None
         self._captures: dict[str, Capture] = {}
         self._tried: list[dict[str, Any]] = []
+        self._present: dict[int, dict[str, Any]] = {}
+        """The values that each PID holds now, by its index, once it has been changed."""
         self._d = 0.0
         """The derivative gain with which the latest data were taken."""
         self._keep = False
@@ -126,7 +128,7 @@ class Tune(Job):
             f"{size}, between {extremes[0]:.4g} and {extremes[1]:.4g}, for up to "
             f"{self._seconds:.0f} s of motion, and trying new gains. "
             f"{'. '.join(pid.describe_ranges() for pid in self._pids)}. "
-            f"The integral's clamp may be widened to {clamp}, with antiwindup on. "
+            f"The integral's clamp may be narrowed for a moment and widened to {clamp}, with antiwindup on. "
             "The old gains come back unless the new ones prove better, and at once on a stop or if the "
             f"feedback strays by {self._divergence.reach:.3g}. {clearing}{self._driven.ending}"
         )
@@ -258,16 +260,18 @@ class Tune(Job):
 
     async def _change(self, handle: Handle, tester: StepTester, tried: list[dict[str, Any]]) -> None:
         """Set the gains of the innermost loops."""
-        robot = self._robot
+        robot, output = self._robot, self._wiring.signals.output
         self._outcome.pop("after", None)
         self._tried, self._keep, self._divergence.has_new_gains = tried, False, True
         for index, (pid, values) in enumerate(zip(self._pids, tried, strict=False)):
             self._old.prepare_for(index, values)
             await tester.hold_during(handle.lease_stop())
-            if values.get("antiwindup") and not pid.original["antiwindup"]:
-                # Without it the integral has grown behind its clamp, and would kick when that is widened.
-                await tester.hold_during(pid.group.change(robot.link, handle, {"antiwindup": True}))
-            await tester.hold_during(pid.group.change(robot.link, handle, values))
+            present = self._present.setdefault(index, pid.original)
+            for number, step in enumerate(pid.steps_to(values, present, self._latest(output))):
+                if number and not await tester.hold_during(self._has_cycled()):
+                    raise RobotError(f"{output} fell silent while the gains were changed.")
+                await tester.hold_during(pid.group.change(robot.link, handle, step))
+                present |= step
 
     async def settle(self, error: ReinsError | None) -> None:
         """Verify that the old gains are back unless the new ones are kept, and plot the responses."""
@@ -299,10 +303,14 @@ class Tune(Job):
                 "Tell the person at once, and set `previous_gains` with set_dynamic_param.",
             )
 
+    async def _has_cycled(self) -> bool:
+        """Whether two new states come, which shows that the controller has run with its latest gains."""
+        feed = await self._robot.feeds.open(split_field(self._wiring.signals.output)[0])
+        return bool(await feed.next(_CYCLE_WAIT_SEC) and await feed.next(_CYCLE_WAIT_SEC))
+
     async def _reopen_clamps(self) -> None:
         """Set the old clamps again, once the controller has run a cycle with clamps of 0."""
-        feed = await self._robot.feeds.open(split_field(self._wiring.signals.output)[0])
-        if not (await feed.next(_CYCLE_WAIT_SEC) and await feed.next(_CYCLE_WAIT_SEC)):
+        if not await self._has_cycled():
             self._outcome["warnings"] = [
                 "The controller is silent, so the integral's clamps stay at 0 and antiwindup stays on. That "
                 "keeps the tested integral from driving the motor. Set them again before you raise i."
