@@ -100,7 +100,7 @@ class Graph:
             self.serve(node, f"{node}/{leaf}", f"{_SERVICES}/{leaf.title().replace('_', '')}", handle)
 
     def declare_reconfigurable(self, node, **values):
-        """Numbers and switches that can be changed while the node runs: on ROS 1, through dynamic_reconfigure."""
+        """Values that can be changed while the node runs: on ROS 1, through dynamic_reconfigure."""
         self.declare(node, **values)
         if self.ros_version == 2:
             return

@@ -82,7 +82,7 @@ async def test_the_clamps_are_not_opened_for_a_new_i_while_the_controller_is_sil
     await server.fails(
         "ROBOT_ERROR", "fell silent", "get_command_status", command_id=started["command_id"], wait_sec=60
     )
-    assert (len(commands(graph, "/servo/pid/set_parameters")), gains) == (1, before)
+    assert (commands(graph, "/servo/pid/i_clamp_max"), gains) == ([{"value": 0}], before)
 
 
 @scenario(SERVO, ros_version=1)
