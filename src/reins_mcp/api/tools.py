@@ -33,12 +33,12 @@ class Tools(ABC, Generic[R]):
         Args:
             command_id: An id, or `latest`.
             wait_sec: Wait this long for it to end.
-            explain: Add a timeline and a plot that show why it stopped.
+            explain: Add a timeline and a plot of why it stopped.
         """
         return self._pass("get_command_status", locals())
 
     def cancel_command(self, command_id: str, *, robot: str | None = None) -> R:
-        """Cancel one command, by its id or `latest`, and send its stop. Always allowed.
+        """Cancel one command (or `latest`) and send its stop. Always allowed.
         """
         return self._pass("cancel_command", locals())
 
@@ -120,7 +120,7 @@ class Tools(ABC, Generic[R]):
 
     def stop(self, *, robot: str | None = None) -> R:
         """Stop the robot now: cancel every command and goal, whoever sent it, and halt every component.
-        Always allowed. `stopped` is measured, and is null if something could not be measured.
+        Always allowed. `stopped` is measured, or null if something cannot be.
         """
         return self._pass("stop", locals())
 
@@ -167,8 +167,8 @@ class Tools(ABC, Generic[R]):
         max_messages: int = 50,
         robot: str | None = None,
     ) -> R:
-        """The rosout log, newest first, and the diagnostics. Reins collects them from the first call on.
-        Earlier lines appear only if the topic is latched.
+        """rosout, newest first, and diagnostics. They are collected from the first call on. Earlier lines
+        appear only if latched.
 
         Args:
             level: The lowest severity.
@@ -208,8 +208,8 @@ class Tools(ABC, Generic[R]):
         node: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Read a parameter, with its range and description. Give only `node` for all of that node's
-        parameters, or nothing for an overview.
+        """A parameter with its range and description. Give only `node` for all of its parameters, or nothing
+        for an overview.
         """
         return self._pass("get_param", locals())
 
@@ -376,8 +376,8 @@ class Tools(ABC, Generic[R]):
             frame: By default the map's. With base_link, x is ahead of the robot and y to its left.
             dry_run: Give the path and do not move.
             via: Places or points to pass first.
-            object: A label of detect_objects. The base ends facing the nearest such object.
-            stand_off_m: The distance from that object to the base's centre (default 0.8).
+            object: A label of detect_objects. The base ends facing the nearest one.
+            stand_off_m: From that object to the base's centre (default 0.8).
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
             timeout_sec: Stop the command by then.
@@ -459,8 +459,8 @@ class Tools(ABC, Generic[R]):
         robot: str | None = None,
     ) -> R:
         """Store an area that no part of the base may enter. Only removing or shrinking one needs a person's
-        approval. With only a name, it shows the zones. The robot's planner does not know them, so go around
-        one with navigate's `via`.
+        approval. With only a name, it shows the zones. The planner does not know them: go around with
+        navigate's `via`.
 
         Args:
             polygon: Its corners in order, each [x, y].
@@ -483,7 +483,7 @@ class Tools(ABC, Generic[R]):
         """Call a service. Known read-only ones work in every mode.
 
         Args:
-            duration_sec: If safety.bounds gives the service a stop, send that after this long (default 1).
+            duration_sec: Send its stop from safety.bounds, if any, after this long (default 1).
             timeout_sec: By default 10.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -540,8 +540,8 @@ class Tools(ABC, Generic[R]):
         timeout_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Publish on a topic, checked against its type and the limits. A command to a component is repeated
-        and monitored, and then the component is stopped. For a base, prefer move.
+        """Publish on a topic, checked against its type and the limits. A command to a component is repeated,
+        monitored and then stopped. For a base, prefer move.
 
         Args:
             duration_sec: Repeat it this long, at most 10. By default 1 for a component, otherwise once.
@@ -565,8 +565,8 @@ class Tools(ABC, Generic[R]):
         """The topics and fields of a bag, ULog, text log, spreadsheet, Parquet, capture_id or recording_id.
 
         Args:
-            fields: Give statistics of these, each /topic.field.path or a column.
-            sample_period_sec: The time between rows, for a log with no time column.
+            fields: Give statistics of these: /topic.field.path or a column.
+            sample_period_sec: For a log with no time column.
         """
         return self._pass("inspect_bag", locals())
 
@@ -659,8 +659,8 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Fit a model with delay to open- or closed-loop data. If it fits well, propose parallel-form PID
-        gains. They are not applied.
+        """Fit a model with delay to open- or closed-loop data. If it fits, propose parallel-form gains. They
+        are not applied.
 
         Args:
             input_field: The controller's output, not the setpoint.
@@ -699,8 +699,8 @@ class Tools(ABC, Generic[R]):
         urdf_path: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """The hard and soft limits of the joints in the robot's URDF, or in a URDF file. A limit that the
-        URDF does not give is null.
+        """The hard and soft limits of the joints in the robot's URDF, or in a URDF file. A missing limit is
+        null.
 
         Args:
             robot_type: Warn if the URDF is not this vehicle's.
@@ -828,10 +828,9 @@ class Tools(ABC, Generic[R]):
 
         Args:
             axis: yaw or pitch of an rm-controls gimbal.
-            loop: Any other loop. Give its setpoint, feedback and controller output as /topic.field.
-            amplitude: Step size around the present setpoint. For an axis it is in rad (default 0.1).
-            threshold: The largest steady error that passes. By default 0.006 rad, or for a loop 5% of
-                amplitude.
+            loop: Any other loop. Its setpoint, feedback and controller output are /topic.field.
+            amplitude: Step size around the present setpoint. For an axis, in rad (default 0.1).
+            threshold: The steady error that passes. By default 0.006 rad, or for a loop 5% of amplitude.
             step_sec: How long each step is held: longer than the loop needs to settle.
             confirm_token: From PENDING_CONFIRMATION.
             wait_sec: Return by then; the command goes on.
@@ -869,10 +868,9 @@ class Tools(ABC, Generic[R]):
         sample_period_sec: float | None = None,
         robot: str | None = None,
     ) -> R:
-        """Query a recording with DuckDB SQL. Each topic is a table: SELECT t, "position[elbow]" FROM
-        "/joint_states". t is the arrival time in seconds from the start. A CSV or spreadsheet is one table,
-        named log. For several files, give bag_path as {name: path}; each name is then an SQL schema. plot
-        uses the first column as x.
+        """DuckDB SQL, with a table for each topic: SELECT t, "position[elbow]" FROM "/joint_states". t is
+        arrival time in seconds from the start. A CSV or spreadsheet is one table, named log. With bag_path
+        {name: path}, each name is a schema. plot uses column 1 as x.
         """
         return self._pass("query_recording", locals())
 
@@ -891,8 +889,7 @@ class Tools(ABC, Generic[R]):
         """Record topics into a bag. Nothing is overwritten.
 
         Args:
-            mode: link records in Reins. robot records on the robot and then fetches the bag, which suits
-                heavy topics.
+            mode: link records in Reins. robot records on the robot and fetches the bag, for heavy topics.
             background: Return once it is recording; end it early with stop_record_bag.
             trigger_on_topic: One more topic to record.
         """
@@ -1075,8 +1072,7 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """A link's pose at these joint positions ({name: rad or m}). Other joints keep their current
-        positions.
+        """A link's pose at these joint positions ({name: rad or m}). Other joints stay where they are.
         """
         return self._pass("compute_forward_kinematics", locals())
 
@@ -1103,8 +1099,7 @@ class Tools(ABC, Generic[R]):
         component: str | None = None,
         robot: str | None = None,
     ) -> R:
-        """Whether joint positions are within limits and free of collisions. Other joints keep their current
-        positions.
+        """Whether joint positions are within limits and free of collisions. Other joints stay where they are.
         """
         return self._pass("check_robot_state_validity", locals())
 
@@ -1127,8 +1122,8 @@ class Tools(ABC, Generic[R]):
 
         Args:
             start: Joint positions; by default as measured.
-            velocity_scaling: Fraction of the joint limits; by default 0.1.
-            acceleration_scaling: Fraction of the joint limits; by default 0.1.
+            velocity_scaling: Fraction of the limit (default 0.1).
+            acceleration_scaling: Fraction of the limit (default 0.1).
         """
         return self._pass("plan_to_joint_goal", locals())
 
@@ -1152,8 +1147,8 @@ class Tools(ABC, Generic[R]):
 
         Args:
             relative: The pose is an offset from the tool, along frame_id's axes.
-            velocity_scaling: Fraction of the joint limits; by default 0.1.
-            acceleration_scaling: Fraction of the joint limits; by default 0.1.
+            velocity_scaling: Fraction of the limit (default 0.1).
+            acceleration_scaling: Fraction of the limit (default 0.1).
         """
         return self._pass("plan_to_pose_goal", locals())
 
@@ -1175,8 +1170,8 @@ class Tools(ABC, Generic[R]):
 
         Args:
             relative: Each is an offset from the one before.
-            velocity_scaling: Fraction of the joint limits; by default 0.1.
-            acceleration_scaling: Fraction of the joint limits; by default 0.1.
+            velocity_scaling: Fraction of the limit (default 0.1).
+            acceleration_scaling: Fraction of the limit (default 0.1).
         """
         return self._pass("compute_cartesian_path", locals())
 
@@ -1362,7 +1357,7 @@ class Tools(ABC, Generic[R]):
         return self._pass("make_plan", locals())
 
     def query_accessible_point(self, x: float, y: float, *, robot: str | None = None) -> R:
-        """A free point near a map point. Use make_plan to check that it can be reached.
+        """A free point near a map point. make_plan tells whether it can be reached.
         """
         return self._pass("query_accessible_point", locals())
 

@@ -82,8 +82,7 @@ async def compute_forward_kinematics(
     target_link: str | None = None,
     component: str | None = None,
 ) -> dict[str, Any]:
-    """A link's pose at these joint positions ({name: rad or m}). Other joints keep their current
-    positions."""
+    """A link's pose at these joint positions ({name: rad or m}). Other joints stay where they are."""
     arm = await open_manipulator(call.robot, component)
     link = target_link or arm.tip(arm.group(planning_group))
     state = await arm.state(arm.carrying(link), positions)
@@ -119,8 +118,7 @@ async def compute_inverse_kinematics(
 async def check_robot_state_validity(
     call: Call, positions: Joints, planning_group: str | None = None, component: str | None = None
 ) -> dict[str, Any]:
-    """Whether joint positions are within limits and free of collisions. Other joints keep their current
-    positions."""
+    """Whether joint positions are within limits and free of collisions. Other joints stay where they are."""
     arm = await open_manipulator(call.robot, component)
     joints = dict.fromkeys(name for group in arm.model.groups.values() for name in group.joints)
     group = (

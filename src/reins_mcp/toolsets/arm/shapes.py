@@ -16,7 +16,7 @@ _FARTHEST_M = 1e4
 Joints = Annotated[
     dict[str, float], WithJsonSchema({"type": "object", "additionalProperties": {"type": "number"}})
 ]
-Scaling = Annotated[float, Field(ge=0.001, le=1, description="Fraction of the joint limits; by default 0.1.")]
+Scaling = Annotated[float, Field(ge=0.001, le=1, description="Fraction of the limit (default 0.1).")]
 
 
 class Point(Strict):

@@ -56,8 +56,8 @@ async def navigate(
         frame: By default the map's. With base_link, x is ahead of the robot and y to its left.
         dry_run: Give the path and do not move.
         via: Places or points to pass first.
-        object: A label of detect_objects. The base ends facing the nearest such object.
-        stand_off_m: The distance from that object to the base's centre (default 0.8).
+        object: A label of detect_objects. The base ends facing the nearest one.
+        stand_off_m: From that object to the base's centre (default 0.8).
     """
     robot = call.robot
     if object is not None and (x, y, yaw, frame, place, via) != (None,) * 6:

@@ -62,8 +62,8 @@ async def set_keep_out_zone(
     remove: bool = False,
 ) -> dict[str, Any]:
     """Store an area that no part of the base may enter. Only removing or shrinking one needs a person's
-    approval. With only a name, it shows the zones. The robot's planner does not know them, so go around one
-    with navigate's `via`.
+    approval. With only a name, it shows the zones. The planner does not know them: go around with navigate's
+    `via`.
 
     Args:
         polygon: Its corners in order, each [x, y].

@@ -119,7 +119,7 @@ async def make_plan(
 
 @tool("read")
 async def query_accessible_point(call: Call, x: Coordinate, y: Coordinate) -> dict[str, Any]:
-    """A free point near a map point. Use make_plan to check that it can be reached."""
+    """A free point near a map point. make_plan tells whether it can be reached."""
     return await _ask(call, "map/accessible_point_query", x=x, y=y)
 
 

@@ -21,7 +21,7 @@ async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0, ex
     Args:
         command_id: An id, or `latest`.
         wait_sec: Wait this long for it to end.
-        explain: Add a timeline and a plot that show why it stopped.
+        explain: Add a timeline and a plot of why it stopped.
     """
     commands, recorded = call.robot.gate.commands, command_of(command_id) or command_id
     if command_id == "latest":
@@ -35,7 +35,7 @@ async def get_command_status(call: Call, command_id: str, wait_sec: Wait = 0, ex
 
 @tool("stop")
 async def cancel_command(call: Call, command_id: str) -> dict[str, Any]:
-    """Cancel one command, by its id or `latest`, and send its stop. Always allowed."""
+    """Cancel one command (or `latest`) and send its stop. Always allowed."""
     commands = call.robot.gate.commands
     command = commands.latest() if command_id == "latest" else commands.get(command_id)
     was_running = not command.ending.done()

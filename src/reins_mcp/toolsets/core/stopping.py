@@ -11,7 +11,7 @@ from reins_mcp.toolsets.declaring import tool
 @tool("stop", deadline_sec=60)
 async def stop(call: Call) -> dict[str, Any]:
     """Stop the robot now: cancel every command and goal, whoever sent it, and halt every component. Always
-    allowed. `stopped` is measured, and is null if something could not be measured."""
+    allowed. `stopped` is measured, or null if something cannot be."""
     return await stop_everything(call.robot, AGENT)
 
 

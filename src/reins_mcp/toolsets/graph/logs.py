@@ -27,8 +27,8 @@ async def get_logs(
     contains: FreeText | None = None,
     max_messages: Annotated[int, Field(ge=1, le=500)] = 50,
 ) -> dict[str, Any]:
-    """The rosout log, newest first, and the diagnostics. Reins collects them from the first call on. Earlier
-    lines appear only if the topic is latched.
+    """rosout, newest first, and diagnostics. They are collected from the first call on. Earlier lines appear
+    only if latched.
 
     Args:
         level: The lowest severity.

@@ -9,8 +9,8 @@ from reins_mcp.toolsets.declaring import tool
 
 @tool("read")
 async def get_param(call: Call, param_name: str | None = None, node: str | None = None) -> dict[str, Any]:
-    """Read a parameter, with its range and description. Give only `node` for all of that node's parameters,
-    or nothing for an overview."""
+    """A parameter with its range and description. Give only `node` for all of its parameters, or nothing for
+    an overview."""
     link = call.robot.link
     if param_name and node:
         node, prefix = await split_group(link, node)

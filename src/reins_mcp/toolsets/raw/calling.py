@@ -31,7 +31,7 @@ async def call_service(
     """Call a service. Known read-only ones work in every mode.
 
     Args:
-        duration_sec: If safety.bounds gives the service a stop, send that after this long (default 1).
+        duration_sec: Send its stop from safety.bounds, if any, after this long (default 1).
         timeout_sec: By default 10.
     """
     robot = call.robot

@@ -18,8 +18,8 @@ async def publish_message(
     msg_type: str | None = None,
     duration_sec: Positive | None = None,
 ) -> dict[str, Any]:
-    """Publish on a topic, checked against its type and the limits. A command to a component is repeated and
-    monitored, and then the component is stopped. For a base, prefer move.
+    """Publish on a topic, checked against its type and the limits. A command to a component is repeated,
+    monitored and then stopped. For a base, prefer move.
 
     Args:
         duration_sec: Repeat it this long, at most 10. By default 1 for a component, otherwise once.

@@ -34,8 +34,8 @@ async def inspect_bag(
     """The topics and fields of a bag, ULog, text log, spreadsheet, Parquet, capture_id or recording_id.
 
     Args:
-        fields: Give statistics of these, each /topic.field.path or a column.
-        sample_period_sec: The time between rows, for a log with no time column.
+        fields: Give statistics of these: /topic.field.path or a column.
+        sample_period_sec: For a log with no time column.
     """
     timing = Timing(time_field, time_unit, sample_period_sec)
     return await _report(call, "reports:inspect_log", bag_path, timing, fields or [], plot)
@@ -149,8 +149,8 @@ async def propose_pid_gains(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """Fit a model with delay to open- or closed-loop data. If it fits well, propose parallel-form PID gains.
-    They are not applied.
+    """Fit a model with delay to open- or closed-loop data. If it fits, propose parallel-form gains. They are
+    not applied.
 
     Args:
         input_field: The controller's output, not the setpoint.

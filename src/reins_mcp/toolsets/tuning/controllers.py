@@ -53,8 +53,7 @@ async def switch_controller(
 async def get_joint_limits(
     call: Call, joint_name: str | None = None, robot_type: str | None = None, urdf_path: str | None = None
 ) -> Reply:
-    """The hard and soft limits of the joints in the robot's URDF, or in a URDF file. A limit that the URDF
-    does not give is null.
+    """The hard and soft limits of the joints in the robot's URDF, or in a URDF file. A missing limit is null.
 
     Args:
         robot_type: Warn if the URDF is not this vehicle's.

@@ -58,9 +58,9 @@ async def tune_pid(
 
     Args:
         axis: yaw or pitch of an rm-controls gimbal.
-        loop: Any other loop. Give its setpoint, feedback and controller output as /topic.field.
-        amplitude: Step size around the present setpoint. For an axis it is in rad (default 0.1).
-        threshold: The largest steady error that passes. By default 0.006 rad, or for a loop 5% of amplitude.
+        loop: Any other loop. Its setpoint, feedback and controller output are /topic.field.
+        amplitude: Step size around the present setpoint. For an axis, in rad (default 0.1).
+        threshold: The steady error that passes. By default 0.006 rad, or for a loop 5% of amplitude.
         step_sec: How long each step is held: longer than the loop needs to settle.
     """
     robot = call.robot

@@ -25,10 +25,9 @@ async def query_recording(
     time_unit: TimeUnit | None = None,
     sample_period_sec: Positive | None = None,
 ) -> Reply:
-    """Query a recording with DuckDB SQL. Each topic is a table: SELECT t, "position[elbow]" FROM
-    "/joint_states". t is the arrival time in seconds from the start. A CSV or spreadsheet is one table, named
-    log. For several files, give bag_path as {name: path}; each name is then an SQL schema. plot uses the
-    first column as x."""
+    """DuckDB SQL, with a table for each topic: SELECT t, "position[elbow]" FROM "/joint_states". t is arrival
+    time in seconds from the start. A CSV or spreadsheet is one table, named log. With bag_path {name: path},
+    each name is a schema. plot uses column 1 as x."""
     sources, timing = await find_sources(call, bag_path), Timing(time_field, time_unit, sample_period_sec)
     report = "reins_mcp.signals.query_report:query_recording"
     return await run_report(call, report, sources, sql, workspace_of(call.robot), plot, timing)

@@ -28,8 +28,7 @@ async def record_bag(
     """Record topics into a bag. Nothing is overwritten.
 
     Args:
-        mode: link records in Reins. robot records on the robot and then fetches the bag, which suits heavy
-            topics.
+        mode: link records in Reins. robot records on the robot and fetches the bag, for heavy topics.
         background: Return once it is recording; end it early with stop_record_bag.
         trigger_on_topic: One more topic to record.
     """
