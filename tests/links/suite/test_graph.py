@@ -108,9 +108,10 @@ async def test_preflight_passes_and_then_names_a_rival(server, rig):
         checks = await findings()
         return all(check["status"] != "fail" for check in checks.values()) and checks
 
-    async def finds_the_rival():
+    async def names_the_rival():
+        # ROS 2 can discover a publisher before the name of its node.
         rivals = (await findings())["rival_publishers"]
-        return rivals["status"] == "fail" and rivals
+        return rivals["status"] == "fail" and "/rival" in rivals["detail"]
 
     checks = await until(is_ready, "preflight to pass")
     assert {checks[name]["status"] for name in ("link", "master", "clock_skew", "sensors")} == {"pass"}
@@ -118,4 +119,4 @@ async def test_preflight_passes_and_then_names_a_rival(server, rig):
     assert all(check["remediation"] for check in checks.values() if check["status"] == "warn")
     assert not rig.velocities()
     await rig.command("rival", vx=0.05)
-    assert "/rival" in (await until(finds_the_rival))["detail"]
+    await until(names_the_rival, "preflight to fail and to name /rival")
