@@ -51,9 +51,8 @@ def steady(reference=None):
         while fan["reference"] != reference:
             publisher.publish(load(COMMAND)(dof_names=["fan"], values=[reference]))
             time.sleep(0.05)
-        # While it is a publisher there, Reins would take it for a rival. The executor removes it,
-        # because its thread dies if a publisher goes while it prepares to wait.
-        node.executor.create_task(node.withdraw, publisher)
+        # While it is a publisher there, Reins would take it for a rival.
+        node.withdraw(publisher)
     while True:
         since = history[-1][0]
         time.sleep(1)

@@ -64,7 +64,10 @@ class Node:
         if VERSION == 1:
             publisher.unregister()
         else:
-            self.ros.destroy_publisher(publisher)
+            # The executor removes it, because its thread dies if a publisher goes while it prepares to wait.
+            task = self.executor.create_task(self.ros.destroy_publisher, publisher)
+            while not task.done():
+                time.sleep(0.005)
 
     def listeners(self, publisher):
         return publisher.get_num_connections() if VERSION == 1 else publisher.get_subscription_count()
