@@ -51,6 +51,10 @@ class Actuator(ABC):
     def claims(self, write: Write) -> bool:
         """Whether this write commands the component. Its name is absolute, and its type canonical."""
 
+    def forwards_to(self, other: "Actuator") -> bool:
+        """Whether this component, from an earlier discovery, only passes its commands on to `other`."""
+        return False
+
     def check(self, write: Write) -> None:  # noqa: B027
         """Raise if a write that this component claims breaks its limits. Must not wait or change state."""
 

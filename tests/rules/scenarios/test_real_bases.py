@@ -1,4 +1,4 @@
-"""What Gazebo and ros_control showed of a base: slip, weak brakes, and a clock of its own."""
+"""What real stacks showed of a base: slip, weak brakes, a clock of its own, and a driver that starts late."""
 
 import asyncio
 import math
@@ -11,7 +11,7 @@ from reins_mcp.components.base.braking import UNPROVEN_MPS2, BrakingEstimate, Br
 from reins_mcp.robot.feeds import Reading
 from tests.rules.scenario import commands, during, scenario
 from tests.rules.stand_ins.rover import CORRIDOR, Rover
-from tests.rules.stand_ins.vehicles import Navigation
+from tests.rules.stand_ins.vehicles import Base, Navigation
 
 METRE = {"direction": "forward", "distance_m": 1}
 AT_THE_WALL = {"direction": "forward", "distance_m": 4.5, "speed_mps": 0.5, "wait_sec": 100}
@@ -283,3 +283,33 @@ async def test_a_configured_topic_that_nobody_reads_makes_no_base_another_robot_
     graph.stream("/joystick", "/cmd_vel_in", "geometry_msgs/msg/Twist")
     await asyncio.sleep(10)
     assert (await server.ok("get_capabilities"))["capabilities"]["odometry"]["topic"] == "/cart/odom"
+
+
+def add_forwarder(graph, node, reads, writes, on_message):
+    graph.subscribe(node, reads, graph.types.get(reads, graph.types[writes]), on_message)
+    graph.stream(node, writes, graph.types[writes])
+
+
+@scenario(Base)
+async def test_a_smoother_is_not_taken_for_a_dead_base_once_the_driver_is_there(graph, server):
+    """With its driver away, Nav2's velocity smoother is the last reader of velocities."""
+    smoothed = []
+    add_forwarder(graph, "/velocity_smoother", "/cmd_vel_nav", "/cmd_vel", smoothed.append)
+    driver = graph.subscribers.pop("/cmd_vel")
+    await asyncio.sleep(2)
+    await server.ok("stop")
+    assert smoothed, "the smoother did not pass for a base"
+    graph.subscribers["/cmd_vel"] = driver
+    answer = await server.ok("stop")
+    assert (answer["stopped"], answer["at_rest"], answer.get("warnings")) == (True, {"base": True}, None)
+
+
+@scenario(sites={"/left": [Base], "/right": [Base]})
+async def test_a_dead_driver_is_named_although_its_topic_is_forwarded_to_another_base(graph, server):
+    add_forwarder(graph, "/follower", "/left/cmd_vel", "/right/cmd_vel", graph.parts[0].take_twist)
+    assert (await server.ok("stop"))["stopped"] is True
+    graph.subscribers["/left/cmd_vel"].remove("/left/base_driver")
+    graph.remove("/left/odom")
+    answer = await server.ok("stop")
+    assert answer["stopped"] is None
+    assert "has died" in answer["warnings"][0]

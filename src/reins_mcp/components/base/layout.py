@@ -39,6 +39,8 @@ class Layout:
     options: BaseOptions | None = None
     is_own: bool = True
     is_default: bool = False
+    forwarders: frozenset[str] = frozenset()
+    """The muxes and smoothers that pass commands on toward its driver."""
 
     @property
     def end(self) -> str:
@@ -84,7 +86,9 @@ def _discovered(wiring: Wiring) -> list[Layout]:
 def _layout(wiring: Wiring, ends: list[str]) -> Layout:
     types = {topic: wiring.types[topic] for end in ends for topic in wiring.upstream(end)}
     input_topics = sorted({entrance for end in ends for entrance in wiring.input_topics(end)})
-    return Layout("", types, tuple(input_topics), frozenset(wiring.drivers(ends[0])))
+    readers = (node for topic in types for node in wiring.readers.get(topic, ()))
+    forwarders = frozenset(filter(wiring.forwards, readers))
+    return Layout("", types, tuple(input_topics), frozenset(wiring.drivers(ends[0])), forwarders=forwarders)
 
 
 def _with_setting(wiring: Wiring, layouts: list[Layout], topic: str | None) -> list[Layout]:

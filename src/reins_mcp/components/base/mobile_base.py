@@ -13,6 +13,7 @@ from reins_mcp.robot.component import Component
 from reins_mcp.robot.odometry_state import describe_motion, rest_by_odometry, unknown_motion
 from reins_mcp.robot.robot import Robot
 from reins_mcp.robot.speed_limits import check_speed
+from reins_mcp.safety.actuator import Actuator
 
 # Too slow to move anything, but passed on by a driver that drops a velocity of exactly zero.
 _NEARLY_ZERO = Velocity(vx=1e-6)
@@ -54,6 +55,18 @@ class MobileBase(Component):
     def claims(self, write: Write) -> bool:
         """Whether the write goes to any topic that reaches this base, also through a mux."""
         return write.name in self.layout.types
+
+    def forwards_to(self, other: Actuator) -> bool:
+        """Whether its driver is a mux or a smoother of `other`.
+
+        Until a base's real driver is in the graph, the last node before it looks like the driver.
+        """
+        return (
+            isinstance(other, MobileBase)
+            and self.layout.end in other.layout.types
+            and bool(self.layout.drivers)
+            and self.layout.drivers <= other.layout.forwarders
+        )
 
     def encode(
         self, topic: str, velocity: Velocity, header: Mapping[str, Any], like: Message | None = None

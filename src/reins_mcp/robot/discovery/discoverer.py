@@ -161,7 +161,11 @@ class Discoverer:
         known = {each: found.taken for each in self.components if each.is_own and each.can_move}
         known |= {each: self._left_at[each] for each in self.departed}
         self._left_at = {
-            each: left for each, left in known.items() if each.commands and present.isdisjoint(each.commands)
+            each: left
+            for each, left in known.items()
+            if each.commands
+            and present.isdisjoint(each.commands)
+            and not any(each.forwards_to(other) for other in found.survey.components if other.is_own)
         }
 
     async def survey_now(self) -> Discovered:
